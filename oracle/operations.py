@@ -1,0 +1,207 @@
+"""What each operator and intrinsic means: an exact result in unbounded arithmetic, then a way to make it fit."""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from oracle import maths
+from oracle.numbers import NoValue, fitter, from_bits, nearest, saturate, to_bits, wrap
+from refhalide.ir.errors import HalideError
+from refhalide.ir.expr import Op
+from refhalide.ir.printing import show_message
+from refhalide.ir.types import F32, F64, U32, ScalarType
+
+Rule = Callable[..., Any]
+
+
+def _divide(a: int, b: int) -> int:
+    """Euclidean: the remainder is never negative. Dividing by zero gives zero."""
+    return a // b if b > 0 else -(a // -b) if b else 0
+
+
+def _divide_toward_zero(type_: ScalarType, a: int, b: int) -> int:
+    if b == 0 or (a == type_.min and b == -1 and not type_.wraps):
+        raise NoValue(f"dividing {a} by {b} toward zero traps")
+    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+
+
+def _shift_left(type_: ScalarType, a: int, count: int, rounding: bool = False) -> int:
+    """A negative count shifts right."""
+    if abs(count) >= type_.bits:
+        raise NoValue(f"a shift by {abs(count)} is too wide for {type_}")
+    return a << count if count >= 0 else (a + (rounding << -count - 1)) >> -count
+
+
+def _multiply_shift(type_: ScalarType, a: int, b: int, count: int, rounding: bool = False) -> Any:
+    if count >= 2 * type_.bits:
+        raise NoValue(f"a shift by {count} is too wide for a product of two {type_}")
+    return saturate(type_, (a * b + (rounding << count >> 1)) >> count)
+
+
+def _random(type_: ScalarType, *items: int) -> Any:
+    state = 0
+    for item in items:
+        state = (state + item) % 2**32
+        state = (1040796640 * state * state + 1121052041 * state + 576942909) % 2**32
+    state ^= state >> 16
+    return (state >> 9) / 2**23 if type_.is_float else wrap(type_, state)
+
+
+def _promise_clamped(_: ScalarType, value: Any, low: Any, high: Any) -> Any:
+    if not low <= value <= high:
+        raise NoValue(f"unsafe_promise_clamped promised [{low}, {high}], and the value is {value}")
+    return value
+
+
+# The exact result is wrapped, rounded, or undefined on overflow, as its type says.
+_ARITHMETIC: dict[str, Rule] = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "abs": abs,
+    "absd": lambda a, b: abs(a - b),
+    "widening_add": operator.add,
+    "widening_sub": operator.sub,
+    "widening_mul": operator.mul,
+    "widen_right_add": operator.add,
+    "widen_right_sub": operator.sub,
+    "widen_right_mul": operator.mul,
+    **maths.FUNCTIONS,
+}
+# The exact result always fits.
+_EXACT: dict[str, Rule] = {
+    **{name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge", "xor")},
+    "and": operator.and_,
+    "or": operator.or_,
+    "min": lambda a, b: a if a < b else b,
+    "max": lambda a, b: a if a > b else b,
+    "select": lambda condition, a, b: a if condition else b,
+    "mux": lambda index, *values: values[index if 0 <= index < len(values) else -1],
+    "is_nan": math.isnan,
+    "is_inf": math.isinf,
+    "is_finite": math.isfinite,
+    "halving_add": lambda a, b: (a + b) >> 1,
+    "rounding_halving_add": lambda a, b: (a + b + 1) >> 1,
+    **dict.fromkeys(("likely", "likely_if_innermost", "strict_float", "memoize_tag"), lambda a, *_: a),
+}
+# These are given the result's type, `t`, and make the result fit for themselves.
+_TYPED: dict[str, Rule] = {
+    "not": lambda t, a: wrap(t, ~int(a)),
+    "shift_left": lambda t, a, n: fitter(t)(_shift_left(t, a, n)),
+    "shift_right": lambda t, a, n: fitter(t)(_shift_left(t, a, -n)),
+    "widening_shift_left": lambda t, a, n: fitter(t)(_shift_left(t, a, n)),
+    "widening_shift_right": lambda t, a, n: fitter(t)(_shift_left(t, a, -n)),
+    "rounding_shift_left": lambda t, a, n: fitter(t)(_shift_left(t, a, n, rounding=True)),
+    "rounding_shift_right": lambda t, a, n: fitter(t)(_shift_left(t, a, -n, rounding=True)),
+    "mul_shift_right": _multiply_shift,
+    "rounding_mul_shift_right": partial(_multiply_shift, rounding=True),
+    "saturating_add": lambda t, a, b: saturate(t, a + b),
+    "saturating_sub": lambda t, a, b: saturate(t, a - b),
+    "halving_sub": lambda t, a, b: wrap(t, (a - b) >> 1),
+    "div_round_to_zero": lambda t, a, b: wrap(t, _divide_toward_zero(t, a, b)),
+    "mod_round_to_zero": lambda t, a, b: a - b * _divide_toward_zero(t, a, b),
+    "popcount": lambda t, a: to_bits(t, a).bit_count(),
+    "count_leading_zeros": lambda t, a: t.bits - to_bits(t, a).bit_length(),
+    "count_trailing_zeros": lambda t, a: (a & -a).bit_length() - 1 if a else t.bits,
+    "unsafe_promise_clamped": _promise_clamped,
+    "random": _random,
+}
+
+
+def _cast(to: ScalarType, source: ScalarType) -> Rule:
+    if to.is_float:
+        return partial(nearest, to)
+    if not source.is_float:
+        return partial(wrap, to)
+
+    def truncate(a: float) -> int:
+        if math.isfinite(a) and (to.is_bool or to.min <= math.trunc(a) <= to.max):
+            return wrap(to, math.trunc(a))
+        raise NoValue(f"{a} is out of range for a cast to {to}; hl.saturating_cast or a clamp would define it")
+
+    return truncate
+
+
+def _saturating_cast(to: ScalarType, a: Any) -> Any:
+    if to.is_float:
+        return nearest(to, a)
+    if a != a:
+        raise NoValue(f"NaN has no saturating cast to {to}")
+    return math.trunc(saturate(to, a))
+
+
+def _lerp(type_: ScalarType, weight_type: ScalarType, zero: Any, one: Any, weight: Any) -> Any:
+    """An unsigned weight is a fraction of its type's largest value. Integer results round to nearest."""
+    if type_.is_float:
+        fit = fitter(type_)
+        if not weight_type.is_float:
+            weight = nearest(F64 if weight_type.bits >= 32 or type_ is F64 else F32, weight / weight_type.max)
+        weight = fit(weight)
+        return fit(fit(zero * fit(1 - weight)) + fit(one * weight))
+    whole = (1 << type_.bits) - 1
+    if weight_type.is_float:
+        if not 0 <= weight <= 1:
+            raise NoValue(f"the weight {weight} of a lerp between integers is outside [0, 1]")
+        weight = math.trunc(weight * whole if type_.bits == U32.bits else nearest(weight_type, weight * whole))
+    elif weight_type.bits > type_.bits:
+        weight >>= weight_type.bits - type_.bits
+    else:
+        weight *= whole // weight_type.max
+    return (zero * (whole - weight) + one * weight + whole // 2) // whole
+
+
+def _extract_bits(node: Op, a: Any, position: int) -> Any:
+    if abs(position) >= node.args[0].type.bits:
+        raise NoValue(f"bit {position} is outside {node.args[0].type}")
+    bits = to_bits(node.args[0].type, a)
+    return from_bits(node.type, bits >> position if position >= 0 else bits << -position)
+
+
+def _message(node: Op, condition: int, result: Any, *shown: Any) -> Any:
+    if bool(condition) == (node.name == "print"):
+        text = show_message(node.text, [arg.type for arg in node.args[2:]], shown)
+        if node.name == "require":
+            raise HalideError(f"Requirement failed: {text}", node.source)
+        print(text)
+    return result
+
+
+def rule_for(node: Op) -> Rule:
+    """The function from this node's operand values to its value. It raises NoValue where there is none."""
+    name, type_, fit = node.name, node.type, fitter(node.type)
+    if name in _EXACT:
+        return _EXACT[name]
+    if name in _TYPED:
+        return partial(_TYPED[name], type_)
+    if name in _ARITHMETIC:
+        exact = _ARITHMETIC[name]
+        return (lambda a: fit(exact(a))) if len(node.args) == 1 else lambda a, b: fit(exact(a, b))
+    source = node.args[0].type
+    match name:
+        case "div" if type_.is_float:
+            return lambda a, b: fit(maths.divide(a, b))
+        case "mod" if type_.is_float:
+            return lambda a, b: fit(a - fit(b * maths.FUNCTIONS["floor"](fit(maths.divide(a, b)))))
+        case "div":
+            return lambda a, b: a // b if b > 0 else wrap(type_, _divide(a, b))
+        case "mod":
+            return lambda a, b: a % abs(b) if b else 0
+        case "cast":
+            return _cast(type_, source)
+        case "saturating_cast":
+            return partial(_saturating_cast, type_)
+        case "reinterpret":
+            return lambda a: from_bits(type_, to_bits(source, a))
+        case "concat_bits":
+            return lambda *parts: from_bits(
+                type_, sum(to_bits(source, p) << i * source.bits for i, p in enumerate(parts))
+            )
+        case "extract_bits":
+            return partial(_extract_bits, node)
+        case "lerp":
+            return partial(_lerp, type_, node.args[2].type)
+        case "print" | "require":
+            return partial(_message, node)
+    raise AssertionError(f"unknown operation {name}")

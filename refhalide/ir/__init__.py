@@ -1,0 +1,1 @@
+"""Types, expressions, definitions and schedules, as immutable data that remembers the user's source line."""

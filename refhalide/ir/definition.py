@@ -1,0 +1,37 @@
+"""One stage of a Func: its pure definition, or one update."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from refhalide.ir.expr import Domain, Node, ReductionRange, postorder
+from refhalide.ir.source import SourceLine
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """`f[args] = values`, at each point of `domain` where `predicate` holds."""
+
+    args: tuple[Node, ...]
+    values: tuple[Node, ...]
+    source: SourceLine | None
+    domain: Domain | None = None
+    predicate: Node | None = None
+
+    @property
+    def ranges(self) -> tuple[ReductionRange, ...]:
+        return self.domain.ranges if self.domain else ()
+
+    @property
+    def roots(self) -> tuple[Node, ...]:
+        """What is evaluated at each point."""
+        return (*self.args, *self.values, *([self.predicate] if self.predicate else []))
+
+    def with_roots(self, roots: Sequence[Node]) -> "Definition":
+        rank = len(self.args)
+        values = tuple(roots[rank : rank + len(self.values)])
+        return replace(self, args=tuple(roots[:rank]), values=values, predicate=self.predicate and roots[-1])
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return postorder([*self.roots, *(end for r in self.ranges for end in (r.min, r.extent))])

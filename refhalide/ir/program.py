@@ -1,0 +1,115 @@
+"""A frozen pipeline, and a request to compute it on given data."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+from refhalide.ir.definition import Definition
+from refhalide.ir.errors import show_region
+from refhalide.ir.expr import BufferField, FuncSymbol, ImageSymbol, Node, ParamSymbol
+from refhalide.ir.schedule import Directive, FuncSchedule, Wrapper
+from refhalide.ir.source import SourceLine
+from refhalide.ir.types import Scalar, ScalarType
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    """`definitions` is the algorithm as the user wrote it. No directive changes it."""
+
+    symbol: FuncSymbol
+    args: tuple[str, ...]
+    types: tuple[ScalarType, ...]
+    definitions: tuple[Definition, ...]
+    schedule: FuncSchedule
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """A promise about a buffer's shape, which the compiler may rely on and each run checks."""
+
+    field: BufferField
+    value: Node
+    source: SourceLine | None
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    symbol: ImageSymbol
+    constraints: tuple[Constraint, ...] = ()
+    wrappers: tuple[Wrapper, ...] = ()
+    traced: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Param:
+    symbol: ParamSymbol
+    min: Node | None = None
+    max: Node | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """`functions` lists producers before consumers. `buffers` has an output's buffer for each element of its Tuple."""
+
+    outputs: tuple[FuncSymbol, ...]
+    functions: Mapping[FuncSymbol, Function]
+    images: Mapping[ImageSymbol, Image]
+    params: Mapping[ParamSymbol, Param]
+    buffers: Mapping[FuncSymbol, tuple[Image, ...]]
+    requirements: tuple[Node, ...]
+    directives: tuple[Directive, ...]
+
+    @cached_property
+    def names(self) -> Mapping[FuncSymbol | ImageSymbol, str]:
+        """A distinct name for each Func and image, which does not depend on what else the process has built."""
+        uses: Counter[str] = Counter()
+        names: dict[FuncSymbol | ImageSymbol, str] = {}
+        symbols: list[FuncSymbol | ImageSymbol] = [*self.images, *self.functions]
+        for symbol in symbols:
+            names[symbol] = f"{symbol.label}${uses[symbol.label]}" if uses[symbol.label] else symbol.label
+            uses[symbol.label] += 1
+        return names
+
+
+@dataclass(frozen=True, eq=False)
+class Array:
+    """A view of a buffer with its axes in Halide's order, x first."""
+
+    data: NDArray[Any]
+    mins: tuple[int, ...]
+
+    @property
+    def region(self) -> str:
+        return show_region(self.mins, self.data.shape)
+
+    def field(self, name: str, dimension: int) -> int:
+        if name == "stride":
+            return self.data.strides[dimension] // self.data.itemsize
+        return self.mins[dimension] if name == "min" else int(self.data.shape[dimension])
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """A program with its inputs bound. Whoever computes it fills `outputs`, which `result` wraps for the user.
+
+    `supplied` says that the caller gave the output buffers: they cannot be enlarged, and their contents show through
+    wherever the pipeline stores `undef`.
+    """
+
+    program: Program
+    inputs: Mapping[ImageSymbol, Array]
+    params: Mapping[ParamSymbol, Scalar]
+    outputs: Mapping[FuncSymbol, tuple[Array, ...]]
+    supplied: bool
+    result: Any
+
+
+class Realizable(Protocol):
+    """A Func or a Pipeline, as seen from below the front end."""
+
+    def _request(self, target: Any) -> Request:
+        """`target` is what `realize` takes: sizes, or buffers to fill."""
