@@ -1,0 +1,53 @@
+"""A pure-numpy Halide: `import refhalide as hl` stands in for `import halide as hl`, and `realize` replays the schedule."""
+
+from refhalide.ir.errors import HalideError, ScheduleError, UndefinedError, UnsupportedError
+from refhalide.ir.schedule import (
+    DeviceAPI,
+    LoopAlignStrategy,
+    MemoryType,
+    Partition,
+    PrefetchBoundStrategy,
+    TailStrategy,
+)
+from refhalide.lang import boundary_conditions as BoundaryConditions
+from refhalide.lang.buffer import Buffer, BufferDimension
+from refhalide.lang.expr import Expr
+from refhalide.lang.func import Func
+from refhalide.lang.func_ref import FuncRef
+from refhalide.lang.intrinsics import (
+    concat_bits, count_leading_zeros, count_trailing_zeros, extract_bits, halving_add, halving_sub, mul_shift_right,
+    popcount, rounding_halving_add, rounding_mul_shift_right, rounding_shift_left, rounding_shift_right,
+    saturating_add, saturating_sub, widen_right_add, widen_right_mul, widen_right_sub, widening_add, widening_mul,
+    widening_shift_left, widening_shift_right, widening_sub,
+)  # fmt: skip
+from refhalide.lang.loop_level import LoopLevel
+from refhalide.lang.maths import (
+    abs, absd, acos, acosh, asin, asinh, atan, atan2, atanh, cast, ceil, clamp, cos, cosh, div_round_to_zero, erf, exp,
+    f32, f64, fast_cos, fast_exp, fast_inverse, fast_inverse_sqrt, fast_log, fast_pow, fast_sin, floor, fract, hypot,
+    i8, i8_sat, i16, i16_sat, i32, i32_sat, i64, i64_sat, is_finite, is_inf, is_nan, lerp, log, logical_not, max, min,
+    mod_round_to_zero, pow, reinterpret, round, saturating_cast, sin, sinh, sqrt, tan, tanh, trunc, u8, u8_sat, u16,
+    u16_sat, u32, u32_sat, u64, u64_sat,
+)  # fmt: skip
+from refhalide.lang.params import Dimension, ImageParam, OutputImageParam, Param
+from refhalide.lang.pipeline import Pipeline
+from refhalide.lang.reductions import argmax, argmin, maximum, minimum, product, sum
+from refhalide.lang.special import (
+    Tuple, likely, likely_if_innermost, memoize_tag, mux, print, print_when, random_float, random_int, random_uint,
+    require, select, strict_float, undef, unsafe_promise_clamped,
+)  # fmt: skip
+from refhalide.lang.stage import Stage
+from refhalide.lang.types import BFloat, Bool, Float, Int, Type, TypeCode, UInt
+from refhalide.lang.variables import Range, RDom, RVar, Var
+
+_ = Var("_")
+_0, _1, _2, _3, _4, _5, _6, _7, _8, _9 = map(Var.implicit, range(10))
+
+
+def vars(names: str) -> tuple[Var, ...]:
+    """A Var for each word: `x, y = hl.vars("x y")`."""
+    return tuple(map(Var, names.split()))
+
+
+def funcs(names: str) -> tuple[Func, ...]:
+    """A Func for each word: `f, g = hl.funcs("f g")`."""
+    return tuple(map(Func, names.split()))

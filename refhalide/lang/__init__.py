@@ -1,0 +1,1 @@
+"""Halide's Python API. It only records: mutable handles that freeze into a Program."""

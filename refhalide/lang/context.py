@@ -1,0 +1,44 @@
+"""What the front end keeps per process: unique names, Halide's random counters, and the user's line."""
+
+import itertools
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterator
+
+from refhalide.ir.errors import HalideError
+from refhalide.ir.source import SourceLine
+
+_HERE = os.path.dirname(__file__) + os.sep
+_uses: Counter[str] = Counter()
+
+# Halide hashes both of these into its random numbers.
+definitions_made: Iterator[int] = itertools.count()
+random_calls_made: Iterator[int] = itertools.count()
+
+
+def user_line() -> SourceLine | None:
+    """The innermost caller outside the front end and the tools that drive it."""
+    frame = sys._getframe(1)
+    while frame.f_code.co_filename.startswith(_HERE) or frame.f_globals.get("__name__") == "oracle.queries":
+        if frame.f_back is None:
+            return None
+        frame = frame.f_back
+    return SourceLine(frame.f_code.co_filename, frame.f_lineno)
+
+
+def misuse(message: str) -> HalideError:
+    return HalideError(message, user_line())
+
+
+def fresh_name(letter: str) -> str:
+    _uses[letter + "#"] += 1
+    return f"{letter}{_uses[letter + '#'] - 1}"
+
+
+def unique_name(name: str) -> str:
+    """`name` the first time and then `name$1`, ... A name that `fresh_name` could make always gets a suffix."""
+    count = _uses[name]
+    _uses[name] += 1
+    looks_generated = name[1:].isdigit() or name.rpartition("$")[2].isdigit()
+    return f"{name}${count}" if count or looks_generated else name

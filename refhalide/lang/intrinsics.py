@@ -1,0 +1,109 @@
+"""Bit operations, and the widening, saturating, halving and rounding intrinsics of fixed-point code."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from refhalide.ir.types import Kind, scalar_type
+from refhalide.lang.coercion import (
+    as_node,
+    cast_node,
+    integer,
+    is_integer_literal,
+    literal_as,
+    matched,
+    op,
+    same_width,
+    widened,
+)
+from refhalide.lang.context import misuse
+from refhalide.lang.expr import Expr, shift_operands
+from refhalide.lang.types import Type, scalar_of
+
+Binary = Callable[[Any, Any], Expr]
+
+
+def _bit_count(name: str) -> Callable[[Any], Expr]:
+    def count(value: Any) -> Expr:
+        node = integer(name, as_node(value))
+        return Expr(op(name, node.type, node))
+
+    return count
+
+
+def _same_type(name: str) -> Binary:
+    def intrinsic(a: Any, b: Any) -> Expr:
+        left, right = (integer(name, node) for node in matched(as_node(a), as_node(b)))
+        return Expr(op(name, left.type, left, right))
+
+    return intrinsic
+
+
+def _widening(name: str) -> Binary:
+    def intrinsic(a: Any, b: Any) -> Expr:
+        left, right = as_node(a), as_node(b)
+        keeps_signs = name == "widening_mul" and not (left.type.is_float or right.type.is_float)
+        left, right = same_width(left, right) if keeps_signs else matched(left, right)
+        type_ = widened(name, left.type)
+        signed = type_.is_uint and (name == "widening_sub" or right.type.is_int)
+        return Expr(op(name, type_.with_kind(Kind.INT) if signed else type_, left, right))
+
+    return intrinsic
+
+
+def _widen_right(name: str) -> Binary:
+    def intrinsic(a: Any, b: Any) -> Expr:
+        left, right = integer(name, as_node(a)), integer(name, as_node(b))
+        if right.type.bits == 64 or left.type is not right.type.widened():
+            raise misuse(
+                f"{name} needs a left operand twice as wide as the right, and got {left.type} and {right.type}."
+            )
+        return Expr(op(name, left.type, left, right))
+
+    return intrinsic
+
+
+def _shift(name: str) -> Binary:
+    def intrinsic(a: Any, b: Any) -> Expr:
+        direction, value, count = shift_operands(name, a, b)
+        return Expr(op(direction, widened(name, value.type) if "widening" in name else value.type, value, count))
+
+    return intrinsic
+
+
+def _multiply_shift(name: str) -> Callable[[Any, Any, Any], Expr]:
+    def intrinsic(a: Any, b: Any, q: Any) -> Expr:
+        left, right = (integer(name, node) for node in matched(as_node(a), as_node(b)))
+        unsigned = left.type.with_kind(Kind.UINT)
+        count = literal_as(unsigned, int(q)) if is_integer_literal(q) else as_node(q)
+        if not count.type.is_uint:
+            raise misuse(f"The shift of {name} must be unsigned, and it is {count.type}.")
+        return Expr(
+            op(name, left.type, left, right, cast_node(unsigned, count) if unsigned.holds(count.type) else count)
+        )
+
+    return intrinsic
+
+
+popcount = _bit_count("popcount")
+count_leading_zeros = _bit_count("count_leading_zeros")
+count_trailing_zeros = _bit_count("count_trailing_zeros")
+saturating_add, saturating_sub = map(_same_type, ("saturating_add", "saturating_sub"))
+halving_add, halving_sub, rounding_halving_add = map(_same_type, ("halving_add", "halving_sub", "rounding_halving_add"))
+widening_add, widening_sub, widening_mul = map(_widening, ("widening_add", "widening_sub", "widening_mul"))
+widen_right_add, widen_right_sub, widen_right_mul = (_widen_right(f"widen_right_{n}") for n in ("add", "sub", "mul"))
+widening_shift_left, widening_shift_right = map(_shift, ("widening_shift_left", "widening_shift_right"))
+rounding_shift_left, rounding_shift_right = map(_shift, ("rounding_shift_left", "rounding_shift_right"))
+mul_shift_right, rounding_mul_shift_right = map(_multiply_shift, ("mul_shift_right", "rounding_mul_shift_right"))
+
+
+def extract_bits(type: Type, value: Any, lsb: Any) -> Expr:
+    """The bits of `value` from position `lsb` up, as `type`. Bits beyond either end are zero."""
+    return Expr(op("extract_bits", scalar_of(type), as_node(value), integer("extract_bits", as_node(lsb))))
+
+
+def concat_bits(values: Sequence[Any]) -> Expr:
+    """The values side by side in one wider one, the first lowest."""
+    parts = [as_node(value) for value in values]
+    if not parts or len(parts) & (len(parts) - 1) or any(part.type is not parts[0].type for part in parts):
+        raise misuse("concat_bits takes 1, 2, 4 or 8 values of one type.")
+    return Expr(op("concat_bits", scalar_type(parts[0].type.kind, parts[0].type.bits * len(parts)), *parts))

@@ -1,0 +1,234 @@
+"""A pipeline's inputs, Param and ImageParam, and the constraints on its buffers."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from refhalide.ir import expr as ir
+from refhalide.ir.program import Constraint
+from refhalide.ir.schedule import MemoryType, Wrapper
+from refhalide.ir.types import Scalar
+from refhalide.lang import context
+from refhalide.lang.buffer import Buffer, as_buffer
+from refhalide.lang.coercion import cast_node, constant, index
+from refhalide.lang.context import fresh_name, misuse, user_line
+from refhalide.lang.expr import Expr, Operand
+from refhalide.lang.types import Type, public_type, scalar_of
+from refhalide.lang.variables import coordinates
+
+if TYPE_CHECKING:
+    from refhalide.lang.func import Func
+
+
+class Param(Operand):
+    """A scalar input: `Param(type)`, with a name, a value or both."""
+
+    def __init__(self, type: Type, name: Any = "", value: Any = None) -> None:
+        if not isinstance(name, str):
+            name, value = "", name
+        self._symbol = ir.ParamSymbol(name or fresh_name("p"), user_line(), self, scalar_of(type))
+        self._value: Scalar | None = None
+        self._min: ir.Node | None = None
+        self._max: ir.Node | None = None
+        self._estimate: Any = None
+        if value is not None:
+            self.set(value)
+
+    def _as_node(self) -> ir.Node:
+        return ir.ParamValue(self._symbol.type, self._symbol)
+
+    def name(self) -> str:
+        return self._symbol.name
+
+    def type(self) -> Type:
+        return public_type(self._symbol.type)
+
+    def set(self, value: Any) -> None:
+        value = value.item() if isinstance(value, np.generic) else value
+        if not isinstance(value, int | float):
+            raise TypeError(f"The Param {self.name()} takes a number, and got {type(value).__name__}.")
+        fitted = constant(self._symbol.type, value).value
+        if fitted != value and not self._symbol.type.is_float:
+            raise misuse(f"The Param {self.name()} is {self._symbol.type}, which cannot hold {value}.")
+        self._value = fitted
+
+    def set_range(self, min: Any, max: Any) -> None:
+        self.set_min_value(min)
+        self.set_max_value(max)
+
+    def set_min_value(self, min: Any) -> None:
+        self._min = self._limit(min)
+
+    def set_max_value(self, max: Any) -> None:
+        self._max = self._limit(max)
+
+    def _limit(self, value: Any) -> ir.Node | None:
+        node = Expr(value)._node
+        return node and cast_node(self._symbol.type, node)
+
+    def min_value(self) -> Expr:
+        return Expr(self._min)
+
+    def max_value(self) -> Expr:
+        return Expr(self._max)
+
+    def set_estimate(self, value: Any) -> None:
+        self._estimate = value
+
+    def __repr__(self) -> str:
+        return f"<halide.Param '{self.name()}' type {self._symbol.type}>"
+
+
+class Dimension:
+    def __init__(self, image: "OutputImageParam", dimension: int) -> None:
+        if not 0 <= dimension < image.dimensions():
+            raise misuse(f"{image.name()} has {image.dimensions()} dimensions, so there is no dim({dimension}).")
+        self._image, self._dimension = image, dimension
+
+    def _field(self, field: ir.Field) -> ir.BufferField:
+        return ir.BufferField(self._image._symbol, field, self._dimension)
+
+    def _constrain(self, field: ir.Field, value: Any) -> Self:
+        self._image._constraints.pop((field, self._dimension), None)
+        if Expr(value).defined():
+            constraint = Constraint(self._field(field), index(f"A buffer's {field}", value), user_line())
+            self._image._constraints[field, self._dimension] = constraint
+        return self
+
+    def min(self) -> Expr:
+        return Expr(self._field("min"))
+
+    def extent(self) -> Expr:
+        return Expr(self._field("extent"))
+
+    def stride(self) -> Expr:
+        return Expr(self._field("stride"))
+
+    def max(self) -> Expr:
+        return self.min() + self.extent() - 1
+
+    def set_min(self, min: Any) -> Self:
+        return self._constrain("min", min)
+
+    def set_extent(self, extent: Any) -> Self:
+        return self._constrain("extent", extent)
+
+    def set_stride(self, stride: Any) -> Self:
+        return self._constrain("stride", stride)
+
+    def set_bounds(self, min: Any, extent: Any) -> Self:
+        return self.set_min(min).set_extent(extent)
+
+    def set_estimate(self, min: Any, extent: Any) -> Self:
+        self._image._estimates[self._dimension] = (Expr(min), Expr(extent))
+        return self
+
+    def dim(self, dimension: int) -> "Dimension":
+        return self._image.dim(dimension)
+
+
+class OutputImageParam:
+    """The shape of a buffer that is given at run time. As in Halide, x must be dense until `set_stride` says otherwise."""
+
+    def __init__(self, type: Type, dimensions: int, name: str, role: Any = "output") -> None:
+        self._symbol = ir.ImageSymbol(name, user_line(), self, scalar_of(type), dimensions, role)
+        self._constraints: dict[tuple[str, int], Constraint] = {}
+        self._estimates: dict[int, tuple[Expr, Expr]] = {}
+        self._alignment = type.bytes()
+        if dimensions:
+            self.dim(0).set_stride(1)
+
+    def name(self) -> str:
+        return self._symbol.name
+
+    def type(self) -> Type:
+        return public_type(self._symbol.type)
+
+    def defined(self) -> bool:
+        return True
+
+    def dimensions(self) -> int:
+        return self._symbol.dimensions
+
+    def dim(self, dimension: int) -> Dimension:
+        return Dimension(self, dimension)
+
+    def width(self) -> Expr:
+        return self.dim(0).extent()
+
+    def height(self) -> Expr:
+        return self.dim(1).extent()
+
+    def channels(self) -> Expr:
+        return self.dim(2).extent()
+
+    def left(self) -> Expr:
+        return self.dim(0).min()
+
+    def right(self) -> Expr:
+        return self.dim(0).max()
+
+    def top(self) -> Expr:
+        return self.dim(1).min()
+
+    def bottom(self) -> Expr:
+        return self.dim(1).max()
+
+    def set_estimates(self, estimates: Any) -> Self:
+        for dimension, (low, extent) in enumerate(estimates):
+            self.dim(dimension).set_estimate(low, extent)
+        return self
+
+    def host_alignment(self) -> int:
+        return self._alignment
+
+    def set_host_alignment(self, alignment: int) -> Self:
+        self._alignment = alignment
+        return self
+
+    def store_in(self, memory_type: MemoryType) -> Self:
+        self._memory = memory_type
+        return self
+
+    def __repr__(self) -> str:
+        return f"<halide.{type(self).__name__} '{self.name()}', dims: {self.dimensions()}, type: {self.type()}>"
+
+
+class ImageParam(OutputImageParam):
+    """An image input, bound with `set` before the pipeline runs."""
+
+    def __init__(self, type: Type, dimensions: int, name: str = "") -> None:
+        super().__init__(type, dimensions, name or fresh_name("p"), "input")
+        self._buffer: Buffer | None = None
+        self._wrappers: list[Wrapper] = []
+        self._traced = False
+        # Halide defines a Func for each ImageParam, which moves its random numbers on.
+        next(context.definitions_made)
+
+    def set(self, buffer: Any) -> None:
+        buffer = as_buffer(buffer)
+        if buffer._type is not self._symbol.type:
+            raise misuse(
+                f"The input {self.name()} is {self.type()}, and was given a buffer of {buffer.type()}. "
+                f"Convert the data, or declare the ImageParam with that type."
+            )
+        self._buffer = buffer
+
+    def get(self) -> Buffer:
+        return self._buffer or Buffer()
+
+    def reset(self) -> None:
+        self._buffer = None
+
+    def __getitem__(self, key: Any) -> Expr:
+        point = coordinates(self.name(), key, self.dimensions())
+        return Expr(ir.Load(self._symbol.type, point, self._symbol, user_line()))
+
+    def in_(self, consumers: Any = None) -> "Func":
+        """A Func that stands between this image and `consumers`, or all that read it, so that it can be scheduled."""
+        from refhalide.lang.wrappers import wrap_image
+
+        return wrap_image(self, consumers)
+
+    def trace_loads(self) -> None:
+        self._traced = True
