@@ -1,0 +1,29 @@
+# Needs only Python 3.11 or newer. The demo has an environment of its own, to show that it runs without Halide.
+PYTHON ?= python3
+DEMO := .venv
+DEV := .venv-dev
+
+.PHONY: demo test lint clean
+
+demo: $(DEMO)/installed
+	$(DEMO)/bin/refhalide check blur
+	mkdir -p build
+	$(DEMO)/bin/refhalide run blur -o build/blur.png
+
+test: lint
+	$(DEV)/bin/pytest -q -n 2
+
+lint: $(DEV)/installed
+	$(DEV)/bin/ruff check .
+	$(DEV)/bin/ruff format --check .
+	$(DEV)/bin/mypy
+	$(DEV)/bin/lint-imports
+
+clean:
+	rm -rf $(DEMO) $(DEV) build dist
+
+$(DEV)/installed: EXTRAS := [dev,halide]
+$(DEMO)/installed $(DEV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --editable '.$(EXTRAS)'
+	touch $@

@@ -1,0 +1,122 @@
+"""From a SPEC and the options --input, --param and --size to a request."""
+
+import math
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from conformance.errors import UsageError
+from conformance.images.reading import read_image
+from conformance.seeding import seed_inputs, storage_order
+from conformance.spec import Spec
+from refhalide import Buffer
+from refhalide.ir.errors import HalideError
+from refhalide.ir.expr import ImageSymbol, ParamSymbol
+from refhalide.ir.program import Image, Program, Request
+from refhalide.ir.types import BF16, Scalar
+from refhalide.lang.types import public_type
+
+_TRUTH = {"true": 1, "false": 0}
+
+
+def bind(
+    spec: Spec, files: Mapping[str, str], values: Mapping[str, str], size: tuple[int, ...] | None
+) -> tuple[Request, list[str]]:
+    """Returns the request, and a note on each thing that the user left to us."""
+    program = spec.pipeline._freeze()
+    images = {symbol.name: image for symbol, image in program.images.items() if symbol.role == "input"}
+    params = {symbol.name: symbol for symbol in program.params}
+    _check_names("input", files, images)
+    _check_names("Param", values, params)
+    notes = []
+    for name, symbol in params.items():
+        _bind_param(symbol, values.get(name))
+    for name, image in images.items():
+        if name in files:
+            _bind_file(image, Path(files[name]).expanduser())
+        elif name in spec.images:
+            _bind_file(image, spec.images[name])
+            notes.append(f"The input {name} is the gallery's photograph. Pass --input {name}=FILE for your own.")
+    symbols = [image.symbol for image in images.values()]
+    unbound = [symbol for symbol in symbols if not symbol.owner.get().defined()]
+    size = _output_size(program, size or spec.size, [symbol for symbol in symbols if symbol not in unbound])
+    seed_inputs(spec.pipeline, unbound, size)
+    request = spec.pipeline._request(size)
+    notes += [
+        f"The input {symbol.name} was not bound, so it has seeded random {symbol.type} data over "
+        f"{request.inputs[symbol].region}. Pass --input {symbol.name}=FILE for your own."
+        for symbol in unbound
+    ]
+    return request, notes
+
+
+def show_size(extents: Iterable[int]) -> str:
+    return "x".join(map(str, extents)) or "a scalar"
+
+
+def _check_names(kind: str, given: Iterable[str], known: Mapping[str, object]) -> None:
+    for name in given:
+        if name not in known:
+            raise UsageError(f"The pipeline reads no {kind} called {name}. It has {', '.join(known) or 'none'}.")
+
+
+def _bind_param(symbol: ParamSymbol, text: str | None) -> None:
+    if text is None:
+        if symbol.owner._value is None:
+            raise UsageError(f"The Param {symbol.name} has no value. Pass --param {symbol.name}=VALUE.", symbol.source)
+        return
+    try:
+        symbol.owner.set(_number(symbol, text))
+    except (ValueError, OverflowError, HalideError) as error:
+        type_ = symbol.type
+        wanted = f"a whole number from {type_.min} to {type_.max}"
+        wanted = "true or false" if type_.is_bool else "a number such as 0.5" if type_.is_float else wanted
+        raise UsageError(f"The Param {symbol.name} is {type_}, so it takes {wanted}, and not {text!r}.") from error
+
+
+def _number(symbol: ParamSymbol, text: str) -> Scalar:
+    if symbol.type.is_float:
+        return float(text)
+    if symbol.type.is_bool and text.lower() in _TRUTH:
+        return _TRUTH[text.lower()]
+    return int(text, 16 if "x" in text.lower() else 10)
+
+
+def _bind_file(image: Image, path: Path) -> None:
+    symbol, array = image.symbol, read_image(path)
+    if symbol.type is BF16:
+        raise UsageError(f"The input {symbol.name} is bfloat16, which no file holds. Bind it in the Python file.")
+    if array.dtype != symbol.type.dtype:
+        raise UsageError(
+            f"The input {symbol.name} is {symbol.type}, and {path} holds {array.dtype}. Values are never converted: "
+            f"give a file of {symbol.type} (.npy holds any type), or change the ImageParam's type and cast.",
+            symbol.source,
+        )
+    if array.ndim != symbol.dimensions:
+        fix = {(2, 3): "Give a grey image", (3, 2): "Give a colour image"}.get((symbol.dimensions, array.ndim))
+        raise UsageError(
+            f"The input {symbol.name} has {symbol.dimensions} dimensions, and {path} has {array.ndim} "
+            f"({show_size(array.shape[::-1])}). {fix or 'Give another file'}, or change the ImageParam.",
+            symbol.source,
+        )
+    buffer = Buffer(public_type(symbol.type), array.shape[::-1], storage_order(image), symbol.name)
+    np.asarray(buffer)[...] = array
+    symbol.owner.set(buffer)
+
+
+def _output_size(program: Program, size: tuple[int, ...] | None, bound: Iterable[ImageSymbol]) -> tuple[int, ...]:
+    output = program.functions[program.outputs[0]]
+    name, rank = output.symbol.label, len(output.args)
+    form = "x".join("WHC"[:rank] if rank <= 3 else "N" * rank)
+    if size is not None and len(size) != rank:
+        fix = f"Pass --size {form}" if rank else "Leave the size out"
+        raise UsageError(f"{name} has {rank} dimensions, and the size {show_size(size)} has {len(size)}. {fix}.")
+    if size is not None or not rank:
+        return size or ()
+    # A colour input gives a grey output its size, but an image says nothing of how long a histogram is.
+    shapes: list[tuple[int, ...]] = [np.shape(symbol.owner.get())[::-1] for symbol in bound]
+    fitting = [shape for shape in shapes if len(shape) == rank or len(shape) > rank > 1]
+    if not fitting:
+        raise UsageError(f"No input gives {name} a size. Pass --size {form}, or set SIZE in the file.")
+    return max(fitting, key=math.prod)[:rank]

@@ -1,0 +1,158 @@
+"""The commands. Their docstrings are their help."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from conformance import progress
+from conformance.binding import bind, show_size
+from conformance.checking import check_request, failure
+from conformance.cli.options import json_option, pipeline_options
+from conformance.cli.outcome import Outcome, conclude
+from conformance.errors import EXIT_STATUS, UsageError
+from conformance.images.writing import check_writable, is_lossy, write_image
+from conformance.scripts import running
+from conformance.spec import gallery_module, load_spec
+from refhalide import gallery
+from refhalide.execute import replay
+from refhalide.ir.program import Request
+from refhalide.view import explanation
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="refhalide")
+def main() -> None:
+    """A reference interpreter for Halide: check that a schedule keeps the algorithm's answer.
+
+    SPEC is FILE.py:NAME, where NAME is a Func, a Pipeline or a function of no arguments that returns one, or a gallery
+    entry such as blur or blur:sliding.
+
+    \b
+    Exit status: 0 all agree
+                 1 a mismatch or a finding
+                 2 bad usage, a bad file or an illegal program
+                 3 a missing tool or an unsupported feature
+    """
+
+
+def _request(
+    spec: str, files: Mapping[str, str], values: Mapping[str, str], size: tuple[int, ...] | None
+) -> tuple[Request, list[str]]:
+    return bind(load_spec(spec), files, values, size)
+
+
+def _size(request: Request) -> list[int]:
+    return list(request.outputs[request.program.outputs[0]][0].data.shape)
+
+
+@main.command()
+@pipeline_options
+@click.option(
+    "--backend",
+    "backends",
+    metavar="NAME",
+    multiple=True,
+    default=["replay"],
+    help="What to check. Default: replay, the schedule's loop nest run under the sanitizer. May be repeated.",
+)
+def check(backends: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Compare each backend's output with the oracle's."""
+
+    def work() -> Outcome:
+        request, notes = _request(**options)
+        report = check_request(request, backends)
+        statuses = {result.status for result in report.results}
+        return Outcome(
+            f"{options['spec']} at {show_size(_size(request))}\n{report}",
+            {**asdict(report), "size": _size(request)},
+            notes,
+            next(code for status, code in EXIT_STATUS.items() if status in statuses),
+        )
+
+    # With no results, a script that asks whether all of them match would be told yes.
+    conclude(work, as_json, lambda error: {"results": [asdict(failure(name, error)) for name in backends]})
+
+
+@main.command()
+@pipeline_options
+@click.option(
+    "-o",
+    "--output",
+    "paths",
+    metavar="FILE",
+    type=Path,
+    multiple=True,
+    required=True,
+    help="A .png, .jpg or .npy file. Repeat it for each output and each element of a Tuple.",
+)
+def run(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
+    """Compute the output by replaying the schedule."""
+
+    def work() -> Outcome:
+        request, notes = _request(**options)
+        arrays = [array.data.T for arrays in request.outputs.values() for array in arrays]
+        if not len(arrays) == len(paths) == len({path.resolve() for path in paths}):
+            raise UsageError(f"Give each output a file of its own with -o. The pipeline has {len(arrays)}.")
+        for path, array in zip(paths, arrays, strict=True):
+            check_writable(path, array)
+        with progress.waiting("replay"):
+            notes += replay(request).caveats
+        lines, outputs = [], []
+        for path, array in zip(paths, arrays, strict=True):
+            write_image(path, array)
+            lines.append(f"Wrote {path}: {show_size(array.shape[::-1])}, {array.dtype}.")
+            outputs.append({"file": str(path), "type": array.dtype.name, "extents": array.shape[::-1]})
+        notes += [f"JPEG is lossy, so {path} does not hold the exact values." for path in paths if is_lossy(path)]
+        return Outcome("\n".join(lines), {"outputs": outputs}, notes)
+
+    conclude(work, as_json)
+
+
+@main.command()
+@pipeline_options
+def explain(as_json: bool, **options: Any) -> None:
+    """Show the loop nest, regions, work and memory."""
+
+    def work() -> Outcome:
+        request, notes = _request(**options)
+        with progress.waiting("replay"):
+            measured = replay(request, measure=True)
+        return Outcome(
+            f"{options['spec']} at {show_size(_size(request))}\n\n{explanation.as_text(measured)}\n",
+            {**explanation.as_data(measured), "size": _size(request)},
+            [*notes, *measured.caveats] if as_json else notes,
+        )
+
+    conclude(work, as_json)
+
+
+@main.command("exec", context_settings={"allow_interspersed_args": False})
+@click.argument("script", type=Path)
+@click.argument("arguments", metavar="[ARG]...", nargs=-1, type=click.UNPROCESSED)
+def exec_(script: Path, arguments: tuple[str, ...]) -> None:
+    """Run an unchanged `import halide` script on refhalide."""
+
+    def work() -> Outcome:
+        with running(script, "__main__", arguments):
+            return Outcome()
+
+    conclude(work)
+
+
+@main.command("list")
+@json_option
+def list_(as_json: bool) -> None:
+    """List the gallery's pipelines and their schedules."""
+    lines, entries = [], {}
+    for entry, names in gallery.SCHEDULES.items():
+        module = gallery_module(entry)
+        schedules = {name: inspect.getdoc(getattr(module, name)) for name in names}
+        entries[entry] = {"summary": module.__doc__, "default": names[0], "schedules": schedules}
+        lines.append(f"{entry:<24}{module.__doc__}")
+        for name, summary in schedules.items():
+            lines.append(f"  {f'{entry}:{name}':<22}{summary}{' (default)' if name == names[0] else ''}")
+    conclude(lambda: Outcome("\n".join(lines), {"gallery": entries}), as_json)

@@ -1,0 +1,52 @@
+"""How a command ends: as text or as JSON, and with which exit status."""
+
+import json
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, redirect_stdout
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+import click
+
+from conformance.errors import EXIT_STATUS, UsageError, status_of
+from refhalide.ir.errors import HalideError, UndefinedError
+
+INTERRUPTED = 130
+
+
+@dataclass(frozen=True)
+class Outcome:
+    text: str = ""
+    data: dict[str, Any] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    status: int = 0
+
+
+def conclude(
+    work: Callable[[], Outcome],
+    as_json: bool = False,
+    data_for: Callable[[HalideError], dict[str, Any]] = lambda error: {},
+) -> NoReturn:
+    """Runs `work` and exits. `data_for` gives the keys that the command's JSON must have even after an error."""
+    try:
+        # What the user's file or its hl.print writes must not spoil the JSON.
+        with redirect_stdout(sys.stderr) if as_json else nullcontext():
+            outcome = work()
+    except KeyboardInterrupt:
+        # click would exit with 1, which means a mismatch.
+        sys.exit(INTERRUPTED)
+    except (HalideError, MemoryError) as caught:
+        error = caught if isinstance(caught, HalideError) else UsageError("Out of memory. Try a smaller --size.")
+        kind = "undefined" if isinstance(error, UndefinedError) else status_of(error)
+        click.echo(f"{_HEADINGS[kind]}: {error}", err=True)
+        data = {"error": {"kind": kind, "message": str(error)}, **data_for(error)}
+        outcome = Outcome(data=data, status=EXIT_STATUS[status_of(error)])
+    if as_json:
+        click.echo(json.dumps({**outcome.data, "notes": list(outcome.notes)}))
+    elif outcome.text:
+        click.echo("\n".join([outcome.text, *(f"note: {note}" for note in outcome.notes)]))
+    sys.exit(outcome.status)
+
+
+_HEADINGS = {"refused": "error", "undefined": "undefined program", "unavailable": "unsupported", "fault": "fault"}

@@ -1,0 +1,19 @@
+"""The tools' own kind of error, and the exit status of each kind."""
+
+from refhalide.execute import Finding
+from refhalide.ir.errors import HalideError, UnsupportedError
+
+
+class UsageError(HalideError):
+    """A bad argument or a bad file."""
+
+
+def status_of(error: HalideError) -> str:
+    """The verdict on a run that ended in `error`."""
+    if isinstance(error, Finding):
+        return "fault"
+    return "unavailable" if isinstance(error, UnsupportedError) else "refused"
+
+
+# The gravest comes first: it decides the exit status when results differ.
+EXIT_STATUS = {"mismatch": 1, "fault": 1, "refused": 2, "unavailable": 3, "match": 0}

@@ -1,0 +1,30 @@
+"""The verdicts of one check."""
+
+import textwrap
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Result:
+    """`status` is match, mismatch, fault, refused or unavailable. `mismatches` counts the values that differ."""
+
+    backend: str
+    status: str
+    mismatches: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.backend}: {self.status}\n{textwrap.indent(self.message, '  ')}"
+
+
+@dataclass(frozen=True)
+class Report:
+    """A result for each backend, in the order asked. The report is true only if every one is a match."""
+
+    results: tuple[Result, ...]
+
+    def __bool__(self) -> bool:
+        return {result.status for result in self.results} == {"match"}
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.results))

@@ -1,0 +1,108 @@
+"""Runs the user's Python, with `import halide` giving refhalide."""
+
+import sys
+import sysconfig
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from types import ModuleType
+from unittest.mock import patch
+
+import refhalide
+from conformance.errors import UsageError
+from conformance.images import halide_io
+from refhalide.ir.errors import HalideError, UnsupportedError
+from refhalide.ir.source import SourceLine
+
+_OURS = tuple(Path(__file__).parents[1] / package for package in ("refhalide", "oracle", "conformance"))
+_LIBRARIES = (*_OURS, *(Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib")))
+_BEHIND_THE_API = (_OURS[0] / "lower", _OURS[0] / "execute")
+
+_GENERATOR_NAMES = {"generator", "alias", "Generator", "GeneratorContext", "GeneratorParam"} | {
+    direction + kind for direction in ("Input", "Output") for kind in ("Buffer", "Scalar")
+}
+# How the names begin in the parts of Halide's API that build, load or differentiate code.
+_COMPILER_NAMES = (
+    *("compile_", "Target", "target_", "get_host_target", "get_jit_target", "get_target", "define_extern"),
+    *("serialize_", "deserialize_", "load_plugin", "Autoscheduler", "apply_autoscheduler", "propagate_adjoints"),
+)
+
+
+@contextmanager
+def running(path: Path, module_name: str, arguments: Sequence[str] = ()) -> Iterator[ModuleType]:
+    """Runs the file as Python would and yields its module. Its functions may be called until the block ends.
+
+    An exception from the file, or from the block, becomes a HalideError that names the user's line.
+    """
+    try:
+        source = path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    module = ModuleType(module_name)
+    module.__file__ = str(path.absolute())
+    with ExitStack() as stack:
+        for name, stand_in in {"halide": refhalide, "halide.imageio": halide_io, module_name: module}.items():
+            stack.enter_context(_imported_as(name, stand_in))
+        stack.enter_context(patch.object(refhalide, "imageio", halide_io, create=True))
+        stack.enter_context(patch.object(sys, "argv", [str(path), *arguments]))
+        stack.enter_context(patch.object(sys, "path", [str(path.resolve().parent), *sys.path]))
+        try:
+            exec(compile(source, module.__file__, "exec", dont_inherit=True), vars(module))
+            yield module
+        except (HalideError, BrokenPipeError):
+            raise
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            if any(_within(frame.filename, _BEHIND_THE_API) for frame in frames) and type(error) is not MemoryError:
+                # Our own fault, which needs its traceback.
+                raise
+            raise _worded(error, frames, module.__file__) from error
+
+
+@contextmanager
+def _imported_as(name: str, module: ModuleType) -> Iterator[None]:
+    earlier = sys.modules.get(name)
+    sys.modules[name] = module
+    try:
+        yield
+    finally:
+        sys.modules.pop(name, None)
+        if earlier:
+            sys.modules[name] = earlier
+
+
+def _within(filename: str, folders: Sequence[Path]) -> bool:
+    return any(Path(filename).is_relative_to(folder) for folder in folders)
+
+
+def _worded(error: Exception, frames: traceback.StackSummary, filename: str) -> HalideError:
+    if isinstance(error, SyntaxError):
+        line = SourceLine(error.filename, error.lineno) if error.filename and error.lineno else None
+        return UsageError(f"{error.filename or filename} is not valid Python: {error.msg}.", line)
+    lines = [
+        SourceLine(frame.filename, frame.lineno or 0)
+        for frame in frames
+        if frame.filename == filename or not (frame.filename.startswith("<") or _within(frame.filename, _LIBRARIES))
+    ]
+    line = lines[-1] if lines else None
+    missing = _missing_from_refhalide(error)
+    if missing in _GENERATOR_NAMES:
+        return UnsupportedError(
+            "Generators are not supported. Build the pipeline in a function of no arguments, from ImageParams and "
+            "Params, and return its output Func.",
+            line,
+        )
+    if missing.startswith(_COMPILER_NAMES):
+        return UnsupportedError(f"Halide's {missing} is not supported: refhalide interprets, with realize.", line)
+    return UsageError(f"{type(error).__name__}: {error}".removesuffix(": "), line)
+
+
+def _missing_from_refhalide(error: Exception) -> str:
+    if isinstance(error, ImportError) and error.name == "refhalide":
+        return str(error).partition("'")[2].partition("'")[0]
+    if isinstance(error, AttributeError) and (
+        error.obj is refhalide or isinstance(error.obj, refhalide.Func | refhalide.Pipeline)
+    ):
+        return error.name or ""
+    return ""

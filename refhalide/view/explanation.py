@@ -1,0 +1,68 @@
+"""What a schedule did and what it cost, as text and as data."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+from refhalide.execute import FuncStats, Replay
+from refhalide.ir.errors import show_region
+
+_Box = tuple[Sequence[int], Sequence[int]]
+_NAMES = ("Func", "computed", "allocated", "fold")
+_FIGURES = ("peak bytes", "loads", "stores", "per point")
+
+
+def as_text(replay: Replay) -> str:
+    """`replay` must have been run with `measure`."""
+    rows = [(*_NAMES, *_FIGURES), *(_row(name, stats) for name, stats in replay.funcs.items())]
+    notes = [f"{name}: {note}" for name, notes in replay.notes.items() for note in notes]
+    sections = {
+        "Loop nest": replay.outline.splitlines(),
+        "Funcs": _table(rows),
+        "Inputs": [f"{name}: {loads:,} loads" for name, loads in replay.inputs.items()],
+        "Notes": [
+            line for note in [*notes, *replay.caveats] for line in textwrap.wrap(note, 110, subsequent_indent="  ")
+        ],
+    }
+    return "\n\n".join("\n  ".join([title, *lines]) for title, lines in sections.items() if lines)
+
+
+def as_data(replay: Replay) -> dict[str, Any]:
+    funcs = {
+        name: {
+            "stores": stats.stores,
+            "loads": stats.loads,
+            "allocation": list(stats.allocation),
+            "peak_bytes": stats.peak_bytes,
+            "computed": _box_data(stats.computed),
+            "allocated": _box_data(stats.allocated),
+            "folds": dict(stats.folds),
+            "needed": stats.needed,
+            "notes": list(replay.notes.get(name, ())),
+        }
+        for name, stats in replay.funcs.items()
+    }
+    inputs = {name: {"loads": loads} for name, loads in replay.inputs.items()}
+    return {"funcs": funcs, "inputs": inputs, "model": {}, "loop_nest": replay.outline}
+
+
+def _box_data(box: _Box | None) -> dict[str, list[int]] | None:
+    return None if box is None else {"mins": list(box[0]), "extents": list(box[1])}
+
+
+def _row(name: str, stats: FuncStats) -> tuple[str, ...]:
+    return (
+        name,
+        *("-" if box is None else show_region(*box) for box in (stats.computed, stats.allocated)),
+        ", ".join(f"{variable} % {factor}" for variable, factor in stats.folds.items()) or "-",
+        *(f"{figure:,}" for figure in (stats.peak_bytes, stats.loads, stats.stores)),
+        f"{stats.stores / stats.needed:.4f}" if stats.needed else "-",
+    )
+
+
+def _table(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    sides = "<" * len(_NAMES) + ">" * len(_FIGURES)
+    return [
+        "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, sides, widths, strict=True)) for row in rows
+    ]
