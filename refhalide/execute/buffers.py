@@ -1,0 +1,98 @@
+"""What a loop nest asks of its input and output buffers, and the checks that they give it."""
+
+import itertools
+from collections.abc import Mapping
+
+import numpy as np
+
+from refhalide.execute.evaluation import Binding
+from refhalide.execute.statistics import Region
+from refhalide.ir.errors import HalideError, InputBoundsError, boundary_advice, show_point, show_region
+from refhalide.ir.expr import FuncSymbol, ImageSymbol
+from refhalide.ir.program import Array, Request
+from refhalide.lower import algebra as alg
+from refhalide.lower.outline import show_term
+from refhalide.lower.stages import Box
+from refhalide.lower.statements import LoopNest
+from refhalide.lower.terms import walk
+
+Outputs = Mapping[FuncSymbol, tuple[Array, ...]]
+
+
+def all_buffers(request: Request, outputs: Outputs) -> dict[ImageSymbol, Array]:
+    buffers = request.program.buffers
+    return {
+        **request.inputs,
+        **{b.symbol: array for func in buffers for b, array in zip(buffers[func], outputs[func], strict=True)},
+    }
+
+
+def region_of(box: Box, bind: Binding) -> Region:
+    return tuple(bind.number(low) for low, _ in box), tuple(bind.number(alg.extent(*span)) for span in box)
+
+
+def covers(array: Array, region: Region) -> bool:
+    sides = zip(array.mins, array.data.shape, *region, strict=True)
+    return min(region[1], default=1) <= 0 or all(
+        a <= low and low + extent <= a + size for a, size, low, extent in sides
+    )
+
+
+def constrained(nest: LoopNest, image: ImageSymbol, region: Region, bind: Binding) -> Region:
+    """The region with any min or extent that a constraint fixes."""
+    fields = {"min": list(region[0]), "extent": list(region[1])}
+    for owner, field, dimension, value, _ in nest.promises:
+        if owner is image and field in fields:
+            fields[field][dimension] = bind.number(value)
+    return tuple(fields["min"]), tuple(fields["extent"])
+
+
+def enlarged(nest: LoopNest, request: Request) -> Outputs:
+    """Outputs with room for what the schedule writes beyond the size asked for. They are cropped after the run."""
+    bind, outputs = Binding(all_buffers(request, request.outputs), request.params), dict(request.outputs)
+    for func, arrays in request.outputs.items():
+        mins, extents = region_of(nest.accessed[func], bind)
+        if not covers(arrays[0], (mins, extents)):
+            lows = np.minimum(mins, arrays[0].mins)
+            shape = np.maximum(np.add(mins, extents), np.add(arrays[0].mins, arrays[0].data.shape)) - lows
+            outputs[func] = tuple(Array(np.zeros(shape, a.data.dtype, order="F"), tuple(lows.tolist())) for a in arrays)
+    return outputs
+
+
+def check_buffers(nest: LoopNest, request: Request, outputs: Outputs, bind: Binding) -> None:
+    buffers = all_buffers(request, outputs)
+    for image, field, dimension, value, source in nest.promises:
+        actual, array = buffers[image].field(field, dimension), buffers[image].data
+        if actual != bind.number(value) and not (field == "stride" and (array.shape[dimension] <= 1 or not array.size)):
+            raise HalideError(
+                f"{image.label} must have {field} {bind.number(value)} in dimension {dimension}, and has {actual}. "
+                f"Copy the buffer into that layout, or change it with dim({dimension}).set_{field}().",
+                source,
+            )
+    for target, box in nest.accessed.items():
+        region = region_of(box, bind)
+        if isinstance(target, ImageSymbol) and not covers(buffers[target], region):
+            raise _input_too_small(nest, target, buffers[target], region)
+        if isinstance(target, FuncSymbol) and not covers(outputs[target][0], region):
+            raise HalideError(
+                f"The schedule of {target.label} accesses {show_region(*region)}, and its buffer covers only "
+                f"{outputs[target][0].region}. Use a larger buffer, or the GuardWithIf tail.",
+                target.source,
+            )
+
+
+def _input_too_small(nest: LoopNest, image: ImageSymbol, array: Array, region: Region) -> InputBoundsError:
+    corners = itertools.product(*[(low, low + extent - 1) for low, extent in zip(*region, strict=True)])
+    corner = next(point for point in corners if not covers(array, (point, (1,) * len(point))))
+    stage = nest.readers[image][0]
+    loads = [
+        show_term(t)
+        for t in walk([*stage.site, *stage.values, stage.predicate])
+        if t.op == "load" and t.data[0] is image
+    ]
+    accesses = ", ".join(loads[:4]) + (", ..." if len(loads) > 4 else "")
+    return InputBoundsError(
+        f"{stage.title} reads {accesses}, which reaches {show_point(image.label, corner)}: it needs "
+        f"{show_region(*region)}, but the input covers only {array.region}. {boundary_advice(image.label)}",
+        stage.definition.source,
+    )

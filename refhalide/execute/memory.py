@@ -1,0 +1,72 @@
+"""Allocations, with a shadow that says which values can be trusted."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from refhalide.ir.errors import HalideError, show_region
+from refhalide.ir.limits import MAX_ELEMENTS
+from refhalide.ir.program import Function
+
+# A shadow holds CLEAN, UNWRITTEN, or the positive number of the poison that was stored there.
+CLEAN, UNWRITTEN = 0, -1
+# Fresh memory is not zero, so that a read too early gives a wrong answer and not a lucky one.
+_JUNK = 0x55
+
+
+class Memory:
+    """One array for each element of a Tuple, x first. Inside a vector loop, each lane has its own along a last axis.
+
+    A folded dimension is indexed modulo its fold, and `tags` remembers which coordinate each slot holds.
+    """
+
+    def __init__(self, arrays: Sequence[NDArray[Any]], mins: Sequence[Any], shadow: int | None) -> None:
+        self.arrays = arrays
+        self.shadows = [] if shadow is None else [np.full(array.shape, shadow, np.int32) for array in arrays]
+        self.mins, self.extents = mins, list(arrays[0].shape[: len(mins)])
+        self.folds: Mapping[int, int] = {}
+        self.tags: dict[int, NDArray[np.int64]] = {}
+        self.has_lanes = False
+        self.is_filled = False
+
+    @staticmethod
+    def allocate(
+        function: Function,
+        mins: Sequence[Any],
+        extents: Sequence[int],
+        sizes: Sequence[int],
+        folds: Mapping[int, int],
+        lanes: int,
+    ) -> "Memory":
+        """`extents` is the region that may be accessed, and `sizes` the room that each dimension gets."""
+        if math.prod(sizes) * max(lanes, 1) > MAX_ELEMENTS:
+            raise HalideError(
+                f"{function.symbol.label} needs an allocation of {' x '.join(map(str, sizes))}, which is past the limit "
+                f"of {MAX_ELEMENTS:,} elements. Clamp the indices that it is read at.",
+                function.symbol.source,
+            )
+        order = [function.args.index(dim.var) for dim in function.schedule.storage] + [len(sizes)] * bool(lanes)
+        shape, axes = [[*sizes, lanes][d] for d in order], [order.index(d) for d in range(len(order))]
+        arrays = [np.full(shape, _JUNK, type_.dtype, order="F").transpose(axes) for type_ in function.types]
+        memory = Memory(arrays, mins, UNWRITTEN)
+        memory.extents, memory.folds, memory.has_lanes = list(extents), folds, bool(lanes)
+        memory.tags = {d: np.zeros(arrays[0].shape, np.int64) for d in folds}
+        return memory
+
+    def locate(self, point: Sequence[Any], lane: Any) -> tuple[tuple[Any, ...], Any]:
+        """The index of a point, or of a vector of points, and whether each is inside. One outside gets index zero."""
+        index, inside = [], True
+        for d, coordinate in enumerate(point):
+            low = self.mins[d]
+            offset = coordinate - (low[lane] if low.__class__ is np.ndarray else low)
+            fits = (offset >= 0) & (offset < self.extents[d])
+            inside = inside & fits
+            index.append(coordinate % self.folds[d] if d in self.folds else offset * fits)
+        return (*index, lane) if self.has_lanes else tuple(index), inside
+
+    @property
+    def region(self) -> str:
+        return show_region([int(np.min(low)) for low in self.mins], self.extents)

@@ -1,0 +1,244 @@
+"""The stepping engine. It defines the order of events: serial and parallel loops count up, and vector lanes go together."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from refhalide.execute.evaluation import Values
+from refhalide.execute.machine import LANES, Machine, Run, lane_count, one_lane
+from refhalide.execute.memory import Memory
+from refhalide.execute.races import RaceLog
+from refhalide.execute.statistics import FuncStats, Region
+from refhalide.execute.stores import StoreRunner
+from refhalide.execute.tracing import Bounds
+from refhalide.ir.errors import HalideError
+from refhalide.ir.expr import FuncSymbol
+from refhalide.ir.printing import show_value
+from refhalide.ir.program import Function
+from refhalide.ir.schedule import LoopKind, PrefetchBoundStrategy
+from refhalide.lower import statements as st
+from refhalide.lower.stages import Box
+
+
+class Stepper:
+    """Turns each statement into a function of the slots, once, and then calls those."""
+
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+
+    def run(self, body: st.Block) -> None:
+        run = self._block(body)
+        values = self._machine.values
+        for slot, step in self._machine.frames[0].steps:
+            values[slot] = step(values)
+        run(values)
+
+    def _block(self, body: st.Block) -> Run:
+        runs = [self._statement(statement) for statement in body]
+
+        def block(values: Values) -> None:
+            for run in runs:
+                run(values)
+
+        return runs[0] if len(runs) == 1 else block
+
+    def _statement(self, statement: st.Statement) -> Run:
+        match statement:
+            case st.For():
+                return self._for(statement)
+            case st.If():
+                return self._if(statement)
+            case st.Realize():
+                return self._realize(statement)
+            case st.Produce() | st.Consume():
+                return self._phase(statement)
+            case st.Store():
+                return StoreRunner(self._machine, statement).run
+            case st.Check():
+                return self._check(statement)
+            case st.Prefetch():
+                return self._prefetch(statement)
+
+    def _for(self, loop: st.For) -> Run:
+        machine = self._machine
+        first, last = machine.slot(loop.min), machine.slot(loop.max)
+        frame = machine.enter(loop)
+        if machine.sanitize and not loop.loop.kind.is_ordered:
+            frame.races = RaceLog()
+        body, var, steps = self._block(loop.body), frame.slot, frame.steps
+        machine.leave()
+
+        def iteration(values: Values) -> None:
+            for slot, step in steps:
+                values[slot] = step(values)
+            body(values)
+
+        def run(values: Values) -> None:
+            low, high = values[first], values[last]
+            if frame.races:
+                frame.races.clear()
+            if loop.loop.kind is LoopKind.VECTORIZED:
+                _run_lanes(values, var, low, high, last, iteration)
+            elif low.__class__ is high.__class__ is int:
+                for values[var] in range(low, high + 1):  # noqa: B020
+                    iteration(values)
+            else:
+                for offset in range(int(np.max(high - low)) + 1):
+                    values[var] = low + offset
+                    _run_where(values[var] <= high, iteration, values)
+
+        return run
+
+    def _if(self, branch: st.If) -> Run:
+        condition = self._machine.bind(branch.condition)
+        if condition.op == "const":
+            return self._block(branch.then if condition.data else branch.otherwise)
+        assert not branch.otherwise, "only a specialization has an else, and its condition is fixed for the run"
+        slot, then = self._machine.slot(condition), self._block(branch.then)
+        return lambda values: _run_where(values[slot], then, values)
+
+    def _box(self, box: Box) -> list[tuple[int, int]]:
+        return [(self._machine.slot(low), self._machine.slot(high)) for low, high in box]
+
+    def _realize(self, realize: st.Realize) -> Run:
+        machine, function = self._machine, realize.function
+        func, box = function.symbol, self._box(realize.box)
+        size_slots, copies = [machine.slot(size) for size in realize.extents], machine.bind.number(realize.copies)
+        folds = {d: machine.bind.number(fold) for d, fold in realize.folds.items()}
+        if min([copies, *folds.values()]) < 1:
+            raise HalideError(f"The fold_storage or ring_buffer of {func.label} must be positive.", func.source)
+        lane_slot = machine.lane_slots[func] = machine.new_slot(0)
+        body, stats = self._block(realize.body), machine.stats[func]
+        stats.folds |= {function.args[d]: fold for d, fold in folds.items()}
+        memoized: dict[tuple[tuple[int, int], ...], Memory] = {}
+
+        def run(values: Values) -> None:
+            lanes, bounds = lane_count(values), _bounds(box, values)
+            sizes = [max(0, _largest(values[slot])) for slot in size_slots]
+            extents = [_largest(values[high] - values[low]) + 1 for low, high in box]
+            mins = [values[low] for low, _ in box]
+            memory = memoized.get(tuple(bounds)) or Memory.allocate(
+                function, mins, extents, [max(1, size) for size in sizes], folds, lanes
+            )
+            if function.schedule.memoized and not lanes:
+                memoized[tuple(bounds)] = memory
+            values[lane_slot] = np.arange(lanes) if lanes else 0
+            machine.memory[func] = memory
+            note_allocation(stats, function, bounds, sizes, max(lanes, 1) * copies)
+            self._tell("Begin realization", func, bounds)
+            body(values)
+            self._tell("End realization", func, bounds)
+            memory.is_filled = True
+            del machine.memory[func]
+
+        return run
+
+    def _phase(self, phase: st.Produce | st.Consume) -> Run:
+        machine, func, box, body = self._machine, phase.function.symbol, self._box(phase.box), self._block(phase.body)
+        event, stats = type(phase).__name__, machine.stats[func]
+        if event == "Consume" and not machine.listeners:
+            return body
+
+        def run(values: Values) -> None:
+            if event == "Produce" and machine.memory[func].is_filled:
+                return
+            bounds = _bounds(box, values)
+            if event == "Produce":
+                stats.computed = _larger(stats.computed, bounds)
+            self._tell(event, func, bounds)
+            body(values)
+            self._tell(f"End {event.lower()}", func, bounds)
+
+        return run
+
+    def _tell(self, event: str, func: FuncSymbol, bounds: Bounds) -> None:
+        for listener in self._machine.listeners:
+            listener.region(event, func, bounds)
+
+    def _check(self, check: st.Check) -> Run:
+        condition, shown = self._machine.slot(check.condition), [self._machine.slot(term) for term in check.shown]
+
+        def run(values: Values) -> None:
+            if not np.all(values[condition]):
+                failing = one_lane(values, int(np.argmin(values[condition])))
+                numbers = iter(
+                    [show_value(term.type, failing[slot]) for term, slot in zip(check.shown, shown, strict=True)]
+                )
+                raise HalideError(
+                    "".join(next(numbers) if piece is None else piece for piece in check.text), check.source
+                )
+
+        return run
+
+    def _prefetch(self, prefetch: st.Prefetch) -> Run:
+        """It changes no value. It counts the elements that its strategy would fetch."""
+        machine, box = self._machine, self._box(prefetch.box)
+
+        def run(values: Values) -> None:
+            memory, count = machine.memory[prefetch.target], 1
+            for (low, extent), first, room in zip(_bounds(box, values), memory.mins, memory.extents, strict=True):
+                start, stop = (
+                    min(max(end, _largest(first)), _largest(first) + room - 1) for end in (low, low + extent - 1)
+                )
+                if prefetch.strategy is PrefetchBoundStrategy.Clamp:
+                    extent = stop - start + 1
+                elif prefetch.strategy is PrefetchBoundStrategy.GuardWithIf and (start, stop) != (
+                    low,
+                    low + extent - 1,
+                ):
+                    extent = 0
+                count *= max(0, extent)
+            machine.stats[prefetch.target].prefetched += count
+
+        return run
+
+
+def _run_where(condition: Any, body: Run, values: Values) -> None:
+    """As in Halide, lanes that disagree on a condition run one at a time."""
+    if condition.all() if condition.__class__ is np.ndarray else condition:
+        body(values)
+    elif condition.__class__ is np.ndarray:
+        for lane in np.flatnonzero(condition).tolist():
+            body(one_lane(values, lane))
+
+
+def _run_lanes(values: Values, var: int, low: Any, high: Any, last: int, body: Run) -> None:
+    """A vector loop inside another multiplies the lanes, with the inner one varying fastest."""
+    width, outer = _largest(high - low) + 1, lane_count(values)
+    if width <= 0:
+        return
+    wide = (
+        [np.repeat(value, width) if value.__class__ is np.ndarray else value for value in values]
+        if outer
+        else list(values)
+    )
+    wide[LANES] = np.arange(width * max(outer, 1))
+    wide[var] = (np.repeat(low, width) if low.__class__ is np.ndarray else low) + wide[LANES] % width
+    _run_where(wide[var] <= wide[last], body, wide)
+
+
+def _largest(value: Any) -> int:
+    return value if value.__class__ is int else int(np.max(value))
+
+
+def _bounds(box: Sequence[tuple[int, int]], values: Values) -> list[tuple[int, int]]:
+    lows = [-_largest(-values[low]) for low, _ in box]
+    return [(low, _largest(values[high]) - low + 1) for low, (_, high) in zip(lows, box, strict=True)]
+
+
+def _larger(region: Region | None, bounds: Bounds) -> Region:
+    extents = tuple([max(0, extent) for _, extent in bounds])
+    return (
+        region
+        if region and math.prod(region[1]) >= math.prod(extents)
+        else (tuple([low for low, _ in bounds]), extents)
+    )
+
+
+def note_allocation(stats: FuncStats, function: Function, bounds: Bounds, sizes: Sequence[int], copies: int) -> None:
+    stats.allocated = _larger(stats.allocated, bounds)
+    size = math.prod(sizes) * copies * sum(type_.bytes for type_ in function.types)
+    if stats.allocation is None or size > stats.peak_bytes:
+        stats.allocation, stats.peak_bytes = tuple(sizes), size

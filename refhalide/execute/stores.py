@@ -1,0 +1,350 @@
+"""Running one Store: its loads, its arithmetic, the poison that they carry, and the write."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from refhalide.execute.evaluation import Step, Values, as_index, step_for, typed
+from refhalide.execute.findings import Finding, Kind
+from refhalide.execute.machine import LANES, Machine, lane_count, one_lane
+from refhalide.execute.memory import CLEAN, UNWRITTEN, Memory
+from refhalide.ir.errors import HalideError, show_point
+from refhalide.ir.printing import show_message
+from refhalide.lower import algebra as alg
+from refhalide.lower.graph import Target
+from refhalide.lower.statements import Store
+from refhalide.lower.terms import EFFECTS, TRUE, Term, walk
+
+
+def _all(mask: Any) -> Any:
+    return mask.all() if mask.__class__ is np.ndarray else mask
+
+
+def _any(mask: Any) -> Any:
+    return mask.any() if mask.__class__ is np.ndarray else mask
+
+
+def _at(value: Any, lane: int) -> Any:
+    return value[lane].item() if value.__class__ is np.ndarray else value
+
+
+def _first_poison(a: Any, b: Any) -> Any:
+    return a + b * (a == CLEAN)
+
+
+class StoreRunner:
+    """Reading what was never written is legal: it gives poison, which is a finding only if it reaches an output."""
+
+    def __init__(self, machine: Machine, store: Store) -> None:
+        self._machine, self._store, self._stage = machine, store, store.stage
+        self._func = store.stage.function.symbol
+        self._frames = machine.frames[1:]
+        self._logs = [
+            f for f in self._frames if f.races and f.loop and self._func in f.loop.writes and not store.atomic
+        ]
+        at_point = alg.Substitution({var: machine.bind(value) for var, value in store.point.items()})
+
+        def lowered(terms: Sequence[Term]) -> list[Term]:
+            return [at_point(machine.bind(term)) for term in terms]
+
+        self._site, self._results, self._defined = (
+            lowered(self._stage.site),
+            lowered(self._stage.values),
+            lowered(self._stage.defined),
+        )
+        self._enabled, self._loads, self._takes_effect = masks = lowered(
+            [store.enabled, store.loads, store.takes_effect]
+        )
+        self._slots: dict[Term, int] = {}
+        self._steps: list[tuple[int, Step]] = []
+        self._poison: dict[Term, Any] = {}
+        self._own_reads: list[tuple[int, Sequence[Any], tuple[Any, ...]]] = []
+        self._slot(self._loads)
+        for root in [*masks, *self._site, *self._results, *self._defined]:
+            self._slot(root)
+        self._reading = [term for term in walk([*masks, *self._site, *self._results, *self._defined]) if term.reads]
+        self._effects = [term for term in self._reading if term.op in EFFECTS]
+
+    def _slot(self, term: Term) -> int:
+        if term not in self._slots:
+            if not term.reads:
+                self._slots[term] = self._machine.bound_slot(term)
+                return self._slots[term]
+            operands = [self._slot(arg) for arg in term.args]
+            if term.op == "load":
+                step = self._load_step(term, operands)
+            elif term.op in EFFECTS:
+                step = _passing(term, operands, 0 if term.op == "unsafe_promise_clamped" else 1)
+            else:
+                step = step_for(term, operands)
+            self._slots[term] = self._machine.new_slot()
+            self._steps.append((self._slots[term], step))
+        return self._slots[term]
+
+    def _load_step(self, term: Term, operands: list[int]) -> Step:
+        machine, (target, element) = self._machine, term.data
+        stats, lane_slot = machine.stats[target], machine.lane_slots.get(target, LANES)
+        from_data, mask_slot = (
+            any(arg.reads for arg in term.args),
+            None if self._loads is TRUE else self._slots[self._loads],
+        )
+        is_own = target is self._func and bool(self._logs)
+
+        def load(values: Values) -> Any:
+            memory = machine.memory[target]
+            point = [as_index(values[slot]) for slot in operands] if from_data else [values[slot] for slot in operands]
+            index, inside = memory.locate(point, values[lane_slot])
+            active = True if mask_slot is None else values[mask_slot]
+            if active is not True and not _any(active):
+                self._poison[term] = self._poisoned(
+                    values, "poison", target, point, True, "which a predicate masked off"
+                )
+                return term.type.dtype.type(0)
+            value = memory.arrays[element][index]
+            stats.loads += lane_count(values) or 1
+            if memory.shadows:
+                self._inspect(values, term, memory, point, index)
+            if inside is not True and not _all(inside):
+                self._outside(values, term, memory, point, np.logical_not(inside) & active)
+            if active is not True and not _all(active):
+                stats.loads -= int((~active).sum())
+                masked = self._poisoned(values, "poison", target, point, ~active, "which a predicate masked off")
+                self._poison[term] = np.where(active, self._poison.get(term, CLEAN), masked)
+                value = np.where(active, value, term.type.dtype.type(0))
+            if is_own:
+                self._own_reads.append((element, point, index))
+            for listener in machine.listeners:
+                listener.access("Load", target, element, term.type, point, value)
+            return value
+
+        return load
+
+    def _inspect(self, values: Values, term: Term, memory: Memory, point: list[Any], index: tuple[Any, ...]) -> None:
+        target, element = term.data
+        state = memory.shadows[element][index]
+        for d, tags in memory.tags.items():
+            evicted = (tags[index] != point[d]) & (state != UNWRITTEN)
+            if _any(evicted):
+                reason = "whose folded slot held another point's value"
+                state = np.where(evicted, self._poisoned(values, "fold", target, point, evicted, reason), state)[()]
+        if _any(state):
+            if _any(unwritten := state == UNWRITTEN):
+                fresh = self._poisoned(values, "poison", target, point, unwritten, "which nothing had written")
+                state = np.where(unwritten, fresh, state)[()]
+            self._poison[term] = state
+
+    def _outside(self, values: Values, term: Term, memory: Memory, point: list[Any], outside: Any) -> None:
+        """An index that is itself poison may be anything, so it only poisons the value."""
+        self._spread(values, stop=term)
+        wrong = outside & (self._poison_of(term.args) == CLEAN)
+        if _any(wrong):
+            for effect in self._effects:
+                if effect.op == "unsafe_promise_clamped" and self._reading.index(effect) < self._reading.index(term):
+                    self._effect(values, effect, True)
+            reason = f"outside its allocation {memory.region}"
+            raise self._describer(values, "out-of-bounds", "read", term.data[0], point, int(np.argmax(wrong)), reason)()
+
+    def _poisoned(self, values: Values, kind: Kind, target: Target, point: list[Any], where: Any, reason: str) -> Any:
+        shape = np.broadcast(where, *point).shape if point else np.shape(where)
+        codes = np.zeros(shape, np.int32)
+        for lane in np.flatnonzero(np.broadcast_to(where, shape)).tolist():
+            codes.flat[lane] = self._machine.add_poison(
+                self._describer(values, kind, "read", target, point, lane, reason)
+            )
+        return codes[()]
+
+    def _describer(
+        self, values: Values, kind: Kind, verb: str, target: Target, point: Sequence[Any], lane: int, reason: str
+    ) -> Callable[[], Finding]:
+        indices, coordinates = [_at(values[frame.slot], lane) for frame in self._frames], [_at(c, lane) for c in point]
+
+        def describe() -> Finding:
+            loops = ", ".join(
+                f"{frame.loop.title} = {i}" for frame, i in zip(self._frames, indices, strict=True) if frame.loop
+            )
+            what = f"{self._stage.title} {verb} {show_point(target.label, coordinates)}, {reason}"
+            return Finding(kind, f"{what}, at {loops}." if loops else f"{what}.", self._stage.definition.source)
+
+        return describe
+
+    def _poison_of(self, terms: Sequence[Term]) -> Any:
+        return reduce(_first_poison, [self._poison[term] for term in terms if term in self._poison], CLEAN)
+
+    def _spread(self, values: Values, stop: Term | None = None) -> None:
+        """Poison follows the operands, except from an arm that is not chosen."""
+        poison = self._poison
+        for term in self._reading if poison else ():
+            if term is stop:
+                return
+            if not any(arg in poison for arg in term.args):
+                continue
+            if term.op in ("select", "mux"):
+                which, arms = values[self._slots[term.args[0]]], [poison.get(arg, CLEAN) for arg in term.args[1:]]
+                cases = [which == (1 if term.op == "select" else i) for i in range(len(arms) - 1)]
+                chosen = np.select(cases, arms[:-1], arms[-1])[()] if cases else arms[0]
+                poison[term] = _first_poison(poison.get(term.args[0], CLEAN), chosen)
+            else:
+                poison[term] = self._poison_of([*term.args, term])
+
+    def run(self, values: Values) -> None:
+        slots, lanes = self._slots, lane_count(values)
+        if lanes and self._store.atomic:
+            for lane in range(lanes):
+                self.run(one_lane(values, lane))
+            return
+        if not self._enabled.reads and not _any(values[slots[self._enabled]]):
+            return
+        poison = self._poison = {}
+        self._own_reads = []
+        for slot, step in self._steps:
+            values[slot] = step(values)
+        enabled = values[slots[self._enabled]]
+        if poison:
+            self._spread(values)
+        for effect in self._effects:
+            self._effect(values, effect, enabled)
+        machine = self._machine
+        memory = machine.memory[self._func]
+        point = [as_index(values[slots[term]]) for term in self._site]
+        index, inside = memory.locate(point, values[machine.lane_slots.get(self._func, LANES)])
+        if poison and _any(doubt := self._poison_of([*self._site, self._enabled, *self._defined])):
+            self._poison_slice(memory, index, doubt)
+            enabled = enabled & (doubt == CLEAN)
+        if inside is not True and _any(wrong := np.logical_not(inside) & enabled):
+            reason = f"outside its allocation {memory.region}"
+            raise self._describer(
+                values, "out-of-bounds", "stored to", self._func, point, int(np.argmax(wrong)), reason
+            )()
+        effective, stored = values[slots[self._takes_effect]], np.False_
+        for element, term in enumerate(self._results):
+            mask = enabled if self._defined[element] is TRUE else enabled & values[slots[self._defined[element]]]
+            value, state = typed(term, values[slots[term]]), poison.get(term, CLEAN)
+            if lanes:
+                self._write_vector(values, memory, element, point, index, value, state, mask, effective)
+            elif mask:
+                if effective:
+                    self._write(values, memory, element, point, index, value, state, 0)
+                self._tell(element, point, value if effective else memory.arrays[element][index], bool(effective))
+            stored = stored | mask
+        machine.stats[self._func].stores += (
+            int(np.broadcast_to(stored, lanes).sum()) if lanes else bool(stored and effective)
+        )
+
+    def _tell(self, element: int, point: Sequence[Any], value: Any, happens: bool = True) -> None:
+        for listener in self._machine.listeners if happens else ():
+            listener.access("Store", self._func, element, self._results[element].type, point, value)
+
+    def _write(
+        self,
+        values: Values,
+        memory: Memory,
+        element: int,
+        point: Sequence[Any],
+        index: tuple[Any, ...],
+        value: Any,
+        state: Any,
+        lane: int,
+    ) -> None:
+        if self._logs:
+            state = self._log(values, memory, element, point, index, value, state, lane)
+        memory.arrays[element][index] = value
+        memory.shadows[element][index] = state
+        for d, tags in memory.tags.items():
+            tags[index] = point[d]
+
+    def _write_vector(
+        self,
+        values: Values,
+        memory: Memory,
+        element: int,
+        point: list[Any],
+        index: tuple[Any, ...],
+        value: Any,
+        state: Any,
+        mask: Any,
+        effective: Any,
+    ) -> None:
+        lanes = lane_count(values)
+        wide = [
+            each.tolist() if each.__class__ is np.ndarray else [each] * lanes
+            for each in (mask, effective, state, *index, *point)
+        ]
+        active, shown = [], []
+        for lane, (on, takes_effect, lane_state, *where) in enumerate(zip(*wide, strict=True)):
+            place, result = tuple(where[: len(index)]), value[lane] if value.__class__ is np.ndarray else value
+            if on and takes_effect:
+                self._write(values, memory, element, where[len(index) :], place, result, lane_state, lane)
+            if on and self._machine.listeners:
+                active.append(lane)
+                shown.append(result if takes_effect else memory.arrays[element][place])
+        self._tell(
+            element,
+            [np.broadcast_to(each, lanes)[active] for each in point] if active else [],
+            np.array(shown),
+            bool(active),
+        )
+
+    def _log(
+        self,
+        values: Values,
+        memory: Memory,
+        element: int,
+        point: Sequence[Any],
+        index: tuple[Any, ...],
+        value: Any,
+        state: Any,
+        lane: int,
+    ) -> Any:
+        """Junk may race with junk. Such a site is left poisoned, so that it is a finding only if it matters."""
+        for frame in self._logs:
+            assert frame.races is not None and frame.loop is not None
+            iteration = _at(values[frame.slot], lane)
+            rivals = [
+                (frame.races.read((self._func, each, *[_at(i, lane) for i in place]), iteration), "read", at, lane)
+                for each, at, place in self._own_reads
+            ]
+            rivals.append((frame.races.write((self._func, element, *index), iteration, value), "stored to", point, 0))
+            for rival, verb, at, _ in rivals:
+                if rival is not None:
+                    reason = (
+                        f"racing with iteration {rival} of the {frame.loop.loop.kind.value} loop {frame.loop.title}"
+                    )
+                    describe = self._describer(values, "race", verb, self._func, at, lane, reason)
+                    if state == CLEAN and memory.shadows[element][index] <= CLEAN:
+                        raise describe()
+                    state = self._machine.add_poison(describe)
+        return state
+
+    def _poison_slice(self, memory: Memory, index: tuple[Any, ...], doubt: Any) -> None:
+        """When junk decides where or whether to store, any site with these pure coordinates may have been hit."""
+        fixed = {*self._stage.pure, len(self._site)}
+        for lane in np.flatnonzero(doubt).tolist():
+            window = tuple(_at(each, lane) if d in fixed else slice(None) for d, each in enumerate(index))
+            for shadow in memory.shadows:
+                shadow[window] = _at(doubt, lane)
+
+    def _effect(self, values: Values, term: Term, enabled: Any) -> None:
+        (text, source), operands = term.data, [values[self._slots[arg]] for arg in term.args]
+        trusted = enabled & (self._poison_of(term.args) == CLEAN)
+        for lane in range(lane_count(values) or 1):
+            first, second, *rest = (_at(operand, lane) for operand in operands)
+            if term.op == "unsafe_promise_clamped":
+                if self._machine.sanitize and _at(trusted, lane) and not second <= first <= rest[0]:
+                    point = [values[self._slots[each]] if not each.reads else 0 for each in self._site]
+                    reason = f"where unsafe_promise_clamped promised [{second}, {rest[0]}] and the value is {first}"
+                    raise Finding(
+                        "promise",
+                        self._describer(values, "promise", "computed", self._func, point, lane, reason)().message,
+                        source,
+                    )
+            elif bool(first) == (term.op == "print") and _at(enabled if term.op == "print" else trusted, lane):
+                message = show_message(text, [arg.type for arg in term.args[2:]], rest)
+                if term.op == "require":
+                    raise HalideError(f"Requirement failed: {message}", source)
+                print(message)
+
+
+def _passing(term: Term, operands: list[int], position: int) -> Step:
+    return lambda values: typed(term.args[position], values[operands[position]])

@@ -1,0 +1,71 @@
+"""What a piece of the loop nest really touches, tails and unchosen arms included. Allocations are made from this."""
+
+from dataclasses import dataclass, field
+
+from refhalide.lower import algebra as alg
+from refhalide.lower.graph import Target
+from refhalide.lower.intervals import Span, narrowed, sweep, union
+from refhalide.lower.stages import Box
+from refhalide.lower.terms import Term
+
+
+@dataclass
+class Accesses:
+    """A box is kept apart while a guard on some loop's variable applies to it, so that the guard can narrow that loop.
+
+    `vectorized` lists the dimensions along which the lanes of a vector differ.
+    """
+
+    boxes: dict[tuple[Target, Term | None], Box] = field(default_factory=dict)
+    vectorized: set[tuple[Target, int]] = field(default_factory=set)
+
+    def add(self, target: Target, box: Box, guard: Term | None = None) -> None:
+        self.boxes[target, guard] = union(self.boxes.get((target, guard)), box)
+
+    def include(self, other: "Accesses") -> None:
+        for (target, guard), box in other.boxes.items():
+            self.add(target, box, guard)
+        self.vectorized |= other.vectorized
+
+    def of(self, target: Target) -> Box | None:
+        found = None
+        for (each, _), box in self.boxes.items():
+            if each is target:
+                found = union(found, box)
+        return found
+
+    def without(self, target: Target) -> "Accesses":
+        return Accesses({key: box for key, box in self.boxes.items() if key[0] is not target}, self.vectorized)
+
+    def guarded(self, condition: Term) -> "Accesses":
+        result = Accesses(vectorized=self.vectorized)
+        for (target, guard), box in self.boxes.items():
+            result.add(target, box, alg.both(condition, *([guard] if guard else [])))
+        return result
+
+    def over(self, var: Term, span: Span, is_vector: bool) -> "Accesses":
+        """What a whole loop touches, given what one iteration does."""
+        result = Accesses(vectorized=set(self.vectorized))
+        for (target, guard), box in self.boxes.items():
+            conditions, part = alg.conjuncts(guard) if guard else [], span
+            for condition in conditions:
+                part = narrowed(var, part, condition)
+            if is_vector:
+                result.vectorized |= {(target, d) for d, (low, high) in enumerate(box) if var in low.free | high.free}
+            left = [condition for condition in conditions if var not in condition.free]
+            result.add(target, sweep(box, {var: part}), alg.both(*left) if left else None)
+        return result
+
+    def chosen(self, condition: Term, otherwise: "Accesses") -> "Accesses":
+        """A specialization that is not taken adds nothing."""
+        result = Accesses(vectorized=self.vectorized | otherwise.vectorized)
+        for key in self.boxes | otherwise.boxes:
+            a, b = (
+                self.boxes.get(key) or otherwise.boxes.get(key, []),
+                otherwise.boxes.get(key) or self.boxes.get(key, []),
+            )
+            pairs = zip(a, b, strict=True)
+            result.boxes[key] = [
+                (alg.select(condition, p[0], q[0]), alg.select(condition, p[1], q[1])) for p, q in pairs
+            ]
+        return result

@@ -1,0 +1,260 @@
+"""From the plan and its regions to statements. It works inside out, since an allocation covers what its body touches."""
+
+from functools import reduce
+
+from refhalide.ir.errors import ScheduleError
+from refhalide.ir.expr import FuncSymbol
+from refhalide.ir.program import Function
+from refhalide.ir.schedule import OUTERMOST, LoopKind
+from refhalide.lower import algebra as alg
+from refhalide.lower import statements as st
+from refhalide.lower.accesses import Accesses
+from refhalide.lower.folding import Folder
+from refhalide.lower.intervals import sweep, union
+from refhalide.lower.placement import Placement
+from refhalide.lower.plan import Choice, Nest, Production, Site
+from refhalide.lower.regions import Regions
+from refhalide.lower.sliding import Notes
+from refhalide.lower.stages import Box, Stages
+from refhalide.lower.terms import FALSE, ONE, TRUE, Term
+
+Piece = tuple[list[st.Statement], Accesses]
+
+
+class Emitter:
+    def __init__(
+        self, stages: Stages, placement: Placement, regions: Regions, outputs: tuple[FuncSymbol, ...], notes: Notes
+    ) -> None:
+        self._stages, self._placement, self._regions, self._outputs, self._notes = (
+            stages,
+            placement,
+            regions,
+            outputs,
+            notes,
+        )
+        self._bodies: dict[Site, tuple[list[st.Statement], Term, Accesses]] = {}
+        # For each rewound loop being emitted: the productions still to come that start early, and the current start.
+        self._warming: dict[Site, tuple[dict[Production, Term], Term]] = {}
+        self._wanted: dict[FuncSymbol, Term] = {}
+        for func in reversed(stages.realized):
+            readers = [stage for stage in stages.readers.get(func, []) if stage.function.symbol is not func]
+            uses = [alg.both(self._wanted[stage.function.symbol], stage.wanted[func]) for stage in readers]
+            self._wanted[func] = TRUE if func in outputs else alg.either(*uses)
+
+    def site(self, site: Site) -> Piece:
+        """One iteration of a loop."""
+        late = [
+            func for func in site.stored if all(each.site is not site for each in self._placement.productions[func])
+        ]
+        body, accesses = self._from(site, 0)
+        for func in reversed(late):
+            body, accesses = self._realized(func, site, (body, accesses))
+        for nest in site.nests:
+            body[:0] = self._prefetches(nest, site, accesses)
+        shared = len(site.nests) > 1
+        return _when(
+            alg.both(*[self._regions.resolver(nest)(c) for nest, c in site.guards if not shared]),
+            (body, accesses),
+            False,
+        )
+
+    def _from(self, site: Site, position: int) -> Piece:
+        """The productions at `site` from this one on, around the site's own body."""
+        if position == len(site.produced):
+            if site.loop is None and site.parent:
+                return self._store(site.nests[0])
+            return _joined([self._loop(inner) for inner in site.body])
+        group = site.produced[position].group
+        made, accesses = _joined([self._choice(step) for step in group[0].steps])
+        boxes = [self._regions.computed(site, member.func)[0] for member in group]
+        if len(group) == 1 and self._wanted[group[0].func] is not TRUE:
+            made = [st.If(self._wanted[group[0].func], made)]
+        saved, started = dict(self._warming), []
+        for loop, (waiting, start) in saved.items():
+            waiting = {other: early for other, early in waiting.items() if other is not group[0]}
+            later = reduce(alg.minimum, waiting.values(), self._regions.loop_range(loop)[0])
+            self._warming[loop] = waiting, later
+            if later is not start and loop.var:
+                started.append(alg.le(later, loop.var))
+        used, more = _when(alg.both(*started), self._from(site, position + 1), True)
+        for loop, (_, start) in saved.items():
+            self._warming[loop] = self._warming[loop][0], start
+        accesses.include(more)
+        for member, box in reversed(list(zip(group, boxes, strict=True))):
+            function = self._stages.functions[member.func]
+            made = [*self._bound_checks(function, site), st.Produce(function, box, made)]
+            used = [st.Consume(function, box, used)] if used else []
+        piece: Piece = made + used, accesses
+        for member in reversed(group):
+            if member.storage is site and member.func not in self._outputs:
+                piece = self._realized(member.func, site, piece)
+        return piece
+
+    def _choice(self, choice: Choice) -> Piece:
+        body, accesses = self._loop(next(iter(choice.otherwise.loops)))
+        for branch, taken in reversed(choice.branches):
+            condition = self._stages.inliner.fixed(branch.condition)
+            if taken is None:
+                body = [
+                    st.check(
+                        FALSE,
+                        branch.source,
+                        f"No specialization of {choice.otherwise.stage.title} applies: {branch.failure}",
+                    )
+                ]
+            else:
+                then, touched = self._choice(taken)
+                body, accesses = [st.If(condition, then, body)], touched.chosen(condition, accesses)
+        return body, accesses
+
+    def _loop(self, site: Site) -> Piece:
+        entered = self._entry_condition(site)
+        if site.loop is None or site.var is None:
+            return _when(entered, self.site(site), False)
+        low, high = self._regions.loop_range(site)
+        low = reduce(alg.minimum, site.rewound.values(), low)
+        if site.rewound:
+            self._warming[site] = dict(site.rewound), low
+        body, accesses = self.site(site)
+        self._warming.pop(site, None)
+        self._bodies[site] = body, low, accesses
+        loop, title = site.loop, site.nests[0].stage.title
+        if loop.kind in (LoopKind.VECTORIZED, LoopKind.UNROLLED):
+            widest = alg.upper_limit(alg.extent(low, high))
+            if alg.extent(low, high).op != "const" and widest > 2**16:
+                directive = "vectorize" if loop.kind is LoopKind.VECTORIZED else "unroll"
+                raise ScheduleError(
+                    f"{title}.{directive} is refused: the extent of {site} is not known at compile time. Give a factor, or use bound().",
+                    loop.source,
+                )
+        accesses = accesses.over(site.var, (low, high), loop.kind is LoopKind.VECTORIZED)
+        if loop.name == OUTERMOST and loop.device is None and len(site.nests) == 1:
+            return _when(entered, (body, accesses), False)
+        writes = tuple(nest.production.func for nest in site.nests)
+        return _when(entered, ([st.For(loop, str(site), site.var, low, high, writes, body)], accesses), False)
+
+    def _entry_condition(self, site: Site) -> Term:
+        """Where a stage leaves the loops that it shares, it keeps to its own part of them."""
+        nest, conditions = site.nests[0], []
+        if len(site.nests) == 1 and site.parent in nest.loops and site.parent and len(site.parent.nests) > 1:
+            for shared in [each for each in nest.loops if len(each.nests) > 1 and each.var]:
+                low, high = self._regions.own_range(nest, shared)
+                assert shared.var is not None
+                conditions += [alg.le(low, shared.var), alg.le(shared.var, high)]
+                conditions += [self._regions.resolver(nest)(guard) for owner, guard in shared.guards if owner is nest]
+        return alg.both(*conditions)
+
+    def _store(self, nest: Nest) -> Piece:
+        stage, iteration, resolve = nest.stage, nest.iteration, self._regions.resolver(nest)
+        point = {name: resolve(value) for name, value in iteration.values.items()}
+        accesses = Accesses()
+        for limited, boxes in (
+            (iteration.stored_at, {nest.production.func: stage.provided}),
+            (iteration.loaded_at, stage.touched),
+        ):
+            spans = sweep([(value, value) for value in limited.values()], {})
+            cover = stage.over(
+                {name: (resolve(low), resolve(high)) for name, (low, high) in zip(limited, spans, strict=True)}
+            )
+            for target, box in boxes.items():
+                accesses.add(target, [(cover(low), cover(high)) for low, high in box])
+        store = st.Store(
+            stage,
+            {stage.variables[name]: value for name, value in point.items()},
+            alg.both(*map(resolve, iteration.stores), *[c for c in alg.conjuncts(stage.predicate) if c.reads]),
+            alg.both(*map(resolve, iteration.loads)),
+            alg.both(*map(resolve, iteration.blends), *self._inside_window(nest, point)),
+            nest.schedule.atomic,
+        )
+        return [store], accesses
+
+    def _inside_window(self, nest: Nest, point: dict[str, Term]) -> list[Term]:
+        """Beyond its region a stage computes junk, which must not replace values that a sliding window has kept."""
+        production, stage = nest.production, nest.stage
+        if not production.slides or not (stage.required or len(stage.function.definitions) > 1 or nest.iteration.loads):
+            return []
+        boxes = (
+            self._regions.computed(production.site, production.func)[stage.index],
+            self._regions.window(production.site, production.func),
+        )
+        always_pure = [d for d in stage.pure if all(d in other.pure for other in self._stages.of[production.func])]
+        spans = [(point[stage.pure[d]], box[d]) for box in boxes for d in always_pure]
+        return [test for value, (low, high) in spans for test in (alg.le(low, value), alg.le(value, high))]
+
+    def _realized(self, func: FuncSymbol, site: Site, piece: Piece) -> Piece:
+        function, fixed = self._stages.functions[func], self._stages.inliner.fixed
+        productions = [each for each in self._placement.productions[func] if each.storage is site]
+        box = piece[1].of(func)
+        assert box is not None
+        if function.schedule.bounds:
+            box = union(box, self._regions.window(site, func))
+        shared = [
+            each for each in productions[0].site.outwards() if all(each in p.site.outwards() for p in productions)
+        ]
+        loops = [(each, *self._bodies[each][1:]) for each in reversed(shared[: shared.index(site)]) if each.loop]
+        folder = Folder(function, fixed)
+        folder.fold(productions, loops)
+        self._notes.setdefault(func, []).extend(folder.notes)
+        for loop, checks in folder.checks.items():
+            self._bodies[loop][0][:0] = checks
+        extents, checks = [folder.folds.get(d) or alg.extent(*span) for d, span in enumerate(box)], []
+        for dim in function.schedule.storage:
+            d = function.args.index(dim.var)
+            if dim.bound:
+                refusal = f"{func.label}.bound_storage is refused: {dim.var} needs room for "
+                checks.append(st.check(alg.le(extents[d], fixed(dim.bound)), dim.source, refusal, extents[d], "."))
+                extents[d] = fixed(dim.bound)
+            if dim.alignment:
+                extents[d] = alg.round_up(extents[d], fixed(dim.alignment))
+        copies = fixed(function.schedule.ring_buffer) if function.schedule.ring_buffer else ONE
+        return [*checks, st.Realize(function, box, tuple(extents), folder.folds, copies, piece[0])], piece[1].without(
+            func
+        )
+
+    def _bound_checks(self, function: Function, site: Site) -> list[st.Statement]:
+        checks: list[st.Statement] = []
+        for bound in [bound for bound in function.schedule.bounds if bound.extent or bound.min]:
+            d = function.args.index(bound.var)
+            (low, high), (first, last) = (
+                box(site, function.symbol)[d] for box in (self._regions.needed, self._regions.window)
+            )
+            fits = alg.either(alg.both(alg.le(first, low), alg.le(high, last)), alg.le(alg.add(high, 1), low))
+            refusal = f"{function.symbol.label}.bound is refused: it gives {bound.var} the range ["
+            checks.append(
+                st.check(fits, bound.source, refusal, first, ", ", last, "], and [", low, ", ", high, "] is needed.")
+            )
+        return checks
+
+    def _prefetches(self, nest: Nest, site: Site, accesses: Accesses) -> list[st.Statement]:
+        found: list[st.Statement] = []
+        for request in nest.schedule.prefetches:
+            loops = list(nest.loops.items())
+            at, start = (
+                next((i for i, (_, loop) in enumerate(loops) if loop.is_called(name)), None)
+                for name in (request.at, request.start)
+            )
+            if at is None or start is None or start > at:
+                raise ScheduleError(
+                    f"{nest.stage.title}.prefetch is refused: it needs a loop {request.at}, at or inside a loop {request.start}.",
+                    request.source,
+                )
+            box: Box | None = accesses.of(request.target) if loops[at][0] is site else None
+            if box is not None and (var := loops[start][0].var):
+                ahead = alg.Substitution({var: alg.add(var, self._stages.inliner.fixed(request.offset))})
+                found.append(
+                    st.Prefetch(request.target, [(ahead(low), ahead(high)) for low, high in box], request.strategy)
+                )
+        return found
+
+
+def _joined(pieces: list[Piece]) -> Piece:
+    accesses = Accesses()
+    for _, more in pieces:
+        accesses.include(more)
+    return [statement for body, _ in pieces for statement in body], accesses
+
+
+def _when(condition: Term, piece: Piece, narrows: bool) -> Piece:
+    if condition is TRUE:
+        return piece
+    return [st.If(condition, piece[0])], piece[1].guarded(condition) if narrows else piece[1]

@@ -1,0 +1,80 @@
+"""`compute_with`: stages of different Funcs share their outer loops."""
+
+from graphlib import CycleError, TopologicalSorter
+
+from refhalide.ir.errors import ScheduleError
+from refhalide.ir.expr import FuncSymbol
+from refhalide.ir.schedule import ComputeWith, LoopAlignStrategy
+from refhalide.lower.plan import Choice, Nest
+
+_Key = tuple[FuncSymbol, int]
+_ALIGNED_END = {LoopAlignStrategy.AlignStart: 0, LoopAlignStrategy.AlignEnd: 1}
+
+
+def fuse_group(steps: dict[_Key, Choice]) -> list[Choice]:
+    """Merges each stage into the one that it is computed with, and returns those that remain, in running order."""
+    parents: dict[_Key, _Key] = {}
+    for key, choice in steps.items():
+        if (shared := choice.otherwise.schedule.compute_with) and shared.level.func:
+            parents[key] = shared.level.func, shared.level.stage or 0
+    if not parents:
+        return list(steps.values())
+
+    def head(key: _Key) -> _Key:
+        return head(parents[key]) if key in parents else key
+
+    try:
+        merge_order = list(TopologicalSorter({key: [parent] for key, parent in parents.items()}).static_order())
+        after: dict[_Key, list[_Key]] = {head(key): [] for key in steps}
+        for func, index in steps:
+            if index and head((func, index - 1)) != head((func, index)):
+                after[head((func, index))].append(head((func, index - 1)))
+        TopologicalSorter(after).prepare()
+    except CycleError:
+        func = next(iter(parents))[0]
+        raise ScheduleError(
+            f"{func.label}.compute_with is refused: its stages would wait for each other.", func.source
+        ) from None
+    for key in merge_order:
+        if key in parents and (shared := steps[key].otherwise.schedule.compute_with):
+            _merge(steps[parents[key]], steps[key].otherwise, shared)
+    order: list[_Key] = []
+    while len(order) < len(after):
+        order.append(next(key for key in steps if key in after and key not in order and set(after[key]) <= set(order)))
+    return [steps[key] for key in order]
+
+
+def _merge(into: Choice, child: Nest, shared: ComputeWith) -> None:
+    parent = into.otherwise
+
+    def refuse(reason: str) -> ScheduleError:
+        return ScheduleError(f"{child.stage.title}.compute_with is refused: {reason}", shared.level.source)
+
+    if into.branches:
+        raise refuse(f"{parent.stage.title} has specializations.")
+    depths = [
+        next((depth for depth, loop in enumerate(nest.loops.values(), 1) if loop.is_called(shared.level.var)), None)
+        for nest in (parent, child)
+    ]
+    if depths[0] is None or depths[0] != depths[1]:
+        raise refuse(f"both stages must have a loop {shared.level.var}, with the same loops outside it.")
+    theirs, ours = list(parent.loops)[: depths[0]], list(child.loops)[: depths[0]]
+    for site, own in zip(theirs, ours, strict=True):
+        a, b = parent.loops[site], child.loops[own]
+        if (a.name.rpartition(".")[2], a.kind, a.role, a.device) != (
+            b.name.rpartition(".")[2],
+            b.kind,
+            b.role,
+            b.device,
+        ):
+            raise refuse(f"its loop {b.name} does not match the loop {a.name} of {parent.stage.title}.")
+        strategy = next((how for var, how in shared.alignment if not var or b.is_called(var)), LoopAlignStrategy.Auto)
+        site.nests.append(child)
+        child.shifts[site] = (parent, _ALIGNED_END[strategy]) if strategy in _ALIGNED_END else None
+        site.guards += own.guards
+    for inner in ours[-1].body:
+        inner.parent = theirs[-1]
+    theirs[-1].body += ours[-1].body
+    renamed = dict(zip(ours, theirs, strict=True))
+    child.loops = {renamed.get(site, site): loop for site, loop in child.loops.items()}
+    child.own_vars = {renamed.get(site, site): var for site, var in child.own_vars.items()}

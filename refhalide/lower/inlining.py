@@ -1,0 +1,113 @@
+"""From definitions to terms: inlined Funcs are expanded, hints are dropped, and `undef` becomes a condition."""
+
+from collections.abc import Mapping, Sequence
+
+from refhalide.ir import expr as ir
+from refhalide.ir.types import I32
+from refhalide.lower import algebra as alg
+from refhalide.lower.graph import Graph
+from refhalide.lower.terms import EFFECTS, FALSE, TRUE, Term, const, make, walk
+
+_HINTS = ("likely", "likely_if_innermost", "strict_float", "memoize_tag")
+
+
+class Inliner:
+    """An inlined Func is expanded once for each distinct point, so a chain of stencils does not grow exponentially."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._expanded: dict[tuple[ir.FuncSymbol, tuple[Term, ...]], list[Term]] = {}
+        self._orders: dict[tuple[ir.Node, ...], list[ir.Node]] = {}
+        program = graph.program
+        self._promised: dict[tuple[ir.ImageSymbol, str, int], ir.Node] = {
+            (c.field.image, c.field.field, c.field.dimension): c.value
+            for image in [*program.images.values(), *(b for buffers in program.buffers.values() for b in buffers)]
+            for c in image.constraints
+        }
+
+    def fixed(self, node: ir.Node) -> Term:
+        """An expression that has no variables and calls no Func."""
+        return self.terms(None, [node], {})[0]
+
+    def field(self, image: ir.ImageSymbol, field: str, dimension: int) -> Term:
+        """Part of a buffer's shape, or the value that a constraint promises for it."""
+        key = (image, field, dimension)
+        promise = self._promised.pop(key, None)
+        if promise is None:
+            return make("field", I32, (), key)
+        value = self.fixed(promise)
+        self._promised[key] = promise
+        return value
+
+    def terms(self, func: ir.FuncSymbol | None, roots: Sequence[ir.Node], variables: Mapping[str, Term]) -> list[Term]:
+        key = tuple(roots)
+        if key not in self._orders:
+            self._orders[key] = ir.postorder(roots)
+        done: dict[ir.Node, Term] = {}
+        for node in self._orders[key]:
+            done[node] = self._term(func, node, tuple([done[arg] for arg in node.args]), variables)
+        return [done[root] for root in roots]
+
+    def _term(
+        self, func: ir.FuncSymbol | None, node: ir.Node, args: tuple[Term, ...], variables: Mapping[str, Term]
+    ) -> Term:
+        match node:
+            case ir.Op(name=name) if name in _HINTS:
+                return args[0]
+            case ir.Op(name=name):
+                if name in ("add", "sub") and _cancels(name, args):
+                    return make(name, I32, args)
+                return alg.apply(name, node.type, args, (node.text, node.source) if name in EFFECTS else None)
+            case ir.Const():
+                return const(node.value, node.type)
+            case ir.Var(name=name) | ir.ReductionVar(name=name):
+                return variables[name]
+            case ir.ParamValue():
+                return make("param", node.type, (), node.param)
+            case ir.BufferField():
+                return self.field(node.image, node.field, node.dimension)
+            case ir.Call() | ir.Load():
+                named, index = (node.func, node.index) if isinstance(node, ir.Call) else (node.image, 0)
+                target = self._graph.callee(func, named) if func else named
+                if isinstance(target, ir.ImageSymbol):
+                    return make("load", node.type, tuple([cancelled(arg) for arg in args]), (target, 0))
+                function = self._graph.program.functions[target]
+                if not self._graph.is_inlined(function):
+                    return make("load", node.type, args, (target, index))
+                if (target, args) not in self._expanded:
+                    point = dict(zip(function.args, args, strict=True))
+                    self._expanded[target, args] = self.terms(target, function.definitions[0].values, point)
+                return self._expanded[target, args][index]
+        raise AssertionError(f"unknown node {type(node)}")
+
+
+def _cancels(op: str, args: tuple[Term, ...]) -> bool:
+    """Halide bounds a Func's index as it was written: `x - x` over 0..2 is -2..2."""
+    if not (alg.is_index(args[0]) and alg.is_index(args[1])):
+        return False
+    left, right, sign = alg.parts(args[0])[0], alg.parts(args[1])[0], 1 if op == "add" else -1
+    return any(atom.op == "symbol" and left.get(atom, 0) * factor * sign < 0 for atom, factor in right.items())
+
+
+def cancelled(index: Term) -> Term:
+    if index.op not in ("add", "sub", "linear") or index.reads:
+        return index
+    return alg.apply(index.op, I32, tuple([cancelled(arg) for arg in index.args]), index.data)
+
+
+def without_undef(roots: Sequence[Term]) -> list[tuple[Term, Term]]:
+    """For each root: the term with zero for `undef`, and the condition under which it is not undef."""
+    terms = walk(roots)
+    if not any(term.op == "undef" for term in terms):
+        return [(root, TRUE) for root in roots]
+    done: dict[Term, tuple[Term, Term]] = {}
+    for term in terms:
+        values, defined = tuple([done[arg][0] for arg in term.args]), [done[arg][1] for arg in term.args]
+        value = term if values == term.args else make(term.op, term.type, values, term.data)
+        if term.op == "undef":
+            done[term] = const(0.0 if term.type.is_float else 0, term.type), FALSE
+        elif term.op == "select":
+            done[term] = value, alg.both(defined[0], alg.select(values[0], defined[1], defined[2]))
+        else:
+            done[term] = value, alg.both(*defined)
+    return [done[root] for root in roots]

@@ -1,0 +1,87 @@
+"""The passes in order."""
+
+from refhalide.ir.limits import deep_recursion
+from refhalide.ir.program import Program
+from refhalide.ir.schedule import Split
+from refhalide.ir.types import BOOL
+from refhalide.lower import algebra as alg
+from refhalide.lower.emission import Emitter
+from refhalide.lower.graph import Graph
+from refhalide.lower.inlining import Inliner
+from refhalide.lower.placement import Placement, ignored_directives
+from refhalide.lower.regions import Regions
+from refhalide.lower.sliding import Notes, slide_windows
+from refhalide.lower.stages import Stages
+from refhalide.lower.statements import Check, LoopNest, check
+from refhalide.lower.terms import ONE, make
+
+
+def lower(program: Program) -> LoopNest:
+    """The nest holds for every size and every value of the Params: what depends on them is left as a term."""
+    with deep_recursion():
+        graph = Graph(program)
+        inliner = Inliner(graph)
+        stages = Stages(graph, inliner)
+        placement = Placement(graph, stages)
+        regions = Regions(graph, stages, placement)
+        notes: Notes = {}
+        needed = {func: regions.needed(placement.root, func) for func in reversed(stages.realized)}
+        slide_windows(graph, stages, placement, regions, notes)
+        body, accesses = Emitter(stages, placement, regions, program.outputs, notes).site(placement.root)
+        buffers = [*program.images.values(), *(buffer for each in program.buffers.values() for buffer in each)]
+        return LoopNest(
+            program,
+            [*_preconditions(program, inliner, placement), *body],
+            {target: box for target, _ in accesses.boxes if (box := accesses.of(target)) is not None},
+            stages.readers,
+            needed,
+            [
+                (
+                    buffer.symbol,
+                    c.field.field,
+                    c.field.dimension,
+                    inliner.field(buffer.symbol, c.field.field, c.field.dimension),
+                    c.source,
+                )
+                for buffer in buffers
+                for c in buffer.constraints
+            ],
+            {func: list(dict.fromkeys(said)) for func, said in notes.items()},
+            _caveats(graph, placement),
+        )
+
+
+def _preconditions(program: Program, inliner: Inliner, placement: Placement) -> list[Check]:
+    checks = []
+    for param in program.params.values():
+        value = make("param", param.symbol.type, (), param.symbol)
+        for limit, op, word in ((param.min, "ge", "least"), (param.max, "le", "most")):
+            if limit:
+                test, text = alg.apply(op, BOOL, (value, inliner.fixed(limit))), f"The Param {param.symbol.name} is "
+                checks.append(
+                    check(
+                        test, param.symbol.source, text, value, f", and must be at {word} ", inliner.fixed(limit), "."
+                    )
+                )
+    for requirement in map(inliner.fixed, program.requirements):
+        (text, source), shown = requirement.data, iter(requirement.args[2:])
+        pieces = [part for piece in text for part in (" ", next(shown) if piece is None else piece)]
+        checks.append(check(requirement.args[0], source, "Requirement failed:", *pieces))
+    for nest in placement.nests:
+        for step in nest.schedule.rewrites:
+            if isinstance(step, Split) and (factor := nest.splits.factors[step]).op != "const":
+                refusal = f"{nest.stage.title}.split is refused: the factor must be positive, and it is "
+                checks.append(check(alg.le(ONE, factor), step.source, refusal, factor, "."))
+    return checks
+
+
+def _caveats(graph: Graph, placement: Placement) -> list[str]:
+    caveats = [
+        f"The schedule of {nest.stage.title} regroups a float reduction, which may change its rounding."
+        for nest in placement.nests
+        if nest.schedule.reassociated and any(type_.is_float for type_ in nest.stage.function.types)
+    ]
+    for function in [graph.program.functions[func] for func in graph.order]:
+        if graph.is_inlined(function) and ignored_directives(function):
+            caveats.append(f"{function.symbol.label} is inlined, so its splits and bounds do nothing.")
+    return list(dict.fromkeys(caveats))

@@ -1,0 +1,111 @@
+"""A loop nest as text: as Halide's `print_loop_nest` gives it, or with the bounds of one run."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from refhalide.ir.limits import deep_recursion
+from refhalide.ir.printing import INFIX, shortened
+from refhalide.ir.schedule import OUTERMOST
+from refhalide.lower import statements as st
+from refhalide.lower.terms import Term, walk
+
+Bind = Callable[[Term], Term]
+
+
+def outline(nest: st.LoopNest, bind: Bind | None = None) -> str:
+    """With `bind`, which fills in sizes and Params, every range and guard is shown. Without, only constant ranges."""
+    with deep_recursion():
+        lines: list[str] = []
+        _add_lines(lines, nest.body, "", bind)
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _add_lines(lines: list[str], body: st.Block, indent: str, bind: Bind | None) -> None:
+    for statement in body:
+        for heading, inner in _parts(statement, bind):
+            if heading:
+                lines.append(indent + heading)
+            _add_lines(lines, inner, indent + "  " * bool(heading), bind)
+
+
+def _parts(statement: st.Statement, bind: Bind | None) -> Iterator[tuple[str, st.Block]]:
+    def span(low: Term, high: Term) -> str:
+        return f"[{show_term(bind(low) if bind else low)}, {show_term(bind(high) if bind else high)}]"
+
+    match statement:
+        case st.For(loop=loop):
+            shown = bind or statement.min.op == statement.max.op == "const"
+            device = f"<{loop.device.name}>" if loop.device else ""
+            heading = f"{loop.kind.value} {_loop_name(loop.name)}{' in ' + span(statement.min, statement.max) if shown else ''}{device}:"
+            yield "" if loop.name == OUTERMOST and not loop.device else heading, statement.body
+        case st.Realize(function=function) if bind:
+            folds = "".join(
+                f", {function.args[d]} folded to {show_term(bind(fold))}" for d, fold in statement.folds.items()
+            )
+            yield (
+                f"store {function.symbol.label} {' x '.join(span(*each) for each in statement.box)}{folds}:",
+                statement.body,
+            )
+        case st.Realize(function=function):
+            store, compute = function.schedule.store, function.schedule.compute
+            apart = store and (store.kind, store.func, store.var) != (compute.kind, compute.func, compute.var)
+            yield f"store {_plain(function.symbol.name)}:" if apart else "", statement.body
+        case st.Produce() | st.Consume():
+            yield f"{type(statement).__name__.lower()} {_plain(statement.function.symbol.name)}:", statement.body
+        case st.If():
+            condition = bind(statement.condition) if bind else statement.condition
+            if bind and condition.op == "const":
+                yield "", statement.then if condition.data else statement.otherwise
+            else:
+                yield f"if {show_term(condition)}:" if bind else "", statement.then
+                yield "else:" if bind and statement.otherwise else "", statement.otherwise
+        case st.Store():
+            yield f"{_plain(statement.stage.function.symbol.name)}(...) = ...", ()
+        case st.Prefetch() if bind:
+            yield f"prefetch {statement.target.label} {' x '.join(span(*each) for each in statement.box)}", ()
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"\$\d+", "", name)
+
+
+def _loop_name(name: str) -> str:
+    return ".".join(part.partition("$")[0] for part in name.split("."))
+
+
+def show_term(root: Term) -> str:
+    texts: dict[Term, str] = {}
+    for term in walk([root]):
+        texts[term] = shortened(_show(term, [texts[arg] for arg in term.args]))
+    return texts[root]
+
+
+def _show(term: Term, args: list[str]) -> str:
+    grouped = [
+        f"({text})" if arg.op == "linear" or arg.op in INFIX else text
+        for arg, text in zip(term.args, args, strict=True)
+    ]
+    match term.op:
+        case "const":
+            return str(term.data)
+        case "symbol":
+            return str(term.data.rpartition(".")[2].replace("$", "."))
+        case "param":
+            return str(term.data.name)
+        case "field":
+            return f"{term.data[0].label}.{term.data[1]}.{term.data[2]}"
+        case "load":
+            return f"{term.data[0].label}[{', '.join(args)}]"
+        case "linear":
+            scaled = [
+                (factor, text if abs(factor) == 1 else f"{abs(factor)}*{text}")
+                for factor, text in zip(term.data[0], grouped, strict=True)
+            ]
+            scaled += [(term.data[1], str(abs(term.data[1])))] if term.data[1] else []
+            text = "".join(
+                f" {'+' if factor > 0 else '-'} {part}" for factor, part in sorted(scaled, key=lambda s: s[0] < 0)
+            )
+            return text[3:] if text[1] == "+" else "-" + text[3:]
+        case "le":
+            return f"{args[0]} <= {args[1]}"
+    return f" {INFIX[term.op]} ".join(grouped) if term.op in INFIX else f"{term.op}({', '.join(args)})"

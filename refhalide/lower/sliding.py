@@ -1,0 +1,119 @@
+"""Sliding windows: a Func stored outside a serial loop and computed inside it reuses what earlier iterations computed."""
+
+from functools import reduce
+
+from refhalide.ir.expr import FuncSymbol
+from refhalide.ir.schedule import OUTERMOST
+from refhalide.lower import algebra as alg
+from refhalide.lower.graph import Graph
+from refhalide.lower.intervals import Span
+from refhalide.lower.placement import Placement
+from refhalide.lower.plan import Production, Site, Slide
+from refhalide.lower.regions import Regions
+from refhalide.lower.stages import Stages
+from refhalide.lower.terms import ZERO, Term, const
+
+Notes = dict[FuncSymbol, list[str]]
+
+
+class _NoSlide(Exception):
+    """Carries the reason, in words."""
+
+
+def slide_windows(graph: Graph, stages: Stages, placement: Placement, regions: Regions, notes: Notes) -> None:
+    """Outer loops go first. In each loop consumers go first, since a producer slides beneath their slid regions."""
+    attempts: list[tuple[Site, Production]] = []
+    for func in reversed(stages.realized):
+        for production in placement.productions[func]:
+            for site in _between(production.site, production.storage):
+                if site.loop and site.loop.name != OUTERMOST:
+                    attempts.append((site, production))
+    for site, production in sorted(attempts, key=lambda attempt: len(list(attempt[0].outwards()))):
+        try:
+            said = _slide(site, production, graph, stages, regions)
+        except _NoSlide as reason:
+            said = f"It does not slide over {site}: {reason}."
+        notes.setdefault(production.func, []).append(said)
+
+
+def _between(inner: Site, outer: Site) -> list[Site]:
+    sites = list(inner.outwards())
+    return sites[: sites.index(outer)]
+
+
+def _slide(site: Site, production: Production, graph: Graph, stages: Stages, regions: Regions) -> str:
+    var, func = site.var, production.func
+    assert var is not None
+    names = stages.functions[func].args
+    if not names or len(production.group) > 1:
+        raise _NoSlide("it shares its loops with another Func" if names else "it has no dimensions")
+    _check_every_iteration_is_alike(site, var, production, regions)
+    box = regions.computed(production.site, func)[-1]
+    moving = [d for d, (low, high) in enumerate(box) if var in low.free | high.free]
+    if len(moving) > 1:
+        raise _NoSlide(f"its window moves in both {names[moving[0]]} and {names[moving[1]]}")
+    dimension = moving[0] if moving else len(names) - 1
+    if any(slide.dimension == dimension for slide in production.slides):
+        raise _NoSlide(f"it already slides in {names[dimension]} over an outer loop")
+    inner_vars = {inner.var for inner in _between(production.site, site)}
+    for stage in stages.of[func]:
+        for d, (low, high) in enumerate(box):
+            if d not in stage.pure and (d == dimension or inner_vars & (low.free | high.free)):
+                raise _NoSlide(f"{stage.title} does not store at {names[d]} itself")
+
+    low, high = box[dimension]
+    upwards = alg.slope(low, var)[0] >= 0
+    if not upwards and alg.slope(high, var)[1] > 0:
+        raise _NoSlide(f"its window cannot be proved to move one way in {names[dimension]}")
+    before = alg.Substitution({var: alg.add(var, -1)})
+    if alg.at_most(alg.add(before(high), 1), low) or alg.at_most(alg.add(high, 1), before(low)):
+        raise _NoSlide("one iteration's window does not overlap the next")
+
+    first = regions.loop_range(site)[0]
+    # A consumer that starts early needs this window early too.
+    origin = reduce(
+        alg.minimum, [start for other, start in site.rewound.items() if graph.depends_on(other.func, func)], first
+    )
+    start = _rewound_start((low, high) if upwards else (alg.sub(ZERO, high), alg.sub(ZERO, low)), var, origin)
+    if start is None or start is origin or inner_vars & start.free:
+        production.slides.append(Slide(site, dimension, upwards, origin, None))
+        warm_up = "The first iteration computes the whole window"
+    else:
+        floor = reduce(alg.minimum, site.rewound.values(), first)
+        production.slides.append(Slide(site, dimension, upwards, origin, floor))
+        site.rewound[production] = start
+        early = alg.sub(first, start)
+        warm_up = f"The loop starts {early.data if early.op == 'const' else 'some'} iterations early to fill the window"
+    regions.forget()
+    if not moving:
+        return f"Its region does not change over {site}, so only the first iteration computes it."
+    return f"It slides {'up' if upwards else 'down'} in {names[dimension]} over {site}. {warm_up}."
+
+
+def _check_every_iteration_is_alike(site: Site, var: Term, production: Production, regions: Regions) -> None:
+    """Whatever runs the production in one iteration must have run it in the one before."""
+    for inner in reversed([*_between(production.site, site), site]):
+        if inner.loop and inner is not site:
+            low, high = regions.loop_range(inner)
+            if low is high and inner.value is None and len(inner.nests) == 1:
+                inner.value = low
+                regions.forget()
+            if var in low.free | high.free and not (low is high and inner.value):
+                raise _NoSlide(f"the range of the inner loop {inner} depends on it")
+        if len(inner.nests) > 1:
+            raise _NoSlide(f"the loop {inner} is shared by compute_with")
+        for guard in [regions.resolver(nest)(guard) for nest, guard in inner.guards]:
+            if var in guard.free and not (guard.op == "le" and alg.slope(guard.args[0], var)[0] >= 0):
+                raise _NoSlide(f"a condition in {inner} may skip an iteration that later ones would rely on")
+
+
+def _rewound_start(window: Span, var: Term, origin: Term) -> Term | None:
+    """The latest start from which a rising window, filled a step at a time, is full at `origin`."""
+    low, high = window
+    atoms, offset = alg.parts(high)
+    step = atoms.pop(var, 0)
+    rest = alg.linear(atoms, offset)
+    if step <= 0 or var in rest.free:
+        return None
+    behind = alg.sub(alg.substitute(low, var, origin), rest)
+    return alg.minimum(origin, alg.add(alg.div(alg.add(behind, -1), const(step)), 1))

@@ -1,0 +1,114 @@
+"""What a stage's splits and fuses mean: the range of each loop, and the stage's variables in terms of the loops."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from refhalide.ir.expr import Node
+from refhalide.ir.schedule import OUTERMOST, Fuse, Rename, Split, StageSchedule, TailStrategy
+from refhalide.ir.types import I32
+from refhalide.lower import algebra as alg
+from refhalide.lower.intervals import Span
+from refhalide.lower.stages import Stage
+from refhalide.lower.terms import ONE, ZERO, Term, make
+
+_GUARDS = (TailStrategy.GuardWithIf, TailStrategy.Predicate)
+_SHIFTS = (TailStrategy.ShiftInwards, TailStrategy.ShiftInwardsAndBlend)
+
+
+@dataclass
+class Iteration:
+    """`values` are the stage's variables. `loaded_at` and `stored_at` are the same, with the limits that masks imply.
+
+    Past a tail: `guards` skip the iteration, `loads` mask its loads, `stores` skip its store, and `blends` make the
+    store put back what was there.
+    """
+
+    values: dict[str, Term]
+    loaded_at: dict[str, Term]
+    stored_at: dict[str, Term]
+    guards: list[Term] = field(default_factory=list)
+    loads: list[Term] = field(default_factory=list)
+    stores: list[Term] = field(default_factory=list)
+    blends: list[Term] = field(default_factory=list)
+
+
+class Splits:
+    """`ranges` has every variable and loop of the stage, in terms of `stage.ends`."""
+
+    def __init__(self, stage: Stage, schedule: StageSchedule, fixed: Callable[[Node], Term]) -> None:
+        self._stage, self._rewrites = stage, schedule.rewrites
+        self.ranges: dict[str, Span] = {**stage.ends, **stage.ranges, OUTERMOST: (ZERO, ZERO)}
+        self.factors = {step: fixed(step.factor) for step in schedule.rewrites if isinstance(step, Split)}
+        self._even: set[Split] = set()
+        # What each extent is known at compile time to be a multiple of.
+        multiples = {name: alg.extent(*span) for name, span in stage.ranges.items()}
+        for bound in stage.function.schedule.bounds:
+            if known := bound.extent or bound.modulus:
+                multiples[bound.var] = fixed(known)
+        for step in schedule.rewrites:
+            match step:
+                case Split():
+                    factor, count = self.factors[step], alg.extent(*self.ranges[step.old])
+                    self.ranges[step.inner] = ZERO, alg.add(factor, -1)
+                    self.ranges[step.outer] = ZERO, alg.div(alg.add(count, -1), factor)
+                    multiples[step.inner] = factor
+                    if factor is ONE or (step.old in multiples and alg.mod(multiples[step.old], factor) is ZERO):
+                        self._even.add(step)
+                        multiples[step.outer] = alg.div(multiples.get(step.old, ONE), factor)
+                case Fuse():
+                    inner, outer = (alg.extent(*self.ranges[name]) for name in (step.inner, step.outer))
+                    # Two empty ranges must not multiply into a full one.
+                    self.ranges[step.fused] = ZERO, alg.add(alg.mul(inner, alg.maximum(outer, ZERO)), -1)
+                    if step.inner in multiples and step.outer in multiples:
+                        multiples[step.fused] = alg.mul(multiples[step.inner], multiples[step.outer])
+                case Rename():
+                    self.ranges[step.new] = self.ranges[step.old]
+
+    def iteration(self, loops: Mapping[str, Term]) -> Iteration:
+        found = Iteration({}, {}, {})
+        found.values = self._variables(loops, (), found)
+        found.loaded_at = self._variables(loops, (*_GUARDS, TailStrategy.PredicateLoads), None)
+        found.stored_at = self._variables(loops, (*_GUARDS, TailStrategy.PredicateStores), None)
+        return found
+
+    def _variables(
+        self, loops: Mapping[str, Term], limited: tuple[TailStrategy, ...], masks: Iteration | None
+    ) -> dict[str, Term]:
+        known = dict(loops)
+        for position, step in reversed(list(enumerate(self._rewrites))):
+            match step:
+                case Split():
+                    low, high = self.ranges[step.old]
+                    factor, even = self.factors[step], step in self._even
+                    start = base = alg.add(low, alg.mul(known[step.outer], factor))
+                    if step.tail in _SHIFTS and not even:
+                        base = alg.minimum(base, alg.extent(factor, high))
+                    value = alg.add(base, known[step.inner])
+                    known[step.old] = (
+                        make("at_most", I32, (value, high)) if step.tail in limited and not even else value
+                    )
+                    if masks and not even:
+                        self._mask(masks, position, step, alg.le(value, high), alg.le(start, value))
+                case Fuse():
+                    width = alg.extent(*self.ranges[step.inner])
+                    known[step.inner] = alg.add(self.ranges[step.inner][0], alg.mod(known[step.fused], width))
+                    known[step.outer] = alg.add(self.ranges[step.outer][0], alg.div(known[step.fused], width))
+                case Rename():
+                    known[step.old] = known[step.new]
+        return {name: known[name] for name in self._stage.variables}
+
+    def _mask(self, masks: Iteration, position: int, step: Split, in_range: Term, not_repeated: Term) -> None:
+        match step.tail:
+            case TailStrategy.GuardWithIf | TailStrategy.Predicate:
+                masks.guards.append(in_range)
+            case TailStrategy.PredicateLoads:
+                masks.loads.append(in_range)
+                # An enclosing shift can fold the masked points back onto good ones, which Halide then overwrites.
+                if any(isinstance(earlier, Split) and earlier.tail in _SHIFTS for earlier in self._rewrites[:position]):
+                    masks.blends.append(in_range)
+            case TailStrategy.PredicateStores:
+                masks.stores.append(in_range)
+            case TailStrategy.RoundUpAndBlend:
+                masks.blends.append(in_range)
+            case TailStrategy.ShiftInwardsAndBlend:
+                masks.blends.append(not_repeated)

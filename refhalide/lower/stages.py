@@ -1,0 +1,165 @@
+"""Each stage of each realized Func as terms, and what it reads for a given box of its variables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from refhalide.ir import expr as ir
+from refhalide.ir.definition import Definition
+from refhalide.ir.errors import HalideError, boundary_advice
+from refhalide.ir.program import Function
+from refhalide.lower import algebra as alg
+from refhalide.lower.graph import Graph, Target, variants
+from refhalide.lower.inlining import Inliner, without_undef
+from refhalide.lower.intervals import Interval, Intervals, Span, narrowed, of_type, union
+from refhalide.lower.terms import FALSE, TRUE, Term, symbol, walk
+
+Box = list[Span]
+
+
+@dataclass(eq=False)
+class Stage:
+    """The boxes are in terms of `ends`, a pair of symbols for the least and greatest value of each variable.
+
+    `required` must be computed before the stage runs. `touched` is read, maybe in an arm that is not chosen, so it
+    must be allocated. `wanted` is the condition on Params under which a Func's values are used at all.
+    """
+
+    function: Function
+    index: int
+    definition: Definition
+    variables: dict[str, Term]
+    ends: dict[str, Span]
+    ranges: dict[str, Span]
+    site: list[Term]
+    values: list[Term]
+    defined: list[Term]
+    predicate: Term
+    provided: Box = field(default_factory=list)
+    required: dict[Target, Box] = field(default_factory=dict)
+    touched: dict[Target, Box] = field(default_factory=dict)
+    wanted: dict[Target, Term] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        return self.function.symbol.label + (f".update({self.index - 1})" if self.index else "")
+
+    @property
+    def pure(self) -> dict[int, str]:
+        """The dimensions in which the stage stores at its own variable."""
+        return {
+            d: name for d, name in enumerate(self.function.args) if name in self.variables and name not in self.ranges
+        }
+
+    def over(self, spans: Mapping[str, Span]) -> alg.Substitution:
+        return alg.Substitution(
+            {end: value for name in self.ends for end, value in zip(self.ends[name], spans[name], strict=True)}
+        )
+
+
+class Stages:
+    """Every stage, by its definition, since a specialization may have a definition of its own."""
+
+    def __init__(self, graph: Graph, inliner: Inliner) -> None:
+        self.inliner = inliner
+        self.functions = {func: graph.program.functions[func] for func in graph.order}
+        self.realized = [func for func, function in self.functions.items() if not graph.is_inlined(function)]
+        self.by_definition: dict[Definition, Stage] = {}
+        self.of: dict[ir.FuncSymbol, list[Stage]] = {}
+        self.readers: dict[Target, list[Stage]] = {}
+        self._value_ranges: dict[tuple[ir.FuncSymbol, int], Interval] = {}
+        for func in self.realized:
+            function = self.functions[func]
+            found = {v.definition: i for i, stage in enumerate(function.schedule.stages) for v in variants(stage)}
+            self.of[func] = [self._stage(function, index, definition) for definition, index in found.items()]
+
+    def _stage(self, function: Function, index: int, definition: Definition) -> Stage:
+        names = [arg.name for arg in definition.args if isinstance(arg, ir.Var)] + [r.name for r in definition.ranges]
+        variables = {name: symbol(name) for name in names}
+        ranges = {}
+        for r in definition.ranges:
+            low = self.inliner.fixed(r.min)
+            ranges[r.name] = low, alg.last(low, self.inliner.fixed(r.extent))
+        rank, count = len(definition.args), len(definition.values)
+        roots = without_undef(self.inliner.terms(function.symbol, definition.roots, variables))
+        site, values = roots[:rank], roots[rank : rank + count]
+        stage = Stage(
+            function,
+            index,
+            definition,
+            variables,
+            {name: (symbol(f"{name}.min"), symbol(f"{name}.max")) for name in variables},
+            ranges,
+            [term for term, _ in site],
+            [term for term, _ in values],
+            [alg.both(defined, *[each for _, each in site]) for _, defined in values],
+            roots[-1][0] if definition.predicate else TRUE,
+        )
+        self._footprints(stage)
+        self.by_definition[definition] = stage
+        for target in stage.touched:
+            self.readers.setdefault(target, []).append(stage)
+        return stage
+
+    def _footprints(self, stage: Stage) -> None:
+        where = frozenset(c for c in alg.conjuncts(stage.predicate) if not c.reads)
+        scopes: dict[frozenset[Term], Intervals] = {}
+
+        def box(target: Target, point: Sequence[Term], conditions: frozenset[Term]) -> Box:
+            if conditions not in scopes:
+                scope = {stage.variables[name]: ends for name, ends in stage.ends.items()}
+                for condition in sorted(conditions, key=lambda term: term.number):
+                    others = Intervals(scope)
+                    scope = {var: narrowed(var, span, condition, others) for var, span in scope.items()}
+                scopes[conditions] = Intervals(scope, self._loaded)
+            return [_bounded(stage, target, d, scopes[conditions].of(index)) for d, index in enumerate(point)]
+
+        stage.provided = box(stage.function.symbol, stage.site, where)
+        roots = [*stage.site, *stage.values, *stage.defined, stage.predicate]
+        for term, (conditions, wanted) in _contexts(roots).items():
+            if term.op == "load":
+                target = term.data[0]
+                stage.touched[target] = union(stage.touched.get(target), box(target, term.args, where))
+                if isinstance(target, ir.FuncSymbol):
+                    stage.required[target] = union(
+                        stage.required.get(target), box(target, term.args, where | conditions)
+                    )
+                    stage.wanted[target] = alg.either(stage.wanted.get(target, FALSE), wanted)
+
+    def _loaded(self, load: Term) -> Interval:
+        """A pure Func's values are bounded over all of its inputs."""
+        func, index = load.data
+        if func not in self.of or len(self.functions[func].definitions) > 1:
+            return of_type(load.type)
+        if (func, index) not in self._value_ranges:
+            stage = self.of[func][0]
+            anywhere = Intervals(dict.fromkeys(stage.variables.values(), (None, None)), self._loaded)
+            self._value_ranges[func, index] = anywhere.of(stage.values[index])
+        return self._value_ranges[func, index]
+
+
+def _contexts(roots: Sequence[Term]) -> dict[Term, tuple[frozenset[Term], Term]]:
+    """For each term that reads: the simple conditions that hold wherever it is chosen, and when it is chosen at all."""
+    contexts = dict.fromkeys(roots, (frozenset[Term](), TRUE))
+    terms = walk(roots)
+    for term in reversed(terms):
+        conditions, wanted = contexts[term]
+        for position, arg in enumerate(term.args):
+            context = conditions, wanted
+            if term.op == "select" and position and not term.args[0].reads:
+                test = term.args[0] if position == 1 else alg.negation(term.args[0])
+                context = (conditions | {test}, wanted) if test.free else (conditions, alg.both(wanted, test))
+            if arg in contexts:
+                context = context[0] & contexts[arg][0], alg.either(context[1], contexts[arg][1])
+            contexts[arg] = context
+    return {term: contexts[term] for term in terms}
+
+
+def _bounded(stage: Stage, target: Target, dimension: int, interval: Interval) -> Span:
+    low, high = interval
+    if low is None or high is None:
+        advice = boundary_advice(target.label) if isinstance(target, ir.ImageSymbol) else "Clamp the index."
+        raise HalideError(
+            f"{stage.title} accesses {target.label} with an index in dimension {dimension} that has no bound. {advice}",
+            stage.definition.source,
+        )
+    return low, high

@@ -1,0 +1,114 @@
+"""The loop nest: what lowering makes and the executor runs. Ranges are inclusive."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from refhalide.ir.expr import FuncSymbol, ImageSymbol
+from refhalide.ir.program import Function, Program
+from refhalide.ir.schedule import Loop, PrefetchBoundStrategy
+from refhalide.ir.source import SourceLine
+from refhalide.lower.graph import Target
+from refhalide.lower.stages import Box, Stage
+from refhalide.lower.terms import Term
+
+
+@dataclass(frozen=True, eq=False)
+class For:
+    """`writes` are the Funcs whose loop this is."""
+
+    loop: Loop
+    title: str
+    var: Term
+    min: Term
+    max: Term
+    writes: tuple[FuncSymbol, ...]
+    body: "Block"
+
+
+@dataclass(frozen=True, eq=False)
+class If:
+    condition: Term
+    then: "Block"
+    otherwise: "Block" = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Realize:
+    """Allocates `box` for the length of `body`. `extents` is what each dimension takes after folding and alignment."""
+
+    function: Function
+    box: Box
+    extents: tuple[Term, ...]
+    folds: Mapping[int, Term]
+    copies: Term
+    body: "Block"
+
+
+@dataclass(frozen=True, eq=False)
+class Produce:
+    function: Function
+    box: Box
+    body: "Block"
+
+
+@dataclass(frozen=True, eq=False)
+class Consume:
+    function: Function
+    box: Box
+    body: "Block"
+
+
+@dataclass(frozen=True, eq=False)
+class Store:
+    """One point of a stage, with its variables at `point`.
+
+    Nothing is stored unless `enabled`. Loads give zero unless `loads`. Unless `takes_effect`, the store happens and
+    leaves the old value, as a blend does.
+    """
+
+    stage: Stage
+    point: Mapping[Term, Term]
+    enabled: Term
+    loads: Term
+    takes_effect: Term
+    atomic: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """Unless `condition` holds, the run fails with `text`, which has a number from `shown` wherever it has None."""
+
+    condition: Term
+    text: tuple[str | None, ...]
+    shown: tuple[Term, ...]
+    source: SourceLine | None
+
+
+@dataclass(frozen=True, eq=False)
+class Prefetch:
+    target: Target
+    box: Box
+    strategy: PrefetchBoundStrategy
+
+
+Statement = For | If | Realize | Produce | Consume | Store | Check | Prefetch
+Block = Sequence[Statement]
+
+
+@dataclass(frozen=True, eq=False)
+class LoopNest:
+    """`accessed` is what the nest touches of each input and output. `needed` is what is required of each Func in all."""
+
+    program: Program
+    body: Block
+    accessed: Mapping[Target, Box]
+    readers: Mapping[Target, Sequence[Stage]]
+    needed: Mapping[FuncSymbol, Box]
+    promises: Sequence[tuple[ImageSymbol, str, int, Term, SourceLine | None]]
+    notes: Mapping[FuncSymbol, Sequence[str]]
+    caveats: Sequence[str]
+
+
+def check(condition: Term, source: SourceLine | None, *pieces: str | Term) -> Check:
+    text = tuple(piece if isinstance(piece, str) else None for piece in pieces)
+    return Check(condition, text, tuple(piece for piece in pieces if isinstance(piece, Term)), source)
