@@ -3,6 +3,7 @@
 import math
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,12 @@ from conformance.errors import UsageError
 from conformance.images.reading import MAX_PIXELS
 from refhalide import Buffer, Pipeline
 from refhalide.execute import query_bounds
+from refhalide.execute.buffers import enlarged
 from refhalide.ir.expr import BufferField, Const, ImageSymbol
 from refhalide.ir.program import Image, Program
 from refhalide.ir.types import SIGNIFICAND_BITS, ScalarType
 from refhalide.lang.types import public_type
+from refhalide.lower.lowering import lower
 
 _CHANNELS = 3
 
@@ -32,7 +35,9 @@ def seed_inputs(pipeline: Pipeline, unbound: Sequence[ImageSymbol], size: Sequen
     guesses = {symbol: _guess(program.images[symbol], size) for symbol in unbound}
     for symbol, spans in guesses.items():
         _bind(program.images[symbol], spans)
-    read = query_bounds(pipeline._request(size))
+    request = pipeline._request(size)
+    # A replay first enlarges its output to fit the tails, and the producers then read more.
+    read = query_bounds(replace(request, outputs=enlarged(lower(request.program), request)))
     settled = _settled_dimensions(program)
     for symbol, spans in guesses.items():
         if symbol in read:

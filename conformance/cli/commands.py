@@ -49,6 +49,10 @@ def _size(request: Request) -> list[int]:
     return list(request.outputs[request.program.outputs[0]][0].data.shape)
 
 
+def _title(spec: str, request: Request) -> str:
+    return f"{spec} at {show_size(_size(request))}" if _size(request) else spec
+
+
 @main.command()
 @pipeline_options
 @click.option(
@@ -67,7 +71,7 @@ def check(backends: tuple[str, ...], as_json: bool, **options: Any) -> None:
         report = check_request(request, backends)
         statuses = {result.status for result in report.results}
         return Outcome(
-            f"{options['spec']} at {show_size(_size(request))}\n{report}",
+            f"{_title(options['spec'], request)}\n{report}",
             {**asdict(report), "size": _size(request)},
             notes,
             next(code for status, code in EXIT_STATUS.items() if status in statuses),
@@ -122,7 +126,7 @@ def explain(as_json: bool, **options: Any) -> None:
         with progress.waiting("replay"):
             measured = replay(request, measure=True)
         return Outcome(
-            f"{options['spec']} at {show_size(_size(request))}\n\n{explanation.as_text(measured)}\n",
+            f"{_title(options['spec'], request)}\n\n{explanation.as_text(measured)}\n",
             {**explanation.as_data(measured), "size": _size(request)},
             [*notes, *measured.caveats] if as_json else notes,
         )

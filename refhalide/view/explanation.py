@@ -32,7 +32,7 @@ def as_data(replay: Replay) -> dict[str, Any]:
         name: {
             "stores": stats.stores,
             "loads": stats.loads,
-            "allocation": list(stats.allocation),
+            "allocation": list(stats.allocation or ()),
             "peak_bytes": stats.peak_bytes,
             "computed": _box_data(stats.computed),
             "allocated": _box_data(stats.allocated),

@@ -20,6 +20,13 @@ STENCIL = """
     src = hl.ImageParam(hl.UInt(8), 2, "src")
     f[x, y] = src[x - 1, y] + src[x + 2, y]
 """
+TAIL = """
+    src, g = hl.ImageParam(hl.UInt(8), 2, "src"), hl.Func("g")
+    g[x, y] = src[x, y] + 1
+    f[x, y] = g[x, y]
+    g.compute_root()
+    f.vectorize(x, 16)
+"""
 GREY = np.arange(12, dtype=np.uint8).reshape(3, 4) * 20
 COLOUR = np.dstack([GREY, GREY + 1, GREY + 2])
 
@@ -107,6 +114,7 @@ if __name__ == "__main__":
         (STENCIL, "[-1, 9] x [0, 4]"),
         (STENCIL.replace('"src")', '"src"); src = hl.BoundaryConditions.repeat_edge(src)'), "[0, 7] x [0, 4]"),
         ('src = hl.ImageParam(hl.Float(32), 1, "src")\nf[x, y] = src[hl.u8(x * 100)]', "[0, 255]"),
+        (TAIL, "[-8, 7] x [0, 4]"),
     ],
 )
 def test_an_unbound_input_is_seeded_and_the_report_says_so(cli, spec, body, region):
