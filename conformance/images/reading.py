@@ -69,7 +69,6 @@ def _read_png(path: Path) -> NDArray[Any]:
             raise _Refused("it is an animation. Save the frame that you want as a file of its own")
         # Decoding alone skips the checksums of the pixel data.
         image.verify()
-    samples: NDArray[Any]
     with path.open("rb") as file:
         width, height, rows, info = png.Reader(file=file).read()
         depth, planes = info["bitdepth"], info["planes"]
@@ -82,7 +81,7 @@ def _read_png(path: Path) -> NDArray[Any]:
             samples = np.array([np.asarray(row) for row in rows])
     samples = samples.astype(np.uint16 if depth == 16 else np.uint8, copy=False).reshape(height, width, planes)
     if indexed:
-        return _planar(np.array(info.get("palette", []), np.uint8)[samples[..., 0]])
+        return _planar(np.array(info.get("palette", []), np.uint8)[samples[..., 0].astype(np.uint8)])
     full = 2**depth - 1
     if "transparent" in info:
         opaque = (samples != np.array(info["transparent"])).any(axis=2)
