@@ -11,7 +11,7 @@ from oracle.numbers import NoValue, fitter, from_bits, nearest, saturate, to_bit
 from refhalide.ir.errors import HalideError
 from refhalide.ir.expr import Op
 from refhalide.ir.printing import show_message
-from refhalide.ir.types import F32, F64, U32, ScalarType
+from refhalide.ir.types import F32, F64, ScalarType
 
 Rule = Callable[..., Any]
 
@@ -22,7 +22,7 @@ def _divide(a: int, b: int) -> int:
 
 
 def _divide_toward_zero(type_: ScalarType, a: int, b: int) -> int:
-    if b == 0 or (a == type_.min and b == -1 and not type_.wraps):
+    if b == 0 or (a == type_.min and b == -1):
         raise NoValue(f"dividing {a} by {b} toward zero traps")
     return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
 
@@ -100,7 +100,7 @@ _TYPED: dict[str, Rule] = {
     "saturating_add": lambda t, a, b: saturate(t, a + b),
     "saturating_sub": lambda t, a, b: saturate(t, a - b),
     "halving_sub": lambda t, a, b: wrap(t, (a - b) >> 1),
-    "div_round_to_zero": lambda t, a, b: wrap(t, _divide_toward_zero(t, a, b)),
+    "div_round_to_zero": _divide_toward_zero,
     "mod_round_to_zero": lambda t, a, b: a - b * _divide_toward_zero(t, a, b),
     "popcount": lambda t, a: to_bits(t, a).bit_count(),
     "count_leading_zeros": lambda t, a: t.bits - to_bits(t, a).bit_length(),
@@ -140,15 +140,15 @@ def _lerp(type_: ScalarType, weight_type: ScalarType, zero: Any, one: Any, weigh
             weight = nearest(F64 if weight_type.bits >= 32 or type_ is F64 else F32, weight / weight_type.max)
         weight = fit(weight)
         return fit(fit(zero * fit(1 - weight)) + fit(one * weight))
+    if type_.is_bool:
+        return one if weight > (0.5 if weight_type.is_float else weight_type.max // 2) else zero
     whole = (1 << type_.bits) - 1
     if weight_type.is_float:
         if not 0 <= weight <= 1:
             raise NoValue(f"the weight {weight} of a lerp between integers is outside [0, 1]")
-        weight = math.trunc(weight * whole if type_.bits == U32.bits else nearest(weight_type, weight * whole))
-    elif weight_type.bits > type_.bits:
-        weight >>= weight_type.bits - type_.bits
+        weight = math.trunc(nearest(F64 if type_.bits == 32 or weight_type is F64 else F32, weight * whole))
     else:
-        weight *= whole // weight_type.max
+        weight = weight * whole // weight_type.max
     return (zero * (whole - weight) + one * weight + whole // 2) // whole
 
 
@@ -183,7 +183,8 @@ def rule_for(node: Op) -> Rule:
         case "div" if type_.is_float:
             return lambda a, b: fit(maths.divide(a, b))
         case "mod" if type_.is_float:
-            return lambda a, b: fit(a - fit(b * maths.FUNCTIONS["floor"](fit(maths.divide(a, b)))))
+            step = fitter(F64 if type_ is F64 else F32)
+            return lambda a, b: fit(step(a - step(b * maths.FUNCTIONS["floor"](step(maths.divide(a, b))))))
         case "div":
             return lambda a, b: a // b if b > 0 else wrap(type_, _divide(a, b))
         case "mod":

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from refhalide.execute.casts import Kernel, choose, to_bfloat
-from refhalide.ir.types import BF16, BOOL, Kind, ScalarType
+from refhalide.execute.casts import Kernel, cast, choose, to_bfloat
+from refhalide.ir.types import BF16, BOOL, F32, Kind, ScalarType
 
 _array = np.ndarray
 _PLAIN: dict[str, Kernel] = {
@@ -50,6 +50,10 @@ def _signed_mod(a: Any, b: Any) -> Any:
         return a % b
     remainder = a % b
     return choose(remainder < 0, remainder - b, remainder)
+
+
+def _float_mod(a: Any, b: Any) -> Any:
+    return a - b * np.floor(a / b)
 
 
 def _integer_min(a: Any, b: Any) -> Any:
@@ -95,8 +99,11 @@ def arithmetic(name: str, type_: ScalarType) -> Kernel:
 
 def _float_arithmetic(name: str, type_: ScalarType) -> Kernel:
     if name == "mod":
-        sub, mul, div = (arithmetic(step, type_) for step in ("sub", "mul", "div"))
-        return lambda a, b: sub(a, mul(b, np.floor(div(a, b))))
+        if type_.bits > 16:
+            return _float_mod
+        # As in Halide, the 16-bit floats take their remainder in float32.
+        widen, narrow = cast(F32, type_), cast(type_, F32)
+        return lambda a, b: narrow(_float_mod(widen(a), widen(b)))
     if name == "absd":
         sub = arithmetic("sub", type_)
         return lambda a, b: abs(sub(a, b))

@@ -18,7 +18,7 @@ def lerp(ends: ScalarType, weight: ScalarType) -> Kernel:
 
 def _float_lerp(ends: ScalarType, weight: ScalarType) -> Kernel:
     add, sub, mul = (arithmetic(name, ends) for name in ("add", "sub", "mul"))
-    ratio = weight if weight.is_float else F64 if weight.bits == 32 else F32
+    ratio = weight if weight.is_float else F64 if weight.bits >= 32 or ends is F64 else F32
     as_ratio, as_end, unit = cast(ratio, weight), cast(ends, ratio), ends.dtype.type(1)
     full = ratio.dtype.type(1 if weight.is_float else weight.max)
 
@@ -45,9 +45,8 @@ def _integer_lerp(ends: ScalarType, weight: ScalarType) -> Kernel:
 def _fixed_weight(bits: int, weight: ScalarType) -> Kernel:
     full = (1 << bits) - 1
     if weight.is_float:
-        real = F64 if bits == 32 else weight
-        mul, as_real, scale = arithmetic("mul", real), cast(real, weight), cast(real, U64)(np.uint64(full))
-        return lambda w: mul(as_real(w), scale).astype(np.uint64)
+        as_real = cast(F64 if bits == 32 or weight is F64 else F32, weight)
+        return lambda w: (as_real(w) * full).astype(np.uint64)
     if weight.bits > bits:
-        return lambda w: w.astype(np.uint64) >> weight.bits - bits
+        return lambda w: w.astype(np.uint64) // (weight.max // full)
     return lambda w: w.astype(np.uint64) * (full // weight.max)

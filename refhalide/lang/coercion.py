@@ -37,6 +37,11 @@ def is_integer_literal(value: Any) -> bool:
     return isinstance(value, int | np.integer | np.bool_)
 
 
+def is_small_literal(value: Any) -> bool:
+    """Only a Python int that fits in int32 adapts to the type beside it."""
+    return is_integer_literal(value) and bool(I32.min <= int(value) <= I32.max)
+
+
 def is_operand(value: Any) -> bool:
     return hasattr(value, "_as_node") or isinstance(value, Node | float | np.floating) or is_integer_literal(value)
 
@@ -89,10 +94,10 @@ def literal_as(type_: ScalarType, value: int) -> Const:
 
 def operands(a: Any, b: Any) -> tuple[Node, Node]:
     """Beside an operator, a Python int takes the other side's type."""
-    if is_integer_literal(b) and I32.min <= int(b) <= I32.max:
+    if is_small_literal(b):
         left = as_node(a)
         return left, literal_as(left.type, int(b))
-    if is_integer_literal(a) and I32.min <= int(a) <= I32.max:
+    if is_small_literal(a):
         right = as_node(b)
         return literal_as(right.type, int(a)), right
     return as_node(a), as_node(b)

@@ -12,8 +12,8 @@ from refhalide.lang.coercion import (
     cast_node,
     constant,
     integer,
-    is_integer_literal,
     is_operand,
+    is_small_literal,
     literal_as,
     matched,
     op,
@@ -54,7 +54,7 @@ def _bitwise(name: str) -> Builder:
 def shift_operands(name: str, a: Any, count: Any) -> tuple[str, Node, Node]:
     """A literal count is unsigned, so a negative one turns the shift around."""
     value = integer(name, as_node(a))
-    if not is_integer_literal(count):
+    if not is_small_literal(count):
         return name, *same_width(value, integer(name, as_node(count)))
     if count < 0:
         name = name.replace("left", "right") if "left" in name else name.replace("right", "left")
@@ -63,7 +63,10 @@ def shift_operands(name: str, a: Any, count: Any) -> tuple[str, Node, Node]:
 
 def _shift(name: str) -> Builder:
     def build(a: Any, b: Any) -> Node:
-        direction, value, count = shift_operands(name, a, b)
+        value = as_node(int(a) if isinstance(a, bool) else a)
+        if value.type.is_float and is_small_literal(b) and abs(b) < value.type.bits:
+            return op("mul", value.type, value, constant(value.type, 2.0 ** int(b if "left" in name else -b)))
+        direction, value, count = shift_operands(name, value, b)
         return op(direction, value.type, value, count)
 
     return build

@@ -8,7 +8,7 @@ from refhalide.lang.coercion import (
     as_node,
     cast_node,
     integer,
-    is_integer_literal,
+    is_small_literal,
     literal_as,
     matched,
     op,
@@ -73,13 +73,11 @@ def _shift(name: str) -> Binary:
 def _multiply_shift(name: str) -> Callable[[Any, Any, Any], Expr]:
     def intrinsic(a: Any, b: Any, q: Any) -> Expr:
         left, right = (integer(name, node) for node in matched(as_node(a), as_node(b)))
-        unsigned = left.type.with_kind(Kind.UINT)
-        count = literal_as(unsigned, int(q)) if is_integer_literal(q) else as_node(q)
+        count = literal_as(left.type.with_kind(Kind.UINT), int(q)) if is_small_literal(q) else as_node(q)
         if not count.type.is_uint:
             raise misuse(f"The shift of {name} must be unsigned, and it is {count.type}.")
-        return Expr(
-            op(name, left.type, left, right, cast_node(unsigned, count) if unsigned.holds(count.type) else count)
-        )
+        left, count = same_width(left, count)
+        return Expr(op(name, left.type, left, cast_node(left.type, right), count))
 
     return intrinsic
 

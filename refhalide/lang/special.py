@@ -69,9 +69,15 @@ def mux(which: Any, values: Any) -> Any:
         nodes = [as_node(value) for value in column]
         if any(node.type is not nodes[0].type for node in nodes):
             raise misuse(f"The values of a mux must have one type, and they are {[node.type for node in nodes]}.")
-        position = cast_node(I32, selector) if selector.type.is_float else selector
-        results.append(Expr(op("mux", nodes[0].type, position, *nodes)))
+        results.append(Expr(op("mux", nodes[0].type, _position(selector, len(nodes)), *nodes)))
     return tuple(results) if len(results) > 1 else results[0]
+
+
+def _position(selector: Node, count: int) -> Node:
+    """A float chooses an entry only by being exactly its position."""
+    if not selector.type.is_float:
+        return selector
+    return as_node(select(*[part for i in range(count) for part in (Expr(selector) == i, i)], -1))
 
 
 def undef(type: Type) -> Expr:
@@ -123,7 +129,9 @@ def print_when(condition: Any, *args: Any) -> Expr:
 
 def require(condition: Any, value: Any, *args: Any) -> Expr:
     """`value`, or an error that shows `args` when `condition` is false."""
-    return _message("require", boolean("The condition of require", condition), value, args)
+    if as_node(condition).type is not BOOL:
+        raise misuse(f"The condition of require must be a bool, and it is {as_node(condition).type}.")
+    return _message("require", as_node(condition), value, args)
 
 
 def _random(type_: ScalarType, seed: Any) -> Expr:

@@ -1,0 +1,1 @@
+"""Random algorithms, computed by the oracle, the executor and real Halide."""
