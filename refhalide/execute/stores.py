@@ -61,6 +61,7 @@ class StoreRunner:
         self._steps: list[tuple[int, Step]] = []
         self._poison: dict[Term, Any] = {}
         self._own_reads: list[tuple[int, Sequence[Any], tuple[Any, ...]]] = []
+        self._live, self._lane_slot = machine.slot(store.live), machine.lane_slots.get(self._func, LANES)
         self._slot(self._loads)
         for root in [*masks, *self._site, *self._results, *self._defined]:
             self._slot(root)
@@ -194,7 +195,7 @@ class StoreRunner:
             for lane in range(lanes):
                 self.run(one_lane(values, lane))
             return
-        if not self._enabled.reads and not _any(values[slots[self._enabled]]):
+        if not _any(values[self._live]) or not (self._enabled.reads or _any(values[slots[self._enabled]])):
             return
         poison = self._poison = {}
         self._own_reads = []
@@ -208,7 +209,7 @@ class StoreRunner:
         machine = self._machine
         memory = machine.memory[self._func]
         point = [as_index(values[slots[term]]) for term in self._site]
-        index, inside = memory.locate(point, values[machine.lane_slots.get(self._func, LANES)])
+        index, inside = memory.locate(point, values[self._lane_slot])
         if poison and _any(doubt := self._poison_of([*self._site, self._enabled, *self._defined])):
             self._poison_slice(memory, index, doubt)
             enabled = enabled & (doubt == CLEAN)
@@ -226,11 +227,9 @@ class StoreRunner:
             elif mask:
                 if effective:
                     self._write(values, memory, element, point, index, value, state, 0)
-                self._tell(element, point, value if effective else memory.arrays[element][index], bool(effective))
+                self._tell(element, point, value if effective else memory.arrays[element][index])
             stored = stored | mask
-        machine.stats[self._func].stores += (
-            int(np.broadcast_to(stored, lanes).sum()) if lanes else bool(stored and effective)
-        )
+        machine.stats[self._func].stores += int(np.broadcast_to(stored, lanes).sum()) if lanes else bool(stored)
 
     def _tell(self, element: int, point: Sequence[Any], value: Any, happens: bool = True) -> None:
         for listener in self._machine.listeners if happens else ():

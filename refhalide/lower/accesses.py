@@ -6,18 +6,20 @@ from refhalide.lower import algebra as alg
 from refhalide.lower.graph import Target
 from refhalide.lower.intervals import Span, narrowed, sweep, union
 from refhalide.lower.stages import Box
-from refhalide.lower.terms import Term
+from refhalide.lower.terms import FALSE, TRUE, Term, walk
 
 
 @dataclass
 class Accesses:
     """A box is kept apart while a guard on some loop's variable applies to it, so that the guard can narrow that loop.
 
-    `vectorized` lists the dimensions along which the lanes of a vector differ.
+    `vectorized` lists the dimensions along which the lanes of a vector differ. `wanted` is the condition under which
+    each Func's values matter: where it is false, the Func is not computed at all.
     """
 
     boxes: dict[tuple[Target, Term | None], Box] = field(default_factory=dict)
     vectorized: set[tuple[Target, int]] = field(default_factory=set)
+    wanted: dict[Target, Term] = field(default_factory=dict)
 
     def add(self, target: Target, box: Box, guard: Term | None = None) -> None:
         self.boxes[target, guard] = union(self.boxes.get((target, guard)), box)
@@ -26,6 +28,9 @@ class Accesses:
         for (target, guard), box in other.boxes.items():
             self.add(target, box, guard)
         self.vectorized |= other.vectorized
+        self.wanted |= {
+            target: alg.either(self.wanted.get(target, FALSE), when) for target, when in other.wanted.items()
+        }
 
     def of(self, target: Target) -> Box | None:
         found = None
@@ -35,17 +40,25 @@ class Accesses:
         return found
 
     def without(self, target: Target) -> "Accesses":
-        return Accesses({key: box for key, box in self.boxes.items() if key[0] is not target}, self.vectorized)
+        boxes = {key: box for key, box in self.boxes.items() if key[0] is not target}
+        return Accesses(
+            boxes, self.vectorized, {each: when for each, when in self.wanted.items() if each is not target}
+        )
+
+    def only_if(self, condition: Term) -> "Accesses":
+        return Accesses(
+            self.boxes, self.vectorized, {each: alg.both(condition, when) for each, when in self.wanted.items()}
+        )
 
     def guarded(self, condition: Term) -> "Accesses":
-        result = Accesses(vectorized=self.vectorized)
+        result = Accesses({}, self.vectorized, self.wanted)
         for (target, guard), box in self.boxes.items():
             result.add(target, box, alg.both(condition, *([guard] if guard else [])))
         return result
 
     def over(self, var: Term, span: Span, is_vector: bool) -> "Accesses":
         """What a whole loop touches, given what one iteration does."""
-        result = Accesses(vectorized=set(self.vectorized))
+        result = Accesses({}, set(self.vectorized), {each: somewhere(when, var) for each, when in self.wanted.items()})
         for (target, guard), box in self.boxes.items():
             conditions, part = alg.conjuncts(guard) if guard else [], span
             for condition in conditions:
@@ -58,7 +71,9 @@ class Accesses:
 
     def chosen(self, condition: Term, otherwise: "Accesses") -> "Accesses":
         """A specialization that is not taken adds nothing."""
-        result = Accesses(vectorized=self.vectorized | otherwise.vectorized)
+        result = Accesses()
+        result.include(self.only_if(condition))
+        result.include(otherwise.only_if(alg.negation(condition)))
         for key in self.boxes | otherwise.boxes:
             a, b = (
                 self.boxes.get(key) or otherwise.boxes.get(key, []),
@@ -69,3 +84,16 @@ class Accesses:
                 (alg.select(condition, p[0], q[0]), alg.select(condition, p[1], q[1])) for p, q in pairs
             ]
         return result
+
+
+def somewhere(condition: Term, var: Term) -> Term:
+    """A condition without `var` that holds if `condition` does for any value of it."""
+    if var not in condition.free:
+        return condition
+    relaxed: dict[Term, Term] = {}
+    for term in walk([condition]):
+        if var in term.free and term.op in ("and", "or") and term.type.is_bool:
+            relaxed[term] = alg.apply(term.op, term.type, tuple([relaxed[arg] for arg in term.args]))
+        else:
+            relaxed[term] = TRUE if var in term.free else term
+    return relaxed[condition]

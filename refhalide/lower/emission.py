@@ -8,7 +8,7 @@ from refhalide.ir.program import Function
 from refhalide.ir.schedule import OUTERMOST, LoopKind
 from refhalide.lower import algebra as alg
 from refhalide.lower import statements as st
-from refhalide.lower.accesses import Accesses
+from refhalide.lower.accesses import Accesses, somewhere
 from refhalide.lower.folding import Folder
 from refhalide.lower.intervals import sweep, union
 from refhalide.lower.placement import Placement
@@ -16,7 +16,8 @@ from refhalide.lower.plan import Choice, Nest, Production, Site
 from refhalide.lower.regions import Regions
 from refhalide.lower.sliding import Notes
 from refhalide.lower.stages import Box, Stages
-from refhalide.lower.terms import FALSE, ONE, TRUE, Term
+from refhalide.lower.terms import FALSE, ONE, TRUE, ZERO, Term
+from refhalide.lower.trimming import survives
 
 Piece = tuple[list[st.Statement], Accesses]
 
@@ -35,11 +36,6 @@ class Emitter:
         self._bodies: dict[Site, tuple[list[st.Statement], Term, Accesses]] = {}
         # For each rewound loop being emitted: the productions still to come that start early, and the current start.
         self._warming: dict[Site, tuple[dict[Production, Term], Term]] = {}
-        self._wanted: dict[FuncSymbol, Term] = {}
-        for func in reversed(stages.realized):
-            readers = [stage for stage in stages.readers.get(func, []) if stage.function.symbol is not func]
-            uses = [alg.both(self._wanted[stage.function.symbol], stage.wanted[func]) for stage in readers]
-            self._wanted[func] = TRUE if func in outputs else alg.either(*uses)
 
     def site(self, site: Site) -> Piece:
         """One iteration of a loop."""
@@ -67,8 +63,6 @@ class Emitter:
         group = site.produced[position].group
         made, accesses = _joined([self._choice(step) for step in group[0].steps])
         boxes = [self._regions.computed(site, member.func)[0] for member in group]
-        if len(group) == 1 and self._wanted[group[0].func] is not TRUE:
-            made = [st.If(self._wanted[group[0].func], made)]
         saved, started = dict(self._warming), []
         for loop, (waiting, start) in saved.items():
             waiting = {other: early for other, early in waiting.items() if other is not group[0]}
@@ -79,6 +73,8 @@ class Emitter:
         used, more = _when(alg.both(*started), self._from(site, position + 1), True)
         for loop, (_, start) in saved.items():
             self._warming[loop] = self._warming[loop][0], start
+        wanted = alg.either(*[self._wanted(member, more) for member in group])
+        made, accesses = _when(wanted, (made, accesses), False)
         accesses.include(more)
         for member, box in reversed(list(zip(group, boxes, strict=True))):
             function = self._stages.functions[member.func]
@@ -89,6 +85,16 @@ class Emitter:
             if member.storage is site and member.func not in self._outputs:
                 piece = self._realized(member.func, site, piece)
         return piece
+
+    def _wanted(self, production: Production, consumers: Accesses) -> Term:
+        """Values in outer storage may be wanted by a later iteration, and the lanes of a vector go together."""
+        wanted = TRUE if production.func in self._outputs else consumers.wanted.get(production.func, FALSE)
+        inside_storage = True
+        for site in production.site.outwards():
+            inside_storage &= site is not production.storage
+            if site.loop and site.var and (inside_storage or site.loop.kind is LoopKind.VECTORIZED):
+                wanted = somewhere(wanted, site.var)
+        return wanted
 
     def _choice(self, choice: Choice) -> Piece:
         body, accesses = self._loop(next(iter(choice.otherwise.loops)))
@@ -164,8 +170,14 @@ class Emitter:
             alg.both(*map(resolve, iteration.stores), *[c for c in alg.conjuncts(stage.predicate) if c.reads]),
             alg.both(*map(resolve, iteration.loads)),
             alg.both(*map(resolve, iteration.blends), *self._inside_window(nest, point)),
+            survives(nest, self._regions),
             nest.schedule.atomic,
         )
+        at_point, blended = (
+            alg.Substitution(store.point),
+            alg.both(*[alg.le(resolve(tail.stores_new), ZERO) for tail in iteration.tails if tail.stores_new]),
+        )
+        accesses.wanted = {target: alg.both(blended, at_point(when)) for target, when in stage.wanted.items()}
         return [store], accesses
 
     def _inside_window(self, nest: Nest, point: dict[str, Term]) -> list[Term]:
@@ -257,4 +269,5 @@ def _joined(pieces: list[Piece]) -> Piece:
 def _when(condition: Term, piece: Piece, narrows: bool) -> Piece:
     if condition is TRUE:
         return piece
-    return [st.If(condition, piece[0])], piece[1].guarded(condition) if narrows else piece[1]
+    accesses = piece[1].only_if(condition)
+    return [st.If(condition, piece[0])], accesses.guarded(condition) if narrows else accesses

@@ -10,7 +10,7 @@ from refhalide.lower.accesses import Accesses
 from refhalide.lower.intervals import Span
 from refhalide.lower.plan import Production, Site
 from refhalide.lower.statements import Check, check
-from refhalide.lower.terms import Term, const
+from refhalide.lower.terms import Term, const, walk
 
 LARGEST_AUTOMATIC_FOLD = 1024
 
@@ -38,7 +38,9 @@ class Folder:
                     continue
                 if self._storage[d].fold:
                     self._explicit(site, var, first, d, box[d])
-                elif reason := self._automatic(var, d, box[d], len(productions), (func, d) in accesses.vectorized):
+                elif reason := _unfoldable(site, var, d, box[d], productions) or self._automatic(
+                    var, d, box[d], (func, d) in accesses.vectorized
+                ):
                     self.notes.append(f"It is not folded in {self._storage[d].var} over {site}: {reason}.")
                     continue
                 self.notes.append(f"It is folded in {self._storage[d].var} over {site}.")
@@ -48,11 +50,9 @@ class Folder:
                 # Values live on from one iteration of this loop to the next, so no inner loop may drop them.
                 return
 
-    def _automatic(self, var: Term, d: int, span: Span, productions: int, vectorized: bool) -> str | None:
+    def _automatic(self, var: Term, d: int, span: Span, vectorized: bool) -> str | None:
         low, high = span
         rise, fall = alg.slope(low, var), alg.slope(high, var)
-        if productions > 1:
-            return "it is computed in more than one place"
         if not (rise[0] >= 0 < rise[1] or fall[0] < 0 >= fall[1]):
             return "its window cannot be proved to move one way"
         widest = alg.upper_limit(alg.extent(low, high))
@@ -86,3 +86,15 @@ class Folder:
                     refusal + f"its window moves {direction} in {dim.var}.",
                 )
             )
+
+
+def _unfoldable(site: Site, var: Term, d: int, span: Span, productions: Sequence[Production]) -> str | None:
+    """Where a fold would be sound, but Halide does not find it."""
+    if len(productions) > 1:
+        return "it is computed in more than one place"
+    for slide in productions[0].slides:
+        leading = span[slide.upwards]
+        clamped = any(term.op in ("min", "max") and var in term.free for term in walk([leading]))
+        if slide.site is site and slide.dimension == d and slide.floor is None and clamped:
+            return "a tail or a clamp bends its window, and Halide cannot then bound it. fold_storage can insist"
+    return None

@@ -12,12 +12,16 @@ _HINTS = ("likely", "likely_if_innermost", "strict_float", "memoize_tag")
 
 
 class Inliner:
-    """An inlined Func is expanded once for each distinct point, so a chain of stencils does not grow exponentially."""
+    """An inlined Func is expanded once for each distinct point, so a chain of stencils does not grow exponentially.
+
+    `interior` collects the conditions under which a clamp of a `likely` index changes nothing.
+    """
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._expanded: dict[tuple[ir.FuncSymbol, tuple[Term, ...]], list[Term]] = {}
         self._orders: dict[tuple[ir.Node, ...], list[ir.Node]] = {}
+        self.interior: list[Term] = []
         program = graph.program
         self._promised: dict[tuple[ir.ImageSymbol, str, int], ir.Node] = {
             (c.field.image, c.field.field, c.field.dimension): c.value
@@ -46,6 +50,10 @@ class Inliner:
         done: dict[ir.Node, Term] = {}
         for node in self._orders[key]:
             done[node] = self._term(func, node, tuple([done[arg] for arg in node.args]), variables)
+            match node:
+                case ir.Op(name="max", args=(ir.Op(name="min", args=(ir.Op(name="likely") as index, high)), low)):
+                    if alg.is_index(done[index]):
+                        self.interior += [alg.le(done[low], done[index]), alg.le(done[index], done[high])]
         return [done[root] for root in roots]
 
     def _term(

@@ -53,9 +53,18 @@ def _fitted(low: float, high: float, type_: ScalarType) -> Interval:
 
 
 class Intervals:
-    """`scope` gives the ranges of some symbols; the others are fixed. `loaded` gives the range of a load's value."""
+    """`scope` gives the ranges of some symbols; the others are fixed. `loaded` gives the range of a load's value.
 
-    def __init__(self, scope: Mapping[Term, Interval], loaded: Callable[[Term], Interval] | None = None) -> None:
+    Without `limit_points`, an `at_most` limits only a value that varies in the scope, as in Halide's bounds inference.
+    """
+
+    def __init__(
+        self,
+        scope: Mapping[Term, Interval],
+        loaded: Callable[[Term], Interval] | None = None,
+        limit_points: bool = True,
+    ) -> None:
+        self._limit_points = limit_points
         self._symbols = frozenset(scope)
         self._known = dict(scope)
         self._loaded = loaded
@@ -72,6 +81,10 @@ class Intervals:
 
     def _combine(self, term: Term, args: list[Interval]) -> Interval:
         op, type_ = term.op, term.type
+        points = tuple([low for low, high in args if low and low is high])
+        if len(points) == len(args) and not term.reads and (op != "at_most" or not self._limit_points):
+            point = points[0] if op == "at_most" else alg.apply(op, type_, points, term.data)
+            return point, point
         match op:
             case "linear":
                 return _linear(args, *term.data)
@@ -80,7 +93,9 @@ class Intervals:
             case "max":
                 return reduce(lambda a, b: (_tighter(op, a[0], b[0]), a[1] and b[1] and _op(op, a[1], b[1])), args)
             case "at_most":
-                return args[0][0], _tighter("min", args[0][1], args[1][1])
+                return args[0][0] and args[1][0] and _op("min", args[0][0], args[1][0]), _tighter(
+                    "min", args[0][1], args[1][1]
+                )
             case "unsafe_promise_clamped":
                 return _tighter("max", args[0][0], args[1][0]), _tighter("min", args[0][1], args[2][1])
             case "print" | "require":
@@ -248,9 +263,9 @@ def narrowed(var: Term, span: Span, condition: Term, others: Intervals | None = 
     return alg.maximum(span[0], alg.div(alg.add(rest, -factor - 1), const(-factor))), span[1]
 
 
-def sweep(box: Sequence[Span], scope: Mapping[Term, Span]) -> list[Span]:
+def sweep(box: Sequence[Span], scope: Mapping[Term, Span], limit_points: bool = True) -> list[Span]:
     """The box that covers `box` wherever the symbols of `scope` are in their ranges."""
-    intervals = Intervals(scope)
+    intervals = Intervals(scope, limit_points=limit_points)
     swept = [(intervals.of(low)[0], intervals.of(high)[1]) for low, high in box]
     return [(low or const(I32.min), high or const(I32.max)) for low, high in swept]
 

@@ -1,9 +1,10 @@
 """Bounds inference: the region of a Func that one iteration of a loop needs, and from that the range of every loop."""
 
+import itertools
 from functools import reduce
 
 from refhalide.ir.expr import FuncSymbol
-from refhalide.ir.schedule import Bound
+from refhalide.ir.schedule import OUTERMOST, Bound
 from refhalide.lower import algebra as alg
 from refhalide.lower.graph import Graph
 from refhalide.lower.intervals import Span, sweep, union
@@ -87,7 +88,7 @@ class Regions:
                 low, high = (region(end) for end in nest.range_of(site))
                 if len(site.nests) > 1:
                     meaning[own] = alg.maximum(alg.minimum(alg.sub(site.var, self.shift(nest, site)), high), low)
-                elif site.value or (nest.range_of(site)[0] is nest.range_of(site)[1] and not site.rewound):
+                elif site.value or nest.loops[site].name == OUTERMOST:
                     meaning[own] = site.value or low
             self._resolvers[nest] = alg.Substitution(meaning)
         return self._resolvers[nest]
@@ -112,6 +113,17 @@ class Regions:
     def _region_meaning(self, nest: Nest) -> dict[Term, Term]:
         stage, production = nest.stage, nest.production
         spans = self._spans(stage, self.computed(production.site, production.func)[stage.index])
+        if stage.index and stage is self._stages.of[production.func][-1]:
+            # Halide runs a sliding Func's last update over all that the tails of its earlier stages overwrote.
+            for slide, earlier in itertools.product(
+                production.slides, [step.otherwise for step in production.steps[:-1]]
+            ):
+                name = stage.pure[slide.dimension]
+                (low, high), (first, last) = (
+                    spans[name],
+                    _visited(earlier, list(earlier.loops), self.resolver(earlier))[name],
+                )
+                spans[name] = (alg.minimum(low, first), high) if slide.upwards else (low, alg.maximum(high, last))
         return {end: value for name in spans for end, value in zip(stage.ends[name], spans[name], strict=True)}
 
     def _cover(self, site: Site, stage: Stage) -> alg.Substitution:
@@ -122,13 +134,7 @@ class Regions:
                 spans = self._spans(stage, self.computed(site, stage.function.symbol)[stage.index])
             else:
                 loops = list(nest.loops)
-                inner = loops[loops.index(site) + 1 :] if site.loop else []
-                scope = {nest.own_vars[each]: nest.range_of(each) for each in inner}
-                stored_at, resolve = nest.iteration.stored_at, self.resolver(nest)
-                swept = sweep([(value, value) for value in stored_at.values()], scope)
-                spans = {
-                    name: (resolve(low), resolve(high)) for name, (low, high) in zip(stored_at, swept, strict=True)
-                }
+                spans = _visited(nest, loops[loops.index(site) + 1 :] if site.loop else [], self.resolver(nest))
             self._covered[site, stage] = stage.over(spans)
         return self._covered[site, stage]
 
@@ -156,6 +162,13 @@ class Regions:
                 low = alg.add(alg.mul(alg.div(alg.sub(low, remainder), modulus), modulus), remainder)
             high = alg.last(low, alg.round_up(alg.extent(low, high), modulus))
         return low, high
+
+
+def _visited(nest: Nest, loops: list[Site], resolve: alg.Substitution) -> dict[str, Span]:
+    """The range of each of the stage's variables while these loops run."""
+    stored_at, scope = nest.iteration.stored_at, {nest.own_vars[each]: nest.range_of(each) for each in loops}
+    swept = sweep([(value, value) for value in stored_at.values()], scope, limit_points=False)
+    return {name: (resolve(low), resolve(high)) for name, (low, high) in zip(stored_at, swept, strict=True)}
 
 
 def _slid(span: Span, slide: Slide) -> Span:

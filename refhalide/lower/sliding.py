@@ -66,7 +66,8 @@ def _slide(site: Site, production: Production, graph: Graph, stages: Stages, reg
     if not upwards and alg.slope(high, var)[1] > 0:
         raise _NoSlide(f"its window cannot be proved to move one way in {names[dimension]}")
     before = alg.Substitution({var: alg.add(var, -1)})
-    if alg.at_most(alg.add(before(high), 1), low) or alg.at_most(alg.add(high, 1), before(low)):
+    gaps = alg.sub(low, before(high)), alg.sub(before(low), high)
+    if any(gap.op == "const" and gap.data > 0 for gap in gaps):
         raise _NoSlide("one iteration's window does not overlap the next")
 
     first = regions.loop_range(site)[0]

@@ -7,12 +7,27 @@ from refhalide.ir.expr import Node
 from refhalide.ir.schedule import OUTERMOST, Fuse, Rename, Split, StageSchedule, TailStrategy
 from refhalide.ir.types import I32
 from refhalide.lower import algebra as alg
+from refhalide.lower.directives import BLENDS
 from refhalide.lower.intervals import Span
 from refhalide.lower.stages import Stage
 from refhalide.lower.terms import ONE, ZERO, Term, make
 
 _GUARDS = (TailStrategy.GuardWithIf, TailStrategy.Predicate)
 _SHIFTS = (TailStrategy.ShiftInwards, TailStrategy.ShiftInwardsAndBlend)
+
+
+@dataclass(frozen=True)
+class Tail:
+    """A masked split whose last tile may be partial.
+
+    For a blend, `stores_new` is at most zero where Halide's own mask is true. That mask takes any tile past the last
+    for the last, so it is used only to skip work, and never to decide a value.
+    """
+
+    split: Split
+    inner: Term
+    is_whole: Term
+    stores_new: Term | None
 
 
 @dataclass
@@ -30,6 +45,7 @@ class Iteration:
     loads: list[Term] = field(default_factory=list)
     stores: list[Term] = field(default_factory=list)
     blends: list[Term] = field(default_factory=list)
+    tails: list[Tail] = field(default_factory=list)
 
 
 class Splits:
@@ -89,6 +105,8 @@ class Splits:
                     )
                     if masks and not even:
                         self._mask(masks, position, step, alg.le(value, high), alg.le(start, value))
+                        if step.tail not in (TailStrategy.RoundUp, TailStrategy.ShiftInwards):
+                            masks.tails.append(self._tail(step, known[step.outer], known[step.inner]))
                 case Fuse():
                     width = alg.extent(*self.ranges[step.inner])
                     known[step.inner] = alg.add(self.ranges[step.inner][0], alg.mod(known[step.fused], width))
@@ -96,6 +114,15 @@ class Splits:
                 case Rename():
                     known[step.old] = known[step.new]
         return {name: known[name] for name in self._stage.variables}
+
+    def _tail(self, step: Split, outer: Term, inner: Term) -> Tail:
+        factor, count = self.factors[step], alg.extent(*self.ranges[step.old])
+        spare, whole_tiles = alg.mod(alg.sub(ZERO, count), factor), alg.div(count, factor)
+        if step.tail is TailStrategy.RoundUpAndBlend:
+            past, lane = alg.extent(self.ranges[step.outer][1], outer), alg.extent(alg.sub(factor, spare), inner)
+        else:
+            past, lane = alg.extent(whole_tiles, outer), alg.sub(spare, inner)
+        return Tail(step, inner, alg.le(past, ZERO), alg.minimum(past, lane) if step.tail in BLENDS else None)
 
     def _mask(self, masks: Iteration, position: int, step: Split, in_range: Term, not_repeated: Term) -> None:
         match step.tail:

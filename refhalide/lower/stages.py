@@ -21,7 +21,7 @@ class Stage:
     """The boxes are in terms of `ends`, a pair of symbols for the least and greatest value of each variable.
 
     `required` must be computed before the stage runs. `touched` is read, maybe in an arm that is not chosen, so it
-    must be allocated. `wanted` is the condition on Params under which a Func's values are used at all.
+    must be allocated. `wanted` is the condition under which a Func's values are used at all.
     """
 
     function: Function
@@ -34,6 +34,7 @@ class Stage:
     values: list[Term]
     defined: list[Term]
     predicate: Term
+    interior: list[Term]
     provided: Box = field(default_factory=list)
     required: dict[Target, Box] = field(default_factory=dict)
     touched: dict[Target, Box] = field(default_factory=dict)
@@ -80,6 +81,7 @@ class Stages:
             low = self.inliner.fixed(r.min)
             ranges[r.name] = low, alg.last(low, self.inliner.fixed(r.extent))
         rank, count = len(definition.args), len(definition.values)
+        self.inliner.interior = []
         roots = without_undef(self.inliner.terms(function.symbol, definition.roots, variables))
         site, values = roots[:rank], roots[rank : rank + count]
         stage = Stage(
@@ -93,6 +95,7 @@ class Stages:
             [term for term, _ in values],
             [alg.both(defined, *[each for _, each in site]) for _, defined in values],
             roots[-1][0] if definition.predicate else TRUE,
+            list(dict.fromkeys(self.inliner.interior)),
         )
         self._footprints(stage)
         self.by_definition[definition] = stage
@@ -147,7 +150,7 @@ def _contexts(roots: Sequence[Term]) -> dict[Term, tuple[frozenset[Term], Term]]
             context = conditions, wanted
             if term.op == "select" and position and not term.args[0].reads:
                 test = term.args[0] if position == 1 else alg.negation(term.args[0])
-                context = (conditions | {test}, wanted) if test.free else (conditions, alg.both(wanted, test))
+                context = conditions | {test}, alg.both(wanted, test)
             if arg in contexts:
                 context = context[0] & contexts[arg][0], alg.either(context[1], contexts[arg][1])
             contexts[arg] = context

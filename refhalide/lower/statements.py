@@ -63,7 +63,7 @@ class Store:
     """One point of a stage, with its variables at `point`.
 
     Nothing is stored unless `enabled`. Loads give zero unless `loads`. Unless `takes_effect`, the store happens and
-    leaves the old value, as a blend does.
+    leaves the old value, as a blend does. If no lane is `live`, it does not happen at all.
     """
 
     stage: Stage
@@ -71,6 +71,7 @@ class Store:
     enabled: Term
     loads: Term
     takes_effect: Term
+    live: Term
     atomic: bool
 
 

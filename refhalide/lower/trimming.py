@@ -1,0 +1,70 @@
+"""Which of a blend's masked stores happen at all.
+
+A masked store puts back the old value, so this changes traces and counts and never memory. Halide's optimiser removes
+such stores where it can isolate them, and these rules are what it has been observed to do.
+"""
+
+from refhalide.ir.schedule import LoopKind, Partition, TailStrategy
+from refhalide.lower import algebra as alg
+from refhalide.lower.intervals import Span, sweep
+from refhalide.lower.plan import Nest, Site
+from refhalide.lower.regions import Regions
+from refhalide.lower.splits import Tail
+from refhalide.lower.terms import TRUE, ZERO, Term
+
+
+def survives(nest: Nest, regions: Regions) -> Term:
+    """The condition under which the nest's store is not removed."""
+    blends = [tail for tail in nest.iteration.tails if tail.stores_new is not None]
+    return alg.both(*[_survives(nest, tail, regions) for tail in blends])
+
+
+def _survives(nest: Nest, tail: Tail, regions: Regions) -> Term:
+    resolve, sites = regions.resolver(nest), list(nest.loops)
+    inner = resolve(tail.inner)
+    unrolled: dict[Term, Span] = {}
+    for site in [nest.leaf, *reversed(sites)]:
+        if site.produced:
+            return TRUE
+        if site.loop and site.var and site.loop.kind is not LoopKind.VECTORIZED:
+            low, high = regions.loop_range(site)
+            if site.loop.kind is not LoopKind.UNROLLED and low is not high:
+                break
+            unrolled[site.var] = low, high
+    assert tail.stores_new is not None
+    short = resolve(tail.stores_new)
+    wanted = alg.le(sweep([(short, short)], unrolled)[0][0], ZERO)
+    low, high = (resolve(end) for end in nest.splits.ranges[tail.split.old])
+    if resolve(nest.splits.ranges[tail.split.outer][1]) is ZERO:
+        return wanted
+    # Otherwise the outer loop must first be partitioned, so that its last iteration stands alone.
+    outer = next((each for each in sites if nest.loops[each].name == tail.split.outer), None)
+    if outer is None or not _can_partition(outer, inner, sites[sites.index(outer) + 1 :]):
+        return TRUE
+    if tail.split.tail is TailStrategy.ShiftInwardsAndBlend and not _is_plain(low, high):
+        return TRUE
+    return alg.either(wanted, alg.negation(_in_steady_state(nest, outer, regions)))
+
+
+def _can_partition(outer: Site, inner: Term, inside: list[Site]) -> bool:
+    assert outer.loop is not None
+    if outer.loop.kind in (LoopKind.VECTORIZED, LoopKind.UNROLLED) or outer.loop.partition is Partition.Never:
+        return False
+    return not outer.produced and inner.free <= {site.var for site in inside}
+
+
+def _is_plain(low: Term, high: Term) -> bool:
+    atoms = alg.parts(high)[0]
+    return not low.free and bool(atoms) and all(factor == 1 for factor in atoms.values())
+
+
+def _in_steady_state(nest: Nest, loop: Site, regions: Regions) -> Term:
+    """Loops inside the edge iterations of another partitioned loop are left whole."""
+    around = list(loop.outwards())[1:]
+    outside = {site.var for site in around}
+    resolve = regions.resolver(nest)
+    at_point = alg.Substitution({nest.stage.variables[n]: resolve(v) for n, v in nest.iteration.values.items()})
+    conditions = [at_point(condition) for condition in nest.stage.interior]
+    for each in dict.fromkeys(other for site in around for other in site.nests):
+        conditions += [regions.resolver(each)(tail.is_whole) for tail in each.iteration.tails]
+    return alg.both(*[condition for condition in conditions if condition.free and condition.free <= outside])
