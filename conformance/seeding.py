@@ -3,7 +3,6 @@
 import math
 import zlib
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,10 @@ from conformance.errors import UsageError
 from conformance.images.reading import MAX_PIXELS
 from refhalide import Buffer, Pipeline
 from refhalide.execute import query_bounds
-from refhalide.execute.buffers import enlarged
 from refhalide.ir.expr import BufferField, Const, ImageSymbol
 from refhalide.ir.program import Image, Program
 from refhalide.ir.types import SIGNIFICAND_BITS, ScalarType
 from refhalide.lang.types import public_type
-from refhalide.lower.lowering import lower
 
 _CHANNELS = 3
 
@@ -37,7 +34,7 @@ def seed_inputs(pipeline: Pipeline, unbound: Sequence[ImageSymbol], size: Sequen
         _bind(program.images[symbol], spans)
     request = pipeline._request(size)
     # A replay first enlarges its output to fit the tails, and the producers then read more.
-    read = query_bounds(replace(request, outputs=enlarged(lower(request.program), request)))
+    read = query_bounds(request, enlarge=True)
     settled = _settled_dimensions(program)
     for symbol, spans in guesses.items():
         if symbol in read:

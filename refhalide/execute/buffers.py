@@ -10,6 +10,7 @@ from refhalide.execute.statistics import Region
 from refhalide.ir.errors import HalideError, InputBoundsError, boundary_advice, show_point, show_region
 from refhalide.ir.expr import FuncSymbol, ImageSymbol
 from refhalide.ir.program import Array, Request
+from refhalide.ir.schedule import Split
 from refhalide.lower import algebra as alg
 from refhalide.lower.outline import show_term
 from refhalide.lower.stages import Box
@@ -91,8 +92,11 @@ def _input_too_small(nest: LoopNest, image: ImageSymbol, array: Array, region: R
         if t.op == "load" and t.data[0] is image
     ]
     accesses = ", ".join(loads[:4]) + (", ..." if len(loads) > 4 else "")
+    schedules = [each for reader in nest.readers[image] for each in reader.function.schedule.stages]
+    tails = " The tail of a split reads further than the algorithm does, unless it is GuardWithIf."
+    tails *= any(isinstance(step, Split) for each in schedules for step in each.rewrites)
     return InputBoundsError(
         f"{stage.title} reads {accesses}, which reaches {show_point(image.label, corner)}: it needs "
-        f"{show_region(*region)}, but the input covers only {array.region}. {boundary_advice(image.label)}",
+        f"{show_region(*region)}, but the input covers only {array.region}. {boundary_advice(image.label)}{tails}",
         stage.definition.source,
     )

@@ -30,7 +30,7 @@ class Memory:
         self.folds: Mapping[int, int] = {}
         self.tags: dict[int, NDArray[np.int64]] = {}
         self.has_lanes = False
-        self.is_filled = False
+        self.holds: Sequence[tuple[int, int]] | None = None
 
     @staticmethod
     def allocate(
@@ -55,6 +55,15 @@ class Memory:
         memory.extents, memory.folds, memory.has_lanes = list(extents), folds, bool(lanes)
         memory.tags = {d: np.zeros(arrays[0].shape, np.int64) for d in folds}
         return memory
+
+    def remember(self, bounds: Sequence[tuple[int, int]]) -> None:
+        """Notes that a memoized Func need not compute this region again, unless it made junk of it."""
+        if self.has_lanes:
+            return
+        window = tuple(
+            [slice(low - first, low - first + extent) for (low, extent), first in zip(bounds, self.mins, strict=True)]
+        )
+        self.holds = None if any(shadow[window].any() for shadow in self.shadows) else bounds
 
     def locate(self, point: Sequence[Any], lane: Any) -> tuple[tuple[Any, ...], Any]:
         """The index of a point, or of a vector of points, and whether each is inside. One outside gets index zero."""

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -84,8 +85,11 @@ def _deliver(machine: Machine, func: FuncSymbol, arrays: Sequence[Array]) -> Non
             array.data[...] = computed[window]
 
 
-def query_bounds(request: Request) -> dict[ImageSymbol, Region]:
-    """What a replay would read of each image. Those that the request does not bind count as having no points."""
+def query_bounds(request: Request, enlarge: bool = False) -> dict[ImageSymbol, Region]:
+    """What a replay would read of each image. Those that the request does not bind count as having no points.
+
+    With `enlarge`, the outputs first grow as they would in `replay`.
+    """
     nest, images = lower(request.program), request.program.images
     absent = {
         image: Array(np.zeros((0,) * image.dimensions, image.type.dtype), (0,) * image.dimensions) for image in images
@@ -93,6 +97,8 @@ def query_bounds(request: Request) -> dict[ImageSymbol, Region]:
     known = absent | buffers.all_buffers(request, request.outputs)
     regions: dict[ImageSymbol, Region] = {}
     with deep_recursion(), np.errstate(all="ignore"):
+        if enlarge:
+            known |= buffers.all_buffers(request, buffers.enlarged(nest, replace(request, inputs=known)))
         # What is read may depend on the input's own shape, as under a boundary condition.
         for _ in range(_QUERY_ROUNDS):
             bind, before = Binding(known, request.params), regions

@@ -130,7 +130,7 @@ class Stepper:
             self._tell("Begin realization", func, bounds)
             body(values)
             self._tell("End realization", func, bounds)
-            memory.is_filled = True
+
             del machine.memory[func]
 
         return run
@@ -142,14 +142,16 @@ class Stepper:
             return body
 
         def run(values: Values) -> None:
-            if event == "Produce" and machine.memory[func].is_filled:
-                return
             bounds = _bounds(box, values)
             if event == "Produce":
+                if machine.memory[func].holds == bounds:
+                    return
                 stats.computed = _larger(stats.computed, bounds)
             self._tell(event, func, bounds)
             body(values)
             self._tell(f"End {event.lower()}", func, bounds)
+            if phase.function.schedule.memoized:
+                machine.memory[func].remember(bounds)
 
         return run
 

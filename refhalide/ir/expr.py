@@ -1,5 +1,6 @@
 """Expressions, as a DAG. Nodes compare by identity, and every walk visits each distinct node once."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
@@ -19,8 +20,7 @@ class Symbol:
     @property
     def label(self) -> str:
         """The name without the `$N` that keeps it unique in the process."""
-        stem, _, suffix = self.name.rpartition("$")
-        return stem if stem and suffix.isdigit() else self.name
+        return re.sub(r"\$\d+", "", self.name)
 
 
 @dataclass(frozen=True, eq=False)

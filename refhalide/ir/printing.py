@@ -61,5 +61,6 @@ def show_value(type_: ScalarType, value: Scalar) -> str:
 
 def show_message(text: Iterable[str | None], types: Sequence[ScalarType], values: Sequence[Scalar]) -> str:
     """The message of a `print` or `require`."""
-    shown = iter([show_value(type_, value) for type_, value in zip(types, values, strict=True)])
+    pairs = zip(types, values, strict=True)
+    shown = iter([str(bool(value)).lower() if type_.is_bool else show_value(type_, value) for type_, value in pairs])
     return " ".join(next(shown) if piece is None else piece for piece in text)

@@ -36,7 +36,7 @@ class Accesses:
         found = None
         for (each, _), box in self.boxes.items():
             if each is target:
-                found = union(found, box)
+                found = union(found, sweep(box, {}, limit_points=False))
         return found
 
     def without(self, target: Target) -> "Accesses":

@@ -88,7 +88,8 @@ class Emitter:
 
     def _wanted(self, production: Production, consumers: Accesses) -> Term:
         """Values in outer storage may be wanted by a later iteration, and the lanes of a vector go together."""
-        wanted = TRUE if production.func in self._outputs else consumers.wanted.get(production.func, FALSE)
+        always = production.func in self._outputs or self._stages.functions[production.func].schedule.memoized
+        wanted = TRUE if always else consumers.wanted.get(production.func, FALSE)
         inside_storage = True
         for site in production.site.outwards():
             inside_storage &= site is not production.storage

@@ -55,7 +55,8 @@ def _fitted(low: float, high: float, type_: ScalarType) -> Interval:
 class Intervals:
     """`scope` gives the ranges of some symbols; the others are fixed. `loaded` gives the range of a load's value.
 
-    Without `limit_points`, an `at_most` limits only a value that varies in the scope, as in Halide's bounds inference.
+    An `at_most` limits a value that varies in the scope. On a fixed value it is dropped, unless `limit_points`: then
+    a mask's limit is applied, and a guard's is kept for a later sweep over the loops around the guard.
     """
 
     def __init__(
@@ -82,8 +83,9 @@ class Intervals:
     def _combine(self, term: Term, args: list[Interval]) -> Interval:
         op, type_ = term.op, term.type
         points = tuple([low for low, high in args if low and low is high])
-        if len(points) == len(args) and not term.reads and (op != "at_most" or not self._limit_points):
-            point = points[0] if op == "at_most" else alg.apply(op, type_, points, term.data)
+        if len(points) == len(args) and not term.reads and (op != "at_most" or term.data or not self._limit_points):
+            dropped = op == "at_most" and not self._limit_points
+            point = points[0] if dropped else alg.apply(op, type_, points, term.data)
             return point, point
         match op:
             case "linear":
@@ -93,9 +95,9 @@ class Intervals:
             case "max":
                 return reduce(lambda a, b: (_tighter(op, a[0], b[0]), a[1] and b[1] and _op(op, a[1], b[1])), args)
             case "at_most":
-                return args[0][0] and args[1][0] and _op("min", args[0][0], args[1][0]), _tighter(
-                    "min", args[0][1], args[1][1]
-                )
+                if len(points) == 2:
+                    return _op("min", *points), _op("min", *points)
+                return args[0][0], _tighter("min", args[0][1], args[1][1])
             case "unsafe_promise_clamped":
                 return _tighter("max", args[0][0], args[1][0]), _tighter("min", args[0][1], args[2][1])
             case "print" | "require":
@@ -194,6 +196,9 @@ def _without_overflow(op: str, type_: ScalarType, args: list[Interval]) -> Inter
     if op in ("mul", "div") and c and c is d and c.op == "const":
         a, b = (a, b) if c.data >= 0 else (b, a)
         return a and _op(op, a, c), b and _op(op, b, c)
+    if op == "div" and type_ is I32 and a and b and c and c is d:
+        rising = alg.le(ZERO, c)
+        return alg.div(alg.select(rising, a, b), c), alg.div(alg.select(rising, b, a), c)
     if op in ("mul", "div") and a and b and c and d:
         if (
             op == "div"

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from refhalide.ir.limits import deep_recursion
 from refhalide.ir.printing import INFIX, shortened
 from refhalide.ir.schedule import OUTERMOST
+from refhalide.lower import algebra as alg
 from refhalide.lower import statements as st
-from refhalide.lower.terms import Term, walk
+from refhalide.lower.terms import ZERO, Term, make
 
 Bind = Callable[[Term], Term]
 
@@ -34,9 +35,10 @@ def _parts(statement: st.Statement, bind: Bind | None) -> Iterator[tuple[str, st
 
     match statement:
         case st.For(loop=loop):
+            name = statement.var.data.replace("$", ".") if bind else _loop_name(loop.name)
             shown = bind or statement.min.op == statement.max.op == "const"
             device = f"<{loop.device.name}>" if loop.device else ""
-            heading = f"{loop.kind.value} {_loop_name(loop.name)}{' in ' + span(statement.min, statement.max) if shown else ''}{device}:"
+            heading = f"{loop.kind.value} {name}{' in ' + span(statement.min, statement.max) if shown else ''}{device}:"
             yield "" if loop.name == OUTERMOST and not loop.device else heading, statement.body
         case st.Realize(function=function) if bind:
             folds = "".join(
@@ -73,11 +75,24 @@ def _loop_name(name: str) -> str:
     return ".".join(part.partition("$")[0] for part in name.split("."))
 
 
-def show_term(root: Term) -> str:
-    texts: dict[Term, str] = {}
-    for term in walk([root]):
-        texts[term] = shortened(_show(term, [texts[arg] for arg in term.args]))
+def show_term(root: Term, texts: dict[Term, str] | None = None) -> str:
+    texts = {} if texts is None else texts
+    if root not in texts:
+        term = _as_people_write(root)
+        texts[root] = shortened(_show(term, [show_term(arg, texts) for arg in term.args]))
     return texts[root]
+
+
+def _as_people_write(term: Term) -> Term:
+    """Undoes two normal forms: `b - a <= 0` for `b <= a`, and `min(a - 1, b - 1) + 1` for `min(a, b)`."""
+    if term.op == "le" and term.args[1] is ZERO and not term.reads:
+        atoms, offset = alg.parts(term.args[0])
+        left = alg.linear({atom: factor for atom, factor in atoms.items() if factor > 0}, 0)
+        left = alg.add(left, offset) if left is ZERO else left
+        return make("le", term.type, (left, alg.sub(left, term.args[0])))
+    if term.op == "linear" and term.data[0] == (1,) and term.args[0].op in ("min", "max"):
+        return make(term.args[0].op, term.type, tuple([alg.add(arg, term.data[1]) for arg in term.args[0].args]))
+    return term
 
 
 def _show(term: Term, args: list[str]) -> str:

@@ -65,7 +65,8 @@ class Placement:
                 for index, schedule in enumerate(self._stages.functions[member.func].schedule.stages):
                     steps[member.func, index] = self._choice(member, schedule)
             members[0].steps = fuse_group(steps)
-            site.produced.insert(0, members[0])
+            # An unscheduled Func goes right around the store that uses it, inside whatever else is there.
+            site.produced.insert(len(site.produced) if levels[0].kind == "inline" else 0, members[0])
 
     def _site_for(self, func: FuncSymbol, level: Level, use: Nest) -> Site:
         if level.kind == "inline":

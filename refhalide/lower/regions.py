@@ -22,7 +22,7 @@ class Regions:
     """
 
     def __init__(self, graph: Graph, stages: Stages, placement: Placement) -> None:
-        self._program, self._stages = graph.program, stages
+        self._program, self._stages, self._root = graph.program, stages, placement.root
         self._within: dict[Site, dict[FuncSymbol, None]] = {}
         self._produced: dict[tuple[Site, FuncSymbol], Production] = {}
         for func, productions in placement.productions.items():
@@ -57,7 +57,7 @@ class Regions:
 
     def window(self, site: Site, func: FuncSymbol) -> Box:
         """The region that the last stage must cover, before sliding."""
-        return self._bounded(func, self.needed(site, func))
+        return self._bounded(site, func, self.needed(site, func))
 
     def computed(self, site: Site, func: FuncSymbol) -> list[Box]:
         """The region of each stage. An earlier stage also covers what later ones read."""
@@ -72,7 +72,7 @@ class Regions:
                 for stage in [stage for stage in stages if stage.index == index and func in stage.required]:
                     cover = stage.over(self._spans(stage, boxes[0]))
                     read = [(cover(low), cover(high)) for low, high in stage.required[func]]
-                    wider = self._bounded(func, union(box, read))
+                    wider = self._bounded(site, func, union(box, read))
                     box = [box[d] if d in stage.pure else wider[d] for d in range(len(box))]
                 boxes.insert(0, box)
             self._computed[site, func] = boxes
@@ -142,9 +142,14 @@ class Regions:
     def _spans(stage: Stage, box: Box) -> dict[str, Span]:
         return {name: box[d] for d, name in stage.pure.items()} | stage.ranges
 
-    def _bounded(self, func: FuncSymbol, box: Box) -> Box:
+    def _bounded(self, site: Site, func: FuncSymbol, box: Box) -> Box:
         function, box = self._stages.functions[func], list(box)
+        production = self._produced.get((site, func))
+        stays_put = (self._root, func) in self._produced or (production and production.storage is site)
         for bound in function.schedule.bounds:
+            # An extent alone says nothing of a region whose min moves with the loops.
+            if bound.extent and not bound.min and not stays_put:
+                continue
             d = function.args.index(bound.var)
             box[d] = self._apply(bound, *box[d])
         return box

@@ -101,7 +101,9 @@ class Splits:
                         base = alg.minimum(base, alg.extent(factor, high))
                     value = alg.add(base, known[step.inner])
                     known[step.old] = (
-                        make("at_most", I32, (value, high)) if step.tail in limited and not even else value
+                        make("at_most", I32, (value, high), step.tail in _GUARDS)
+                        if step.tail in limited and not even
+                        else value
                     )
                     if masks and not even:
                         self._mask(masks, position, step, alg.le(value, high), alg.le(start, value))

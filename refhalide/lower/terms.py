@@ -16,7 +16,7 @@ class Term:
 
     const: the value. symbol: its name. param: its ParamSymbol. field: (image, field, dimension).
     load: (Func or image, Tuple element). linear: (a coefficient for each operand, a constant).
-    at_most: nothing. It is its first operand, which is promised not to exceed the second.
+    at_most: whether a guard, and not a mask, makes the promise that its first operand does not exceed the second.
 
     `free` holds the symbols in it. It `reads` if it depends on memory that the pipeline reads point by point, or has
     an effect. It is `exact` if its interval is itself once its symbols are fixed.

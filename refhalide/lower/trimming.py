@@ -16,6 +16,7 @@ from refhalide.lower.terms import TRUE, ZERO, Term
 def survives(nest: Nest, regions: Regions) -> Term:
     """The condition under which the nest's store is not removed."""
     blends = [tail for tail in nest.iteration.tails if tail.stores_new is not None]
+
     return alg.both(*[_survives(nest, tail, regions) for tail in blends])
 
 
@@ -32,6 +33,8 @@ def _survives(nest: Nest, tail: Tail, regions: Regions) -> Term:
                 break
             unrolled[site.var] = low, high
     assert tail.stores_new is not None
+    if _is_predicated(nest, tail):
+        return TRUE
     short = resolve(tail.stores_new)
     wanted = alg.le(sweep([(short, short)], unrolled)[0][0], ZERO)
     low, high = (resolve(end) for end in nest.splits.ranges[tail.split.old])
@@ -43,7 +46,24 @@ def _survives(nest: Nest, tail: Tail, regions: Regions) -> Term:
         return TRUE
     if tail.split.tail is TailStrategy.ShiftInwardsAndBlend and not _is_plain(low, high):
         return TRUE
-    return alg.either(wanted, alg.negation(_in_steady_state(nest, outer, regions)))
+    others = _likely_conditions(nest, outer, regions, tail)
+    if (tail.split.old not in nest.stage.variables and high.op != "const") or any(
+        outer.var in condition.free for condition in others
+    ):
+        return TRUE
+    # Loops inside the edge iterations of another partitioned loop are left whole.
+    outside = {site.var for site in outer.outwards()}
+    steady = alg.both(*[condition for condition in others if condition.free and condition.free <= outside])
+    return alg.either(wanted, alg.negation(steady))
+
+
+def _is_predicated(nest: Nest, tail: Tail) -> bool:
+    """A predicate on the old value's load, or on the store along the same variable, hides that it does nothing."""
+    splits, origin = [each.split for each in nest.iteration.tails], tail.split.old.partition(".")[0]
+    earlier = splits[splits.index(tail.split) :]
+    return any(each.tail is TailStrategy.PredicateLoads for each in earlier) or any(
+        each.tail is TailStrategy.PredicateStores and each.old.partition(".")[0] == origin for each in splits
+    )
 
 
 def _can_partition(outer: Site, inner: Term, inside: list[Site]) -> bool:
@@ -55,16 +75,14 @@ def _can_partition(outer: Site, inner: Term, inside: list[Site]) -> bool:
 
 def _is_plain(low: Term, high: Term) -> bool:
     atoms = alg.parts(high)[0]
-    return not low.free and bool(atoms) and all(factor == 1 for factor in atoms.values())
+    return not low.free and all(factor == 1 for factor in atoms.values())
 
 
-def _in_steady_state(nest: Nest, loop: Site, regions: Regions) -> Term:
-    """Loops inside the edge iterations of another partitioned loop are left whole."""
-    around = list(loop.outwards())[1:]
-    outside = {site.var for site in around}
+def _likely_conditions(nest: Nest, loop: Site, regions: Regions, besides: Tail) -> list[Term]:
+    """What Halide partitions loops on: being inside a boundary condition, and a tile being whole."""
     resolve = regions.resolver(nest)
     at_point = alg.Substitution({nest.stage.variables[n]: resolve(v) for n, v in nest.iteration.values.items()})
     conditions = [at_point(condition) for condition in nest.stage.interior]
-    for each in dict.fromkeys(other for site in around for other in site.nests):
-        conditions += [regions.resolver(each)(tail.is_whole) for tail in each.iteration.tails]
-    return alg.both(*[condition for condition in conditions if condition.free and condition.free <= outside])
+    for each in dict.fromkeys(other for site in loop.outwards() for other in site.nests):
+        conditions += [regions.resolver(each)(tail.is_whole) for tail in each.iteration.tails if tail is not besides]
+    return conditions
