@@ -55,7 +55,7 @@ class Historian(Interpreter):
     def last_store(self, stage: Stage | None, point: Point) -> Derivation | None:
         while stage is not None and (stage, point) not in self._stores:
             stage = stage.before
-        return stage and self._stores[stage, point]
+        return self._stores[stage, point] if stage else None
 
     def reader(self, stage: Stage, node: Call | Load) -> Rule:
         read = super().reader(stage, node)

@@ -17,7 +17,11 @@ from refhalide.execute.casts import Kernel, cast, choose
 from refhalide.execute.interpolation import lerp
 from refhalide.ir.types import BOOL, F64, I32, U8, U32, ScalarType
 
-_CASTS = {"cast": cast, "saturating_cast": casts.saturating_cast, "reinterpret": casts.reinterpret}
+_CASTS: dict[str, fixed_point.Builder] = {
+    "cast": cast,
+    "saturating_cast": casts.saturating_cast,
+    "reinterpret": casts.reinterpret,
+}
 _EXACT: dict[str, Kernel] = {
     "select": choose,
     "floor": np.floor,

@@ -38,8 +38,8 @@ def _source(name: str, f: Any, bounds: Any) -> tuple[Any, list[Var], dict[int, _
 
 def _remapped(name: str, f: Any, bounds: Any, inside: Callable[[Var, Expr, Expr], Expr]) -> Func:
     source, point, spans = _source(name, f, bounds)
-    if isinstance(source, Buffer):
-        # Halide first wraps a Buffer in a Func, which moves its random numbers on.
+    if isinstance(source, Buffer) or bounds is None:
+        # Halide first wraps the image in a Func, which moves its random numbers on.
         next(context.definitions_made)
     extended = Func(name)
     extended[point] = source[[inside(x, *spans[d]) if d in spans else x for d, x in enumerate(point)]]

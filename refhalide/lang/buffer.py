@@ -216,7 +216,9 @@ class Buffer:
 
     def cropped(self, dimension: Any = None, min: int = 0, extent: int = 0, rect: Any = None) -> Self:
         """`cropped(dimension, min, extent)` or `cropped([(min, extent), ...])`. Points keep their coordinates."""
-        window, mins = [slice(None)] * self.dimensions(), list(self._mins)
+        # The ellipsis keeps the result a view when there are no dimensions.
+        window: list[Any] = [*[slice(None)] * self.dimensions(), ...]
+        mins = list(self._mins)
         wanted = {dimension: (min, extent)} if isinstance(dimension, int) else dict(enumerate(rect or dimension))
         for d, (low, count) in wanted.items():
             if count < 0 or low < mins[d] or low + count > mins[d] + self._data.shape[d]:
@@ -224,14 +226,15 @@ class Buffer:
                     f"The crop [{low}, {low + count - 1}] leaves {self._name}, which covers {self._array().region}."
                 )
             window[d], mins[d] = slice(low - mins[d], low - mins[d] + count), low
-        return self._view(self._data[(*window, ...)], mins)
+        return self._view(self._data[tuple(window)], mins)
 
     def translated(self, dimension: Any = None, dx: int = 0, delta: Any = None) -> Self:
         shifts = {dimension: dx} if isinstance(dimension, int) else dict(enumerate(delta or dimension))
         return self._view(self._data, [low + shifts.get(d, 0) for d, low in enumerate(self._mins)])
 
     def transposed(self, d1: Any = None, d2: int = 0, order: Any = None) -> Self:
-        swap = {d1: d2, d2: d1} if isinstance(d1, int) else dict(enumerate(order or d1))
+        """`transposed(d1, d2)` swaps two dimensions, and `transposed(order)` moves dimension i to `order[i]`."""
+        swap = {d1: d2, d2: d1} if isinstance(d1, int) else {new: old for old, new in enumerate(order or d1)}
         axes = [swap.get(d, d) for d in range(self.dimensions())]
         return self._view(self._data.transpose(axes), [self._mins[d] for d in axes])
 
@@ -259,6 +262,12 @@ class Buffer:
     def copy_to_host(self) -> int:
         """The data never leaves the host, so there is nothing to copy."""
         return 0
+
+    def device_sync(self) -> int:
+        return 0
+
+    def set_host_dirty(self, dirty: bool = True) -> None:
+        """There is no device copy to mark as stale."""
 
     def __repr__(self) -> str:
         if not self.defined():

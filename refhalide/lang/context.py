@@ -10,6 +10,7 @@ from refhalide.ir.errors import HalideError
 from refhalide.ir.source import SourceLine
 
 _HERE = os.path.dirname(__file__) + os.sep
+_DRIVERS = ("refhalide", "oracle.queries")
 _uses: Counter[str] = Counter()
 
 # Halide hashes both of these into its random numbers.
@@ -20,7 +21,7 @@ random_calls_made: Iterator[int] = itertools.count()
 def user_line() -> SourceLine | None:
     """The innermost caller outside the front end and the tools that drive it."""
     frame = sys._getframe(1)
-    while frame.f_code.co_filename.startswith(_HERE) or frame.f_globals.get("__name__") == "oracle.queries":
+    while frame.f_code.co_filename.startswith(_HERE) or frame.f_globals.get("__name__") in _DRIVERS:
         if frame.f_back is None:
             return None
         frame = frame.f_back

@@ -51,7 +51,7 @@ class FuncRecord:
         nodes = postorder([*site, *values])
         _check_depth(name, nodes)
         definition = self._update(site, values, nodes, domain) if self.definitions else self._pure(site, values, nodes)
-        self.add(_with_random_state(definition, nodes))
+        self.add(_with_random_state(definition))
 
     def add(self, definition: Definition, schedule: StageSchedule | None = None) -> None:
         if not self.definitions:
@@ -143,9 +143,9 @@ def _check_depth(name: str, nodes: list[Node]) -> None:
             )
 
 
-def _with_random_state(definition: Definition, nodes: list[Node]) -> Definition:
+def _with_random_state(definition: Definition) -> Definition:
     number = next(context.definitions_made)
-    if not any(isinstance(node, Op) and node.name == "random" for node in nodes):
+    if not any(isinstance(node, Op) and node.name == "random" for node in definition.nodes):
         return definition
     variables: list[Node] = [arg for arg in definition.args if isinstance(arg, Var)]
     if definition.domain:

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 from refhalide.ir.definition import Definition
 from refhalide.ir.program import Request
 from refhalide.lang.buffer import Buffer
-from refhalide.lang.context import fresh_name, misuse, unique_name
+from refhalide.lang.coercion import as_node
+from refhalide.lang.context import fresh_name, misuse, unique_name, user_line
 from refhalide.lang.defining import FuncRecord
 from refhalide.lang.expr import Expr, Operand
 from refhalide.lang.freezing import output_buffers
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class Func(FuncDirectives):
-    """`Func(name)`, `Func(types, dimensions, name)` to declare what it must be, or `Func(expr or image)` to define it."""
+    """`Func(name)`, `Func(types, dimensions, name)` to declare its form, or `Func(expr or image)` to define it."""
 
     def __init__(self, source: Any = "", required_dimensions: int | None = None, name: str = "") -> None:
         name = source if isinstance(source, str) and source else name
@@ -33,7 +34,11 @@ class Func(FuncDirectives):
         if required_dimensions is not None:
             self._record.types = tuple(map(scalar_of, source if isinstance(source, list | tuple) else [source]))
             self._record.rank = required_dimensions
-        elif isinstance(source, Buffer | ImageParam):
+        elif isinstance(source, ImageParam):
+            # Halide counted this definition, for its random numbers, when the ImageParam was made.
+            load = as_node(source[everywhere])
+            self._record.add(Definition(load.args, (load,), user_line()))
+        elif isinstance(source, Buffer):
             self[everywhere] = source[everywhere]
         elif isinstance(source, Operand | int | float):
             self[everywhere] = source

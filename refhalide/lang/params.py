@@ -128,7 +128,7 @@ class Dimension:
 
 
 class OutputImageParam:
-    """The shape of a buffer that is given at run time. As in Halide, x must be dense until `set_stride` says otherwise."""
+    """The shape of a buffer given at run time. As in Halide, x must be dense until `set_stride` says otherwise."""
 
     def __init__(self, type: Type, dimensions: int, name: str, role: Any = "output") -> None:
         self._symbol = ir.ImageSymbol(name, user_line(), self, scalar_of(type), dimensions, role)
