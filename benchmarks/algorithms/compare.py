@@ -55,5 +55,5 @@ def _difference(actual: Outputs, expected: Outputs) -> str:
             return f"element {index} is {type_}, not {wanted_type}"
         if wrong := np.argwhere((got != wanted) & ((got == got) | (wanted == wanted))).tolist():
             y, x = wrong[0]
-            return f"element {index} ({type_}) differs at {len(wrong)} points: ({x}, {y}) is {got[y, x]}, not {wanted[y, x]}"
+            return f"element {index} differs at {len(wrong)} points: ({x}, {y}) is {got[y, x]}, not {wanted[y, x]}"
     return ""

@@ -3,6 +3,7 @@
 It forks for each job, so a crash costs only the child, and every job meets the counters of a fresh process.
 """
 
+import contextlib
 import importlib
 import os
 import pickle
@@ -55,9 +56,10 @@ def main() -> None:
         warm_up = hl.Func("warm_up")
         warm_up[hl.Var("w")] = 0
         warm_up.realize([1])
-    while sys.stdin.buffer.peek(1):
-        replies.write(_in_child(hl, pickle.load(sys.stdin.buffer)))
-        replies.flush()
+    with contextlib.suppress(EOFError):
+        while True:
+            replies.write(_in_child(hl, pickle.load(sys.stdin.buffer)))
+            replies.flush()
 
 
 if __name__ == "__main__":
