@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 from math import prod
 from typing import NamedTuple
 
@@ -71,7 +72,9 @@ def unmask(trace: Trace, funcs: set[str], other: list[Store]) -> list[Store]:
     to mean the next k stores of `other`, provided that they are lanes of that vector, in lane order.
     """
     stores: list[Store] = []
-    for func, points, repeats in trace.events:
+    # In an update the lines of one vector differ in their values, since each lane's store changes what the next reads.
+    for (func, points), lines in groupby(trace.events, key=lambda event: event[:2]):
+        repeats = sum(line.repeats for line in lines)
         whole = [(func, point) for point in points * repeats]
         ahead = other[len(stores) : len(stores) + len(whole)]
         lanes: Iterator[Store] = iter(whole)

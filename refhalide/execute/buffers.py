@@ -63,6 +63,8 @@ def enlarged(nest: LoopNest, request: Request) -> Outputs:
 def check_buffers(nest: LoopNest, request: Request, outputs: Outputs, bind: Binding) -> None:
     buffers = all_buffers(request, outputs)
     for image, field, dimension, value, source in nest.promises:
+        if field == "stride" and image.role == "output" and not request.supplied:
+            continue
         actual, array = buffers[image].field(field, dimension), buffers[image].data
         if actual != bind.number(value) and not (field == "stride" and (array.shape[dimension] <= 1 or not array.size)):
             raise HalideError(

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -45,7 +46,9 @@ def replay(
                 bounds[func] = list(zip(arrays[0].mins, shape, strict=True))
                 note_allocation(machine.stats[func], program.functions[func], bounds[func], shape, 1)
             if tracer.is_wanted:
-                tracer.begin()
+                required = {image: nest.accessed[image] for image in nest.accessed if image in program.images}
+                required |= dict(reversed(list(nest.needed.items())))
+                tracer.begin({target: buffers.region_of(box, bind) for target, box in required.items()})
             for listener, func in [(listener, func) for listener in machine.listeners for func in outputs]:
                 listener.region("Begin realization", func, bounds[func])
             Stepper(machine).run(nest.body)
@@ -72,7 +75,7 @@ def _deliver(machine: Machine, func: FuncSymbol, arrays: Sequence[Array]) -> Non
     """Crops an output to the size asked for, and checks that none of that is poison."""
     memory, mins = machine.memory[func], arrays[0].mins
     sides = zip(mins, memory.mins, arrays[0].data.shape, strict=True)
-    window = (*[slice(low - first, low - first + extent) for low, first, extent in sides], ...)
+    window: Any = (*[slice(low - first, low - first + extent) for low, first, extent in sides], ...)
     for array, computed, shadow in zip(arrays, memory.arrays, memory.shadows, strict=True):
         if machine.sanitize and shadow[window].any():
             offset = np.argwhere(shadow[window].T)[0][::-1]

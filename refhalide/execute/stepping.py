@@ -144,11 +144,10 @@ class Stepper:
         def run(values: Values) -> None:
             bounds = _bounds(box, values)
             if event == "Produce":
-                if machine.memory[func].holds == bounds:
-                    return
                 stats.computed = _larger(stats.computed, bounds)
             self._tell(event, func, bounds)
-            body(values)
+            if event == "Consume" or machine.memory[func].holds != bounds:
+                body(values)
             self._tell(f"End {event.lower()}", func, bounds)
             if phase.function.schedule.memoized:
                 machine.memory[func].remember(bounds)

@@ -110,7 +110,7 @@ class StoreRunner:
             if inside is not True and not _all(inside):
                 self._outside(values, term, memory, point, np.logical_not(inside) & active)
             if active is not True and not _all(active):
-                stats.loads -= int((~active).sum())
+                stats.loads -= int(np.count_nonzero(np.logical_not(active)))
                 masked = self._poisoned(values, "poison", target, point, ~active, "which a predicate masked off")
                 self._poison[term] = np.where(active, self._poison.get(term, CLEAN), masked)
                 value = np.where(active, value, term.type.dtype.type(0))

@@ -1,18 +1,20 @@
 """The executor's events, and a listener that prints them as Halide's traces."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
-from refhalide.ir.expr import ImageSymbol
+from refhalide.execute.statistics import Region
+from refhalide.ir.expr import FuncSymbol, ImageSymbol
 from refhalide.ir.printing import show_value
 from refhalide.ir.program import Program
-from refhalide.ir.types import ScalarType
+from refhalide.ir.types import Kind, ScalarType
 from refhalide.lower.graph import Target
 
 # Each dimension's min and extent.
 Bounds = Sequence[tuple[int, int]]
+_TYPE_CODES = {Kind.INT: 0, Kind.UINT: 1, Kind.FLOAT: 2, Kind.BFLOAT: 4}
 
 
 class Listener(Protocol):
@@ -36,11 +38,18 @@ class Tracer:
         self._traces |= {symbol: frozenset(["loads"] * image.traced) for symbol, image in program.images.items()}
         self.is_wanted = any(self._traces.values())
 
-    def begin(self) -> None:
+    def begin(self, regions: Mapping[Target, Region]) -> None:
+        """`regions` is what the whole pipeline requires of each Func and image."""
         print(f"Begin pipeline {self._pipeline}.0()")
-        for func, function in self._program.functions.items():
-            for tag in function.schedule.trace_tags if self._traces[func] else ():
-                print(f'Tag {func.name}.0() tag = "{tag}"')
+        for target, (mins, extents) in regions.items():
+            if self._traces[target]:
+                function = self._program.functions[target] if isinstance(target, FuncSymbol) else None
+                types = [target.type] if isinstance(target, ImageSymbol) else function.types if function else []
+                numbers = [len(types), *(n for type_ in types for n in (_TYPE_CODES[type_.kind], type_.bits, 1))]
+                numbers += [len(mins), *(n for pair in zip(mins, extents, strict=True) for n in pair)]
+                shape = f"func_type_and_dim: {' '.join(map(str, numbers))}"
+                for tag in [shape, *(function.schedule.trace_tags if function else ())]:
+                    print(f'Tag {target.name}.0() tag = "{tag}"')
 
     def end(self) -> None:
         print(f"End pipeline {self._pipeline}.0()")

@@ -63,6 +63,11 @@ class Program:
     requirements: tuple[Node, ...]
     directives: tuple[Directive, ...]
 
+    def line_of(self, func: FuncSymbol, directive: str) -> SourceLine | None:
+        """Where a directive was last given to a Func."""
+        given = [each.source for each in self.directives if each.func is func and each.name == directive]
+        return given[-1] if given else func.source
+
     @cached_property
     def names(self) -> Mapping[FuncSymbol | ImageSymbol, str]:
         """A distinct name for each Func and image, which does not depend on what else the process has built."""

@@ -64,7 +64,8 @@ class Pipeline:
         unbound = [symbol for symbol in program.images if symbol.role == "input" and symbol.owner._buffer is None]
         try:
             bound = {symbol: _input(symbol) for symbol in program.images if symbol not in unbound}
-            regions = query_bounds(_bind(program, dst, bound))
+            request = _bind(program, dst, bound)
+            regions = query_bounds(request, enlarge=not request.supplied)
         except HalideError as error:
             raise ValueError(str(error)) from error
         for symbol in unbound:

@@ -43,7 +43,7 @@ class Stage(LoopDirectives):
 
         if not self._index:
             raise ScheduleError("only an update can be factored.")
-        pairs = [(loop_name(rvar), var.name()) for rvar, var in ([(r, v)] if v is not None else preserved or r)]
+        pairs = [(loop_name(rvar), var.name()) for rvar, var in ([(r, v)] if v is not None else preserved or r or [])]
         record, partial = self._record, Func(f"{self._record.symbol.name}_intm")
         start, update, self._loops = rfactor(record.symbol, record.args, self._loops, pairs, partial._record.symbol)
         for definition, schedule in ((start, None), (update.definition, update)):

@@ -59,6 +59,8 @@ def _wrapper_for(
             raise ScheduleError(f"some of these consumers already read it through {found.label}.", user_line())
         return Func._of(found.owner), []
     suffix = f"{kind}_{symbols[0].name}" if symbols[0] else "global_wrapper"
+    if len(symbols) > 1:
+        suffix = "wrapper" if kind == "in" else "clone"
     func = Func._of(FuncRecord(_numbered(f"{name}_{suffix}")))
     define(func)
     return func, [Wrapper(symbol, func._record.symbol, user_line()) for symbol in symbols]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from refhalide.lower import algebra as alg
 from refhalide.lower.graph import Target
-from refhalide.lower.intervals import Span, narrowed, sweep, union
+from refhalide.lower.intervals import Span, chosen, narrowed, sweep, union
 from refhalide.lower.stages import Box
 from refhalide.lower.terms import FALSE, TRUE, Term, walk
 
@@ -79,10 +79,7 @@ class Accesses:
                 self.boxes.get(key) or otherwise.boxes.get(key, []),
                 otherwise.boxes.get(key) or self.boxes.get(key, []),
             )
-            pairs = zip(a, b, strict=True)
-            result.boxes[key] = [
-                (alg.select(condition, p[0], q[0]), alg.select(condition, p[1], q[1])) for p, q in pairs
-            ]
+            result.boxes[key] = chosen(condition, a, b)
         return result
 
 

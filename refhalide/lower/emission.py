@@ -65,12 +65,15 @@ class Emitter:
         boxes = [self._regions.computed(site, member.func)[0] for member in group]
         saved, started = dict(self._warming), []
         for loop, (waiting, start) in saved.items():
-            waiting = {other: early for other, early in waiting.items() if other is not group[0]}
+            waiting = {other: early for other, early in waiting.items() if other not in group}
             later = reduce(alg.minimum, waiting.values(), self._regions.loop_range(loop)[0])
             self._warming[loop] = waiting, later
             if later is not start and loop.var:
                 started.append(alg.le(later, loop.var))
-        used, more = _when(alg.both(*started), self._from(site, position + 1), True)
+        used, more = self._from(site, position + 1)
+        for member, box in reversed(list(zip(group, boxes, strict=True))) if used else ():
+            used = [st.Consume(self._stages.functions[member.func], box, used)]
+        used, more = _when(alg.both(*started), (used, more), True)
         for loop, (_, start) in saved.items():
             self._warming[loop] = self._warming[loop][0], start
         wanted = alg.either(*[self._wanted(member, more) for member in group])
@@ -79,7 +82,7 @@ class Emitter:
         for member, box in reversed(list(zip(group, boxes, strict=True))):
             function = self._stages.functions[member.func]
             made = [*self._bound_checks(function, site), st.Produce(function, box, made)]
-            used = [st.Consume(function, box, used)] if used else []
+
         piece: Piece = made + used, accesses
         for member in reversed(group):
             if member.storage is site and member.func not in self._outputs:
@@ -98,17 +101,12 @@ class Emitter:
         return wanted
 
     def _choice(self, choice: Choice) -> Piece:
-        body, accesses = self._loop(next(iter(choice.otherwise.loops)))
+        body, accesses = self._loop(next(iter(choice.otherwise.loops))) if choice.otherwise else ([], Accesses())
         for branch, taken in reversed(choice.branches):
             condition = self._stages.inliner.fixed(branch.condition)
             if taken is None:
-                body = [
-                    st.check(
-                        FALSE,
-                        branch.source,
-                        f"No specialization of {choice.otherwise.stage.title} applies: {branch.failure}",
-                    )
-                ]
+                failure = f"No specialization of {choice.stage.title} applies: {branch.failure}"
+                body = [st.check(FALSE, branch.source, failure)]
             else:
                 then, touched = self._choice(taken)
                 body, accesses = [st.If(condition, then, body)], touched.chosen(condition, accesses)
@@ -155,9 +153,13 @@ class Emitter:
         stage, iteration, resolve = nest.stage, nest.iteration, self._regions.resolver(nest)
         point = {name: resolve(value) for name, value in iteration.values.items()}
         accesses = Accesses()
+        own = {nest.production.func: stage.provided}
+        # A blend also loads the old value.
+        blended_in = own if any(tail.stores_new for tail in iteration.tails) else {}
         for limited, boxes in (
-            (iteration.stored_at, {nest.production.func: stage.provided}),
+            (iteration.stored_at, own),
             (iteration.loaded_at, stage.touched),
+            (iteration.loaded_at, blended_in),
         ):
             spans = sweep([(value, value) for value in limited.values()], {})
             cover = stage.over(
@@ -252,6 +254,17 @@ class Emitter:
                     request.source,
                 )
             box: Box | None = accesses.of(request.target) if loops[at][0] is site else None
+            stored = [
+                each.storage
+                for func, made in self._placement.productions.items()
+                if func is request.target
+                for each in made
+            ]
+            if loops[at][0] is site and stored and not set(stored) & set(site.outwards()):
+                raise ScheduleError(
+                    f"{nest.stage.title}.prefetch is refused: {request.target.label} is not yet allocated at {site}.",
+                    request.source,
+                )
             if box is not None and (var := loops[start][0].var):
                 ahead = alg.Substitution({var: alg.add(var, self._stages.inliner.fixed(request.offset))})
                 found.append(

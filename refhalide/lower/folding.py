@@ -93,6 +93,10 @@ def _unfoldable(site: Site, var: Term, d: int, span: Span, productions: Sequence
     if len(productions) > 1:
         return "it is computed in more than one place"
     for slide in productions[0].slides:
+        if slide.site is site and slide.floor and (slide.follows_consumer or len(productions[0].steps) > 1):
+            return (
+                "Halide cannot bound a rewound window that has updates or a rewound consumer. fold_storage can insist"
+            )
         leading = span[slide.upwards]
         clamped = any(term.op in ("min", "max") and var in term.free for term in walk([leading]))
         if slide.site is site and slide.dimension == d and slide.floor is None and clamped:

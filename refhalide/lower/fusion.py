@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 from refhalide.ir.errors import ScheduleError
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.schedule import ComputeWith, LoopAlignStrategy
-from refhalide.lower.plan import Choice, Nest
+from refhalide.lower.plan import Choice
 
 _Key = tuple[FuncSymbol, int]
 _ALIGNED_END = {LoopAlignStrategy.AlignStart: 0, LoopAlignStrategy.AlignEnd: 1}
@@ -15,7 +15,7 @@ def fuse_group(steps: dict[_Key, Choice]) -> list[Choice]:
     """Merges each stage into the one that it is computed with, and returns those that remain, in running order."""
     parents: dict[_Key, _Key] = {}
     for key, choice in steps.items():
-        if (shared := choice.otherwise.schedule.compute_with) and shared.level.func:
+        if (shared := choice.schedule.compute_with) and shared.level.func:
             parents[key] = shared.level.func, shared.level.stage or 0
     if not parents:
         return list(steps.values())
@@ -31,27 +31,29 @@ def fuse_group(steps: dict[_Key, Choice]) -> list[Choice]:
                 after[head((func, index))].append(head((func, index - 1)))
         TopologicalSorter(after).prepare()
     except CycleError:
-        func = next(iter(parents))[0]
+        func, shared = (key := next(iter(parents)))[0], steps[key].schedule.compute_with
         raise ScheduleError(
-            f"{func.label}.compute_with is refused: its stages would wait for each other.", func.source
+            f"{func.label}.compute_with is refused: its stages would wait for each other.",
+            shared.level.source if shared else None,
         ) from None
     for key in merge_order:
-        if key in parents and (shared := steps[key].otherwise.schedule.compute_with):
-            _merge(steps[parents[key]], steps[key].otherwise, shared)
-    order: list[_Key] = []
+        if key in parents and (shared := steps[key].schedule.compute_with):
+            _merge(steps[parents[key]], steps[key], shared)
+    # Of the stages that are ready, a child's go before its parent's.
+    ready, order = list(steps)[::-1], list[_Key]()
     while len(order) < len(after):
-        order.append(next(key for key in steps if key in after and key not in order and set(after[key]) <= set(order)))
+        order.append(next(key for key in ready if key in after and key not in order and set(after[key]) <= set(order)))
     return [steps[key] for key in order]
 
 
-def _merge(into: Choice, child: Nest, shared: ComputeWith) -> None:
-    parent = into.otherwise
+def _merge(into: Choice, merged: Choice, shared: ComputeWith) -> None:
+    parent, child = into.otherwise, merged.otherwise
 
     def refuse(reason: str) -> ScheduleError:
-        return ScheduleError(f"{child.stage.title}.compute_with is refused: {reason}", shared.level.source)
+        return ScheduleError(f"{merged.stage.title}.compute_with is refused: {reason}", shared.level.source)
 
-    if into.branches:
-        raise refuse(f"{parent.stage.title} has specializations.")
+    if into.branches or merged.branches or parent is None or child is None:
+        raise refuse("stages with specializations cannot share loops.")
     depths = [
         next((depth for depth, loop in enumerate(nest.loops.values(), 1) if loop.is_called(shared.level.var)), None)
         for nest in (parent, child)

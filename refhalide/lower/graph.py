@@ -38,6 +38,10 @@ class Graph:
 
     def callee(self, caller: FuncSymbol, target: Target) -> Target:
         """What `caller` really reads where it names `target`."""
+        return self._wrapped(caller, target)[-1]
+
+    def _wrapped(self, caller: FuncSymbol, target: Target) -> list[Target]:
+        """`target`, its wrapper for `caller`, that wrapper's wrapper, and so on."""
         program = self.program
         wrappers = (
             program.images[target].wrappers
@@ -45,9 +49,10 @@ class Graph:
             else program.functions[target].schedule.wrappers
         )
         if caller is target or any(wrapper.func is caller for wrapper in wrappers):
-            return target
+            return [target]
         by_consumer = {wrapper.consumer: wrapper.func for wrapper in wrappers}
-        return by_consumer.get(caller) or by_consumer.get(None) or target
+        wrapper = by_consumer.get(caller) or by_consumer.get(None)
+        return [target, *self._wrapped(caller, wrapper)] if wrapper else [target]
 
     def is_inlined(self, function: Function) -> bool:
         """An unscheduled Func with updates is not: it is realized in each consumer's innermost loop."""
@@ -59,7 +64,7 @@ class Graph:
         )
 
     def depends_on(self, consumer: FuncSymbol, producer: FuncSymbol) -> bool:
-        pending, seen = [consumer], set()
+        pending, seen = [consumer], set[FuncSymbol]()
         while pending:
             fresh = set(self.calls[pending.pop()]) - seen
             seen |= fresh
@@ -83,9 +88,12 @@ class Graph:
         owners = [(f.symbol, f.schedule.wrappers) for f in self.program.functions.values()]
         for target, wrappers in [*owners, *((image.symbol, image.wrappers) for image in self.program.images.values())]:
             for wrapper in wrappers:
-                if wrapper.consumer in self._direct and target not in self._direct[wrapper.consumer]:
+                caller = wrapper.consumer
+                if caller in self._direct and not any(
+                    target in self._wrapped(caller, each) for each in set(self._direct[caller])
+                ):
                     raise ScheduleError(
-                        f"{target.label}.in_ or clone_in is refused: {wrapper.consumer.label} does not call it directly.",
+                        f"{target.label}.in_ or clone_in is refused: {caller.label} does not call it directly.",
                         wrapper.source,
                     )
 
@@ -112,7 +120,10 @@ class Graph:
         group: Sequence[FuncSymbol] = self.groups[func]
         if group[0] in self._placed:
             if not self._placed[group[0]]:
-                raise ScheduleError(f"compute_with is refused: it makes {func.label} wait for itself.", func.source)
+                raise ScheduleError(
+                    f"compute_with is refused: it makes {func.label} wait for itself.",
+                    self.program.line_of(func, "compute_with"),
+                )
             return
         self._placed[group[0]] = False
         for callee in sorted([callee for member in group for callee in self.calls[member]], key=self._rank.__getitem__):

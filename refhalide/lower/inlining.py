@@ -8,6 +8,8 @@ from refhalide.lower import algebra as alg
 from refhalide.lower.graph import Graph
 from refhalide.lower.terms import EFFECTS, FALSE, TRUE, Term, const, make, walk
 
+Known = Mapping[Term, Term]
+_NOTHING: Known = {}
 _HINTS = ("likely", "likely_if_innermost", "strict_float", "memoize_tag")
 
 
@@ -29,9 +31,12 @@ class Inliner:
             for c in image.constraints
         }
 
-    def fixed(self, node: ir.Node) -> Term:
+    def start_stage(self) -> None:
+        self._expanded, self.interior = {}, []
+
+    def fixed(self, node: ir.Node, known: Known = _NOTHING) -> Term:
         """An expression that has no variables and calls no Func."""
-        return self.terms(None, [node], {})[0]
+        return self.terms(None, [node], {}, known)[0]
 
     def field(self, image: ir.ImageSymbol, field: str, dimension: int) -> Term:
         """Part of a buffer's shape, or the value that a constraint promises for it."""
@@ -43,13 +48,16 @@ class Inliner:
         self._promised[key] = promise
         return value
 
-    def terms(self, func: ir.FuncSymbol | None, roots: Sequence[ir.Node], variables: Mapping[str, Term]) -> list[Term]:
+    def terms(
+        self, func: ir.FuncSymbol | None, roots: Sequence[ir.Node], variables: Mapping[str, Term], known: Known
+    ) -> list[Term]:
         key = tuple(roots)
         if key not in self._orders:
             self._orders[key] = ir.postorder(roots)
         done: dict[ir.Node, Term] = {}
         for node in self._orders[key]:
-            done[node] = self._term(func, node, tuple([done[arg] for arg in node.args]), variables)
+            term = self._term(func, node, tuple([done[arg] for arg in node.args]), variables, known)
+            done[node] = known.get(term, term)
             match node:
                 case ir.Op(name="max", args=(ir.Op(name="min", args=(ir.Op(name="likely") as index, high)), low)):
                     if alg.is_index(done[index]):
@@ -57,12 +65,19 @@ class Inliner:
         return [done[root] for root in roots]
 
     def _term(
-        self, func: ir.FuncSymbol | None, node: ir.Node, args: tuple[Term, ...], variables: Mapping[str, Term]
+        self,
+        func: ir.FuncSymbol | None,
+        node: ir.Node,
+        args: tuple[Term, ...],
+        variables: Mapping[str, Term],
+        known: Known,
     ) -> Term:
         match node:
             case ir.Op(name=name) if name in _HINTS:
                 return args[0]
             case ir.Op(name=name):
+                if name == "select" and args[0].op == "const":
+                    return args[1] if args[0].data else args[2]
                 if name in ("add", "sub") and _cancels(name, args):
                     return make(name, I32, args)
                 return alg.apply(name, node.type, args, (node.text, node.source) if name in EFFECTS else None)
@@ -84,7 +99,7 @@ class Inliner:
                     return make("load", node.type, args, (target, index))
                 if (target, args) not in self._expanded:
                     point = dict(zip(function.args, args, strict=True))
-                    self._expanded[target, args] = self.terms(target, function.definitions[0].values, point)
+                    self._expanded[target, args] = self.terms(target, function.definitions[0].values, point, known)
                 return self._expanded[target, args][index]
         raise AssertionError(f"unknown node {type(node)}")
 

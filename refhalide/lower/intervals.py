@@ -152,7 +152,7 @@ def _linear(args: Sequence[Interval], factors: Sequence[int], offset: int) -> In
 def _cast(interval: Interval, source: ScalarType, to: ScalarType, op: str) -> Interval:
     low, high = interval
     # As in Halide, a cast to a wide signed type is trusted not to overflow.
-    if to.holds(source) or to.is_float or op != "cast" or (not to.wraps and (source.is_float or low and high)):
+    if to.holds(source) or to.is_float or op != "cast" or (not to.wraps and (source.is_float or (low and high))):
         if (
             source.wraps
             and not to.holds(source)
@@ -211,7 +211,8 @@ def _without_overflow(op: str, type_: ScalarType, args: list[Interval]) -> Inter
             largest = alg.maximum(alg.sub(ZERO, a), b)
             return alg.sub(ZERO, largest), largest
         corners = [_op(op, x, y) for x in (a, b) for y in (c, d)]
-        return reduce(hull, [(corner, corner) for corner in corners])
+        points: list[Interval] = [(corner, corner) for corner in corners]
+        return reduce(hull, points)
     if op == "mod" and type_ is I32 and c and d:
         return ZERO, alg.maximum(ZERO, alg.add(alg.maximum(d, alg.sub(ZERO, c)), -1))
     return None
@@ -279,3 +280,7 @@ def union(a: Sequence[Span] | None, b: Sequence[Span]) -> list[Span]:
     if a is None:
         return list(b)
     return [(alg.minimum(p[0], q[0]), alg.maximum(p[1], q[1])) for p, q in zip(a, b, strict=True)]
+
+
+def chosen(condition: Term, a: Sequence[Span], b: Sequence[Span]) -> list[Span]:
+    return [(alg.select(condition, p[0], q[0]), alg.select(condition, p[1], q[1])) for p, q in zip(a, b, strict=True)]

@@ -1,8 +1,10 @@
 """Builds the plan: gives each stage its loops, and puts each Func's computation and storage where its schedule says."""
 
+from functools import partial
+
 from refhalide.ir.errors import ScheduleError
 from refhalide.ir.expr import FuncSymbol
-from refhalide.ir.program import Function
+from refhalide.ir.program import Function, Program
 from refhalide.ir.schedule import Level, LoopKind, Split, StageSchedule
 from refhalide.lower import algebra as alg
 from refhalide.lower.fusion import fuse_group
@@ -26,7 +28,7 @@ class Placement:
         self._uses: dict[Target, list[Nest]] = {}
         for function in stages.functions.values():
             if function.schedule.compute.kind == "inline" and function.symbol not in graph.program.outputs:
-                _check_inlined(function, graph.is_inlined(function))
+                _check_inlined(graph.program, function, graph.is_inlined(function))
         for func in reversed(stages.realized):
             if func not in self.productions:
                 self._place(graph.groups[func])
@@ -47,7 +49,8 @@ class Placement:
         if len(group) > 1 and (len({(a.kind, a.func, a.var) for a in levels}) > 1 or levels[0].kind == "inline"):
             names = " and ".join(func.label for func in group)
             raise ScheduleError(
-                f"compute_with is refused: {names} must be computed at one level, and not inlined.", group[-1].source
+                f"compute_with is refused: {names} must be computed at one level, and not inlined.",
+                self._graph.program.line_of(group[-1], "compute_with"),
             )
         sites = dict.fromkeys(
             self._site_for(func, levels[0], use) for func in group for use in self._uses.get(func, [])
@@ -85,32 +88,37 @@ class Placement:
 
     def _storage_for(self, func: FuncSymbol, compute: Site) -> Site:
         schedule = self._stages.functions[func].schedule
+        line_of = self._graph.program.line_of
         store = _enclosing(func, "store_at", schedule.store, compute)
         _enclosing(func, "hoist_storage", schedule.hoist, store)
         if schedule.memoized and store is not compute:
             raise ScheduleError(
-                f"{func.label}.memoize is refused: it must be stored where it is computed.", func.source
+                f"{func.label}.memoize is refused: it must be stored where it is computed.", line_of(func, "memoize")
             )
         if schedule.memoized and func in self._graph.program.outputs:
-            raise ScheduleError(f"{func.label}.memoize is refused: it is an output.", func.source)
+            raise ScheduleError(f"{func.label}.memoize is refused: it is an output.", line_of(func, "memoize"))
         if schedule.ring_buffer and not schedule.hoist:
-            raise ScheduleError(f"{func.label}.ring_buffer is refused: it needs hoist_storage.", func.source)
+            raise ScheduleError(
+                f"{func.label}.ring_buffer is refused: it needs hoist_storage.", line_of(func, "ring_buffer")
+            )
         return store
 
     def _choice(self, production: Production, schedule: StageSchedule) -> Choice:
         branches = [
-            (each, each.schedule and self._choice(production, each.schedule)) for each in schedule.specializations
+            (each, self._choice(production, each.schedule) if each.schedule else None)
+            for each in schedule.specializations
         ]
-        return Choice(branches, self._nest(production, schedule))
+        fallback = self._nest(production, schedule) if all(taken for _, taken in branches) else None
+        return Choice(self._stages.by_schedule[schedule], schedule, branches, fallback)
 
     def _nest(self, production: Production, schedule: StageSchedule) -> Nest:
-        stage = self._stages.by_definition[schedule.definition]
+        stage = self._stages.by_schedule[schedule]
         site, loops = production.site, {}
         for loop in reversed(schedule.loops):
             site = Site(site, loop, symbol(loop.name))
             loops[site] = loop
         own_vars = {each: each.var for each in loops if each.var}
-        splits = Splits(stage, schedule, self._stages.inliner.fixed)
+        splits = Splits(stage, schedule, partial(self._stages.inliner.fixed, known=stage.known))
         iteration = splits.iteration({loops[each].name: var for each, var in own_vars.items()})
         nest = Nest(production, stage, schedule, splits, loops, own_vars, Site(site), iteration)
         chain = [*loops, nest.leaf]
@@ -134,17 +142,16 @@ def _enclosing(func: FuncSymbol, directive: str, level: Level | None, inner: Sit
     for site in inner.outwards():
         if site.matches(level):
             return site
-        if site.loop and not site.loop.kind.is_ordered:
-            if any(outer.matches(level) for outer in site.outwards()):
-                raise ScheduleError(
-                    f"{func.label}.{directive} is refused: the {site.loop.kind.value} loop {site} is between its storage "
-                    "and its computation, so that loop's iterations would race on it.",
-                    level.source,
-                )
+        if site.loop and not site.loop.kind.is_ordered and any(outer.matches(level) for outer in site.outwards()):
+            raise ScheduleError(
+                f"{func.label}.{directive} is refused: the {site.loop.kind.value} loop {site} is between its "
+                "storage and its computation, so that loop's iterations would race on it.",
+                level.source,
+            )
     raise ScheduleError(f"{func.label}.{directive} is refused: {level} is not at or outside {inner}.", level.source)
 
 
-def _check_inlined(function: Function, substituted: bool) -> None:
+def _check_inlined(program: Program, function: Function, substituted: bool) -> None:
     schedule, name = function.schedule, function.symbol.label
     for directive, level in (("store_at", schedule.store), ("hoist_storage", schedule.hoist)):
         if level and level.kind != "inline":
@@ -166,7 +173,8 @@ def _check_inlined(function: Function, substituted: bool) -> None:
     ):
         if used:
             raise ScheduleError(
-                f"{name}.{directive} is refused: {name} is inlined. Give it a compute_at.", function.symbol.source
+                f"{name}.{directive} is refused: {name} is inlined. Give it a compute_at.",
+                program.line_of(function.symbol, directive),
             )
 
 

@@ -74,8 +74,10 @@ class Nest:
 class Choice:
     """A stage with specializations: the first whose condition holds is run, or else `otherwise`."""
 
+    stage: Stage
+    schedule: StageSchedule
     branches: "list[tuple[Specialization, Choice | None]]"
-    otherwise: Nest
+    otherwise: Nest | None
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ class Slide:
     """The window moves up or down `dimension` as `site` runs. It must be full when the loop reaches `origin`.
 
     With `floor`, the loop starts early to fill it, and nothing is computed that `floor` does not need. Without, the
-    first iteration computes the whole window.
+    first iteration computes the whole window. It `follows_consumer` if that one's early start moved `origin`.
     """
 
     site: Site
@@ -91,6 +93,7 @@ class Slide:
     upwards: bool
     origin: Term
     floor: Term | None
+    follows_consumer: bool
 
 
 @dataclass(eq=False)

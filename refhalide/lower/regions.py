@@ -7,11 +7,11 @@ from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.schedule import OUTERMOST, Bound
 from refhalide.lower import algebra as alg
 from refhalide.lower.graph import Graph
-from refhalide.lower.intervals import Span, sweep, union
+from refhalide.lower.intervals import Span, chosen, sweep, union
 from refhalide.lower.placement import Placement
 from refhalide.lower.plan import Nest, Production, Site, Slide
 from refhalide.lower.stages import Box, Stage, Stages
-from refhalide.lower.terms import ONE, Term
+from refhalide.lower.terms import ONE, ZERO, Term
 
 
 class Regions:
@@ -45,14 +45,21 @@ class Regions:
             mins = [field(buffer, "min", d) for d in range(buffer.dimensions)]
             box = [(low, alg.last(low, field(buffer, "extent", d))) for d, low in enumerate(mins)]
         running = {nest.stage for nest in site.nests}
-        for reader in self._stages.readers.get(func, []):
+        by_stage: dict[tuple[FuncSymbol, int], Box] = {}
+        for reader in reversed(self._stages.readers.get(func, [])):
             consumer = reader.function.symbol
             if consumer is not func and (reader in running or consumer in self._within.get(site, ())):
                 cover = self._cover(site, reader)
-                box = union(box, [(cover(low), cover(high)) for low, high in reader.required[func]])
+                read = [(cover(low), cover(high)) for low, high in reader.required[func]]
+                # Only one specialization of a stage runs.
+                by_stage[consumer, reader.index] = chosen(
+                    reader.active, read, by_stage.get((consumer, reader.index), read)
+                )
+        for read in by_stage.values():
+            box = union(box, read)
         if box is None:
             # A member of a compute_with group that nothing here uses.
-            return [(ONE, alg.add(ONE, -1))] * len(self._stages.functions[func].args)
+            return [(ONE, ZERO)] * len(self._stages.functions[func].args)
         return box
 
     def window(self, site: Site, func: FuncSymbol) -> Box:
@@ -82,14 +89,12 @@ class Regions:
         """Turns a term over the nest's own region and loops into one over the loops that really run."""
         if nest not in self._resolvers:
             meaning = self._region_meaning(nest)
-            region = alg.Substitution(meaning)
             for site, own in nest.own_vars.items():
                 assert site.var is not None
-                low, high = (region(end) for end in nest.range_of(site))
-                if len(site.nests) > 1:
-                    meaning[own] = alg.maximum(alg.minimum(alg.sub(site.var, self.shift(nest, site)), high), low)
-                elif site.value or nest.loops[site].name == OUTERMOST:
-                    meaning[own] = site.value or low
+                if site.value or nest.loops[site].name == OUTERMOST:
+                    meaning[own] = site.value or ZERO
+                elif len(site.nests) > 1:
+                    meaning[own] = alg.sub(site.var, self.shift(nest, site))
             self._resolvers[nest] = alg.Substitution(meaning)
         return self._resolvers[nest]
 
@@ -105,7 +110,7 @@ class Regions:
     def shift(self, nest: Nest, site: Site) -> Term:
         aligned = nest.shifts.get(site)
         if aligned is None:
-            return alg.sub(ONE, ONE)
+            return ZERO
         parent, end = aligned
         own = alg.Substitution(self._region_meaning(nest))(nest.range_of(site)[end])
         return alg.sub(self.own_range(parent, site)[end], own)
@@ -113,10 +118,11 @@ class Regions:
     def _region_meaning(self, nest: Nest) -> dict[Term, Term]:
         stage, production = nest.stage, nest.production
         spans = self._spans(stage, self.computed(production.site, production.func)[stage.index])
-        if stage.index and stage is self._stages.of[production.func][-1]:
+        if stage.index and stage.index == self._stages.of[production.func][-1].index:
             # Halide runs a sliding Func's last update over all that the tails of its earlier stages overwrote.
             for slide, earlier in itertools.product(
-                production.slides, [step.otherwise for step in production.steps[:-1]]
+                production.slides,
+                [step.otherwise for step in production.steps[:-1] if step.otherwise and len(production.group) == 1],
             ):
                 name = stage.pure[slide.dimension]
                 (low, high), (first, last) = (

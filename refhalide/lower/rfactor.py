@@ -54,9 +54,10 @@ def rfactor(
     )
 
     outer = domain([loop.name for loop in reductions if loop.name in kept])
-    assert outer is not None
     point = tuple(Var(name) for name in args)
-    merged = fold.combine(read(func, point), read(partial, [*point, *(ReductionVar(name, outer) for name in kept)]))
+    merged = fold.combine(
+        read(func, point), read(partial, [*point, *(ReductionVar(name, outer) for name in kept if outer)])
+    )
     was_pure = {arg.name for arg in definition.args if isinstance(arg, Var)}
     loops = [
         loop if loop.role is Role.PURE else Loop(loop.name, Role.ORDERED_REDUCTION, _ordered(loop.kind))
@@ -88,15 +89,12 @@ def _kept_loops(
         if var in args or var in kept.values() or any(other.is_called(var) for other in schedule.loops):
             raise ScheduleError(f"it already has a variable called {var}.")
         kept[loop.name] = var
-    if not kept:
-        raise ScheduleError("it names no reduction variable to keep.")
-    return kept
+    return {loop.name: kept[loop.name] for loop in schedule.loops if loop.name in kept}
 
 
 def _flattened(schedule: StageSchedule) -> tuple[Definition, dict[str, ReductionRange], tuple[Rewrite, ...]]:
     """The definition in terms of its split and fused reduction loops, their ranges, and the remaining rewrites."""
     definition = schedule.definition
-    assert definition.domain is not None
     ranges = {r.name: r for r in definition.ranges}
     reductions = descendants(schedule, ranges)
     roots, guards = [*definition.args, *definition.values], [definition.predicate] if definition.predicate else []
@@ -114,7 +112,8 @@ def _flattened(schedule: StageSchedule) -> tuple[Definition, dict[str, Reduction
                 count = _op("div", _op("add", old.extent, _op("sub", step.factor, Const(I32, 1))), step.factor)
                 offset = _op("add", _op("mul", loop(step.outer, count), step.factor), loop(step.inner, step.factor))
                 guards.append(_op("lt", offset, old.extent))
-                meaning = {step.old: _op("add", offset, old.min)}
+                # The guard makes the limit idle, but bounds inference cannot see through the guard.
+                meaning = {step.old: _op("add", _op("min", offset, _op("sub", old.extent, Const(I32, 1))), old.min)}
             case Fuse() if step.fused in reductions:
                 if step.inner not in ranges or step.outer not in ranges:
                     raise ScheduleError("a loop that fuses a Var with an RVar cannot be factored.")

@@ -45,8 +45,8 @@ def _slide(site: Site, production: Production, graph: Graph, stages: Stages, reg
     var, func = site.var, production.func
     assert var is not None
     names = stages.functions[func].args
-    if not names or len(production.group) > 1:
-        raise _NoSlide("it shares its loops with another Func" if names else "it has no dimensions")
+    if not names:
+        raise _NoSlide("it has no dimensions")
     _check_every_iteration_is_alike(site, var, production, regions)
     box = regions.computed(production.site, func)[-1]
     moving = [d for d, (low, high) in enumerate(box) if var in low.free | high.free]
@@ -77,11 +77,11 @@ def _slide(site: Site, production: Production, graph: Graph, stages: Stages, reg
     )
     start = _rewound_start((low, high) if upwards else (alg.sub(ZERO, high), alg.sub(ZERO, low)), var, origin)
     if start is None or start is origin or inner_vars & start.free:
-        production.slides.append(Slide(site, dimension, upwards, origin, None))
+        production.slides.append(Slide(site, dimension, upwards, origin, None, origin is not first))
         warm_up = "The first iteration computes the whole window"
     else:
         floor = reduce(alg.minimum, site.rewound.values(), first)
-        production.slides.append(Slide(site, dimension, upwards, origin, floor))
+        production.slides.append(Slide(site, dimension, upwards, origin, floor, origin is not first))
         site.rewound[production] = start
         early = alg.sub(first, start)
         warm_up = f"The loop starts {early.data if early.op == 'const' else 'some'} iterations early to fill the window"
@@ -101,8 +101,6 @@ def _check_every_iteration_is_alike(site: Site, var: Term, production: Productio
                 regions.forget()
             if var in low.free | high.free and not (low is high and inner.value):
                 raise _NoSlide(f"the range of the inner loop {inner} depends on it")
-        if len(inner.nests) > 1:
-            raise _NoSlide(f"the loop {inner} is shared by compute_with")
         for guard in [regions.resolver(nest)(guard) for nest, guard in inner.guards]:
             if var in guard.free and not (guard.op == "le" and alg.slope(guard.args[0], var)[0] >= 0):
                 raise _NoSlide(f"a condition in {inner} may skip an iteration that later ones would rely on")
@@ -111,10 +109,8 @@ def _check_every_iteration_is_alike(site: Site, var: Term, production: Productio
 def _rewound_start(window: Span, var: Term, origin: Term) -> Term | None:
     """The latest start from which a rising window, filled a step at a time, is full at `origin`."""
     low, high = window
-    atoms, offset = alg.parts(high)
-    step = atoms.pop(var, 0)
-    rest = alg.linear(atoms, offset)
-    if step <= 0 or var in rest.free:
+    step, most = alg.slope(high, var)
+    if not 0 < step == most:
         return None
-    behind = alg.sub(alg.substitute(low, var, origin), rest)
-    return alg.minimum(origin, alg.add(alg.div(alg.add(behind, -1), const(step)), 1))
+    behind = alg.sub(alg.substitute(low, var, origin), alg.substitute(high, var, ZERO))
+    return alg.minimum(origin, alg.add(alg.div(alg.add(behind, -1), const(int(step))), 1))

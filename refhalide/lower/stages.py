@@ -7,9 +7,10 @@ from refhalide.ir import expr as ir
 from refhalide.ir.definition import Definition
 from refhalide.ir.errors import HalideError, boundary_advice
 from refhalide.ir.program import Function
+from refhalide.ir.schedule import StageSchedule
 from refhalide.lower import algebra as alg
-from refhalide.lower.graph import Graph, Target, variants
-from refhalide.lower.inlining import Inliner, without_undef
+from refhalide.lower.graph import Graph, Target
+from refhalide.lower.inlining import Inliner, Known, without_undef
 from refhalide.lower.intervals import Interval, Intervals, Span, narrowed, of_type, union
 from refhalide.lower.terms import FALSE, TRUE, Term, symbol, walk
 
@@ -35,6 +36,8 @@ class Stage:
     defined: list[Term]
     predicate: Term
     interior: list[Term]
+    active: Term
+    known: Known
     provided: Box = field(default_factory=list)
     required: dict[Target, Box] = field(default_factory=dict)
     touched: dict[Target, Box] = field(default_factory=dict)
@@ -58,22 +61,35 @@ class Stage:
 
 
 class Stages:
-    """Every stage, by its definition, since a specialization may have a definition of its own."""
+    """Every stage, and each specialization of one, simplified by what its condition makes known."""
 
     def __init__(self, graph: Graph, inliner: Inliner) -> None:
         self.inliner = inliner
         self.functions = {func: graph.program.functions[func] for func in graph.order}
         self.realized = [func for func, function in self.functions.items() if not graph.is_inlined(function)]
-        self.by_definition: dict[Definition, Stage] = {}
+        self.by_schedule: dict[StageSchedule, Stage] = {}
         self.of: dict[ir.FuncSymbol, list[Stage]] = {}
         self.readers: dict[Target, list[Stage]] = {}
         self._value_ranges: dict[tuple[ir.FuncSymbol, int], Interval] = {}
         for func in self.realized:
-            function = self.functions[func]
-            found = {v.definition: i for i, stage in enumerate(function.schedule.stages) for v in variants(stage)}
-            self.of[func] = [self._stage(function, index, definition) for definition, index in found.items()]
+            self.of[func] = []
+            for index, schedule in enumerate(self.functions[func].schedule.stages):
+                self._add(self.functions[func], index, schedule, TRUE, {})
 
-    def _stage(self, function: Function, index: int, definition: Definition) -> Stage:
+    def _add(self, function: Function, index: int, schedule: StageSchedule, active: Term, known: Known) -> None:
+        for choice in schedule.specializations:
+            condition = self.inliner.fixed(choice.condition)
+            if choice.schedule:
+                self._add(
+                    function, index, choice.schedule, alg.both(active, condition), {**known, **_implied(condition)}
+                )
+            active = alg.both(active, alg.negation(condition))
+            known = {**known, **_implied(alg.negation(condition))}
+        self.by_schedule[schedule] = self._stage(function, index, schedule.definition, active, known)
+        self.of[function.symbol].append(self.by_schedule[schedule])
+
+    def _stage(self, function: Function, index: int, definition: Definition, active: Term, known: Known) -> Stage:
+        self.inliner.start_stage()
         names = [arg.name for arg in definition.args if isinstance(arg, ir.Var)] + [r.name for r in definition.ranges]
         variables = {name: symbol(name) for name in names}
         ranges = {}
@@ -81,8 +97,7 @@ class Stages:
             low = self.inliner.fixed(r.min)
             ranges[r.name] = low, alg.last(low, self.inliner.fixed(r.extent))
         rank, count = len(definition.args), len(definition.values)
-        self.inliner.interior = []
-        roots = without_undef(self.inliner.terms(function.symbol, definition.roots, variables))
+        roots = without_undef(self.inliner.terms(function.symbol, definition.roots, variables, known))
         site, values = roots[:rank], roots[rank : rank + count]
         stage = Stage(
             function,
@@ -96,9 +111,10 @@ class Stages:
             [alg.both(defined, *[each for _, each in site]) for _, defined in values],
             roots[-1][0] if definition.predicate else TRUE,
             list(dict.fromkeys(self.inliner.interior)),
+            active,
+            known,
         )
         self._footprints(stage)
-        self.by_definition[definition] = stage
         for target in stage.touched:
             self.readers.setdefault(target, []).append(stage)
         return stage
@@ -131,13 +147,23 @@ class Stages:
     def _loaded(self, load: Term) -> Interval:
         """A pure Func's values are bounded over all of its inputs."""
         func, index = load.data
-        if func not in self.of or len(self.functions[func].definitions) > 1:
+        if not self.of.get(func) or len(self.of[func]) > 1:
             return of_type(load.type)
         if (func, index) not in self._value_ranges:
             stage = self.of[func][0]
             anywhere = Intervals(dict.fromkeys(stage.variables.values(), (None, None)), self._loaded)
             self._value_ranges[func, index] = anywhere.of(stage.values[index])
         return self._value_ranges[func, index]
+
+
+def _implied(condition: Term) -> Known:
+    """The terms whose values are known wherever `condition` holds."""
+    known: dict[Term, Term] = {}
+    for part in [condition, *alg.conjuncts(condition)]:
+        known |= {part: TRUE, alg.negation(part): FALSE}
+        if part.op == "eq" and part.args[1].op == "const" and not part.args[1].type.is_float:
+            known[part.args[0]] = part.args[1]
+    return {term: value for term, value in known.items() if term.op != "const"}
 
 
 def _contexts(roots: Sequence[Term]) -> dict[Term, tuple[frozenset[Term], Term]]:

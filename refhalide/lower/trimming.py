@@ -21,35 +21,37 @@ def survives(nest: Nest, regions: Regions) -> Term:
 
 
 def _survives(nest: Nest, tail: Tail, regions: Regions) -> Term:
-    resolve, sites = regions.resolver(nest), list(nest.loops)
-    inner = resolve(tail.inner)
-    unrolled: dict[Term, Span] = {}
-    for site in [nest.leaf, *reversed(sites)]:
-        if site.produced:
-            return TRUE
-        if site.loop and site.var and site.loop.kind is not LoopKind.VECTORIZED:
-            low, high = regions.loop_range(site)
-            if site.loop.kind is not LoopKind.UNROLLED and low is not high:
-                break
-            unrolled[site.var] = low, high
     assert tail.stores_new is not None
-    if _is_predicated(nest, tail):
+    resolve, sites = regions.resolver(nest), list(nest.loops)
+    inner, mask = resolve(tail.inner), resolve(tail.stores_new)
+    is_one_tile = alg.upper_limit(resolve(nest.splits.ranges[tail.split.outer][1])) <= 0
+    # Only whole iterations of a loop that is neither unrolled nor a vector are removed.
+    whole: dict[Term, Span] = {}
+    for site in [nest.leaf, *reversed(sites)]:
+        if site.produced or site is sites[0] or _is_predicated(nest, tail, is_one_tile):
+            return TRUE
+        if site.loop and site.var:
+            low, high = regions.loop_range(site)
+            is_rolled = site.loop.kind not in (LoopKind.VECTORIZED, LoopKind.UNROLLED) and low is not high
+            if is_rolled and (is_one_tile or site.var in inner.free):
+                break
+            if site.loop.kind is LoopKind.VECTORIZED and site.var in inner.free:
+                return TRUE
+            whole[site.var] = low, high
+    wanted = alg.le(sweep([(mask, mask)], whole)[0][0], ZERO)
+    if any(atom.op != "symbol" for atom in alg.parts(inner)[0]) and not is_one_tile:
         return TRUE
-    short = resolve(tail.stores_new)
-    wanted = alg.le(sweep([(short, short)], unrolled)[0][0], ZERO)
-    low, high = (resolve(end) for end in nest.splits.ranges[tail.split.old])
-    if resolve(nest.splits.ranges[tail.split.outer][1]) is ZERO:
+    if is_one_tile:
         return wanted
     # Otherwise the outer loop must first be partitioned, so that its last iteration stands alone.
     outer = next((each for each in sites if nest.loops[each].name == tail.split.outer), None)
     if outer is None or not _can_partition(outer, inner, sites[sites.index(outer) + 1 :]):
         return TRUE
+    low, high = (resolve(end) for end in nest.splits.ranges[tail.split.old])
     if tail.split.tail is TailStrategy.ShiftInwardsAndBlend and not _is_plain(low, high):
         return TRUE
     others = _likely_conditions(nest, outer, regions, tail)
-    if (tail.split.old not in nest.stage.variables and high.op != "const") or any(
-        outer.var in condition.free for condition in others
-    ):
+    if any(outer.var in condition.free for condition in others):
         return TRUE
     # Loops inside the edge iterations of another partitioned loop are left whole.
     outside = {site.var for site in outer.outwards()}
@@ -57,20 +59,20 @@ def _survives(nest: Nest, tail: Tail, regions: Regions) -> Term:
     return alg.either(wanted, alg.negation(steady))
 
 
-def _is_predicated(nest: Nest, tail: Tail) -> bool:
-    """A predicate on the old value's load, or on the store along the same variable, hides that it does nothing."""
-    splits, origin = [each.split for each in nest.iteration.tails], tail.split.old.partition(".")[0]
-    earlier = splits[splits.index(tail.split) :]
-    return any(each.tail is TailStrategy.PredicateLoads for each in earlier) or any(
-        each.tail is TailStrategy.PredicateStores and each.old.partition(".")[0] == origin for each in splits
-    )
+def _is_predicated(nest: Nest, tail: Tail, is_one_tile: bool) -> bool:
+    """A predicate along the same variable hides that the store does nothing."""
+    origin = tail.split.old.partition(".")[0]
+    splits = [each.split for each in nest.iteration.tails if each.split.old.partition(".")[0] == origin]
+    earlier = [] if is_one_tile else splits[splits.index(tail.split) :]
+    masks_load = any(each.tail is TailStrategy.PredicateLoads for each in earlier)
+    return masks_load or any(each.tail is TailStrategy.PredicateStores for each in splits)
 
 
 def _can_partition(outer: Site, inner: Term, inside: list[Site]) -> bool:
     assert outer.loop is not None
     if outer.loop.kind in (LoopKind.VECTORIZED, LoopKind.UNROLLED) or outer.loop.partition is Partition.Never:
         return False
-    return not outer.produced and inner.free <= {site.var for site in inside}
+    return inner.free <= {site.var for site in inside}
 
 
 def _is_plain(low: Term, high: Term) -> bool:
