@@ -1,4 +1,4 @@
-"""A pure-numpy Halide: `import refhalide as hl` stands in for `import halide as hl`, and `realize` replays the schedule."""
+"""A pure-numpy Halide: `import refhalide as hl` stands in for `import halide as hl`."""
 
 from refhalide.ir.errors import HalideError, ScheduleError, UndefinedError, UnsupportedError
 from refhalide.ir.schedule import (
@@ -30,6 +30,7 @@ from refhalide.lang.maths import (
 )  # fmt: skip
 from refhalide.lang.params import Dimension, ImageParam, OutputImageParam, Param
 from refhalide.lang.pipeline import Pipeline
+from refhalide.lang.placement import EvictionKey
 from refhalide.lang.reductions import argmax, argmin, maximum, minimum, product, sum
 from refhalide.lang.special import (
     Tuple, likely, likely_if_innermost, memoize_tag, mux, print, print_when, random_float, random_int, random_uint,

@@ -133,7 +133,7 @@ class Binding:
             return const(self._buffers[image].field(field, dimension))
         if not args and term.op != "load":
             return term
-        if term.reads or any([arg.op != "const" for arg in args]):
+        if term.reads or any(arg.op != "const" for arg in args):
             return term if args == term.args else alg.apply(term.op, term.type, args, term.data)
         if term.op == "load":
             # A read outside is reported by the check of the inputs, which needs this term's value first.

@@ -23,13 +23,17 @@ LANES = 0
 
 @dataclass
 class Frame:
-    """A loop being compiled. `steps` compute, once per iteration, the terms whose innermost variable is its own."""
+    """A loop being compiled. `steps` compute, once per iteration, the terms whose innermost variable is its own.
+
+    `written` are the Funcs that it stores to and that are allocated outside it.
+    """
 
     loop: For | None
     slot: int
     steps: list[tuple[int, Step]] = field(default_factory=list)
     terms: list[Term] = field(default_factory=list)
     races: RaceLog | None = None
+    written: set[Target] = field(default_factory=set)
 
 
 class Machine:
@@ -39,6 +43,7 @@ class Machine:
         self.frames = [Frame(None, LANES)]
         self.memory: dict[Target, Memory] = {}
         self.lane_slots: dict[Target, int] = {}
+        self.depths: dict[Target, int] = {}
         self.stats: dict[Target, FuncStats] = {}
         self.poisons: list[Callable[[], Finding]] = []
         self._slots: dict[Term, int] = {}
@@ -73,6 +78,10 @@ class Machine:
                 frame.steps.append((self._slots[term], step))
                 frame.terms.append(term)
         return self._slots[term]
+
+    def racing_over(self, target: Target) -> list[Frame]:
+        """The loops being compiled whose iterations could race on `target`."""
+        return [frame for frame in self.frames if frame.races and target in frame.written]
 
     def add_poison(self, describe: Callable[[], Finding]) -> int:
         """A number for the shadow to carry. The finding is worded only if the poison reaches an output."""

@@ -18,7 +18,7 @@ _JUNK = 0x55
 
 
 class Memory:
-    """One array for each element of a Tuple, x first. Inside a vector loop, each lane has its own along a last axis.
+    """One array for each element of a Tuple, x first. In a vector loop, each lane has its own along a last axis.
 
     A folded dimension is indexed modulo its fold, and `tags` remembers which coordinate each slot holds.
     """
@@ -41,7 +41,7 @@ class Memory:
         folds: Mapping[int, int],
         lanes: int,
     ) -> "Memory":
-        """`extents` is the region that may be accessed, and `sizes` the room that each dimension gets."""
+        """`extents` is the region that may be accessed and `sizes` the room that each dimension gets."""
         if math.prod(sizes) * max(lanes, 1) > MAX_ELEMENTS:
             raise HalideError(
                 f"{function.symbol.label} needs an allocation of {' x '.join(map(str, sizes))}, which is past the limit "

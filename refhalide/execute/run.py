@@ -46,15 +46,17 @@ def replay(
                 bounds[func] = list(zip(arrays[0].mins, shape, strict=True))
                 note_allocation(machine.stats[func], program.functions[func], bounds[func], shape, 1)
             if tracer.is_wanted:
-                required = {image: nest.accessed[image] for image in nest.accessed if image in program.images}
-                required |= dict(reversed(list(nest.needed.items())))
+                required = {
+                    **nest.needed,
+                    **{each: box for each, box in nest.accessed.items() if each in program.images},
+                }
                 tracer.begin({target: buffers.region_of(box, bind) for target, box in required.items()})
-            for listener, func in [(listener, func) for listener in machine.listeners for func in outputs]:
-                listener.region("Begin realization", func, bounds[func])
-            Stepper(machine).run(nest.body)
             for listener, func in [
                 (listener, func) for listener in machine.listeners for func in reversed(list(outputs))
             ]:
+                listener.region("Begin realization", func, bounds[func])
+            Stepper(machine).run(nest.body)
+            for listener, func in [(listener, func) for listener in machine.listeners for func in outputs]:
                 listener.region("End realization", func, bounds[func])
             if tracer.is_wanted:
                 tracer.end()

@@ -1,4 +1,4 @@
-"""The stepping engine. It defines the order of events: serial and parallel loops count up, and vector lanes go together."""
+"""The stepping engine. It defines the order of events: loops count up, and the lanes of a vector go together."""
 
 import math
 from collections.abc import Sequence
@@ -82,7 +82,7 @@ class Stepper:
             if loop.loop.kind is LoopKind.VECTORIZED:
                 _run_lanes(values, var, low, high, last, iteration)
             elif low.__class__ is high.__class__ is int:
-                for values[var] in range(low, high + 1):  # noqa: B020
+                for values[var] in range(low, high + 1):
                     iteration(values)
             else:
                 for offset in range(int(np.max(high - low)) + 1):
@@ -107,8 +107,7 @@ class Stepper:
         func, box = function.symbol, self._box(realize.box)
         size_slots, copies = [machine.slot(size) for size in realize.extents], machine.bind.number(realize.copies)
         folds = {d: machine.bind.number(fold) for d, fold in realize.folds.items()}
-        if min([copies, *folds.values()]) < 1:
-            raise HalideError(f"The fold_storage or ring_buffer of {func.label} must be positive.", func.source)
+        machine.depths[func] = len(machine.frames)
         lane_slot = machine.lane_slots[func] = machine.new_slot(0)
         body, stats = self._block(realize.body), machine.stats[func]
         stats.folds |= {function.args[d]: fold for d, fold in folds.items()}

@@ -8,7 +8,7 @@ import numpy as np
 
 from refhalide.execute.evaluation import Step, Values, as_index, step_for, typed
 from refhalide.execute.findings import Finding, Kind
-from refhalide.execute.machine import LANES, Machine, lane_count, one_lane
+from refhalide.execute.machine import LANES, Frame, Machine, lane_count, one_lane
 from refhalide.execute.memory import CLEAN, UNWRITTEN, Memory
 from refhalide.ir.errors import HalideError, show_point
 from refhalide.ir.printing import show_message
@@ -41,9 +41,10 @@ class StoreRunner:
         self._machine, self._store, self._stage = machine, store, store.stage
         self._func = store.stage.function.symbol
         self._frames = machine.frames[1:]
-        self._logs = [
-            f for f in self._frames if f.races and f.loop and self._func in f.loop.writes and not store.atomic
-        ]
+        for frame in machine.frames[machine.depths.get(self._func, 1) :] if not store.atomic else ():
+            frame.written.add(self._func)
+        self._logs = [] if store.atomic else machine.racing_over(self._func)
+        self._is_logged = bool(self._logs)
         at_point = alg.Substitution({var: machine.bind(value) for var, value in store.point.items()})
 
         def lowered(terms: Sequence[Term]) -> list[Term]:
@@ -60,7 +61,7 @@ class StoreRunner:
         self._slots: dict[Term, int] = {}
         self._steps: list[tuple[int, Step]] = []
         self._poison: dict[Term, Any] = {}
-        self._own_reads: list[tuple[int, Sequence[Any], tuple[Any, ...]]] = []
+        self._shared_reads: list[tuple[Term, list[Frame], Sequence[Any], tuple[Any, ...]]] = []
         self._live, self._lane_slot = machine.slot(store.live), machine.lane_slots.get(self._func, LANES)
         self._slot(self._loads)
         for root in [*masks, *self._site, *self._results, *self._defined]:
@@ -91,7 +92,8 @@ class StoreRunner:
             any(arg.reads for arg in term.args),
             None if self._loads is TRUE else self._slots[self._loads],
         )
-        is_own = target is self._func and bool(self._logs)
+        logs = self._logs if target is self._func else machine.racing_over(target)
+        self._is_logged |= bool(logs)
 
         def load(values: Values) -> Any:
             memory = machine.memory[target]
@@ -114,8 +116,8 @@ class StoreRunner:
                 masked = self._poisoned(values, "poison", target, point, ~active, "which a predicate masked off")
                 self._poison[term] = np.where(active, self._poison.get(term, CLEAN), masked)
                 value = np.where(active, value, term.type.dtype.type(0))
-            if is_own:
-                self._own_reads.append((element, point, index))
+            if logs:
+                self._shared_reads.append((term, logs, point, index))
             for listener in machine.listeners:
                 listener.access("Load", target, element, term.type, point, value)
             return value
@@ -198,7 +200,7 @@ class StoreRunner:
         if not _any(values[self._live]) or not (self._enabled.reads or _any(values[slots[self._enabled]])):
             return
         poison = self._poison = {}
-        self._own_reads = []
+        self._shared_reads = []
         for slot, step in self._steps:
             values[slot] = step(values)
         enabled = values[slots[self._enabled]]
@@ -246,7 +248,7 @@ class StoreRunner:
         state: Any,
         lane: int,
     ) -> None:
-        if self._logs:
+        if self._is_logged:
             state = self._log(values, memory, element, point, index, value, state, lane)
         memory.arrays[element][index] = value
         memory.shadows[element][index] = state
@@ -297,23 +299,24 @@ class StoreRunner:
         lane: int,
     ) -> Any:
         """Junk may race with junk. Such a site is left poisoned, so that it is a finding only if it matters."""
+        clashes: list[tuple[Frame, int | None, str, Target, Sequence[Any]]] = []
+        for load, frames, at, place in self._shared_reads:
+            address = (*load.data, *[_at(each, lane) for each in place])
+            for frame in frames:
+                rival = frame.races and frame.races.read(address, _at(values[frame.slot], lane))
+                clashes.append((frame, rival, "read", load.data[0], at))
         for frame in self._logs:
-            assert frame.races is not None and frame.loop is not None
-            iteration = _at(values[frame.slot], lane)
-            rivals = [
-                (frame.races.read((self._func, each, *[_at(i, lane) for i in place]), iteration), "read", at, lane)
-                for each, at, place in self._own_reads
-            ]
-            rivals.append((frame.races.write((self._func, element, *index), iteration, value), "stored to", point, 0))
-            for rival, verb, at, _ in rivals:
-                if rival is not None:
-                    reason = (
-                        f"racing with iteration {rival} of the {frame.loop.loop.kind.value} loop {frame.loop.title}"
-                    )
-                    describe = self._describer(values, "race", verb, self._func, at, lane, reason)
-                    if state == CLEAN and memory.shadows[element][index] <= CLEAN:
-                        raise describe()
-                    state = self._machine.add_poison(describe)
+            rival = frame.races and frame.races.write(
+                (self._func, element, *index), _at(values[frame.slot], lane), value
+            )
+            clashes.append((frame, rival, "stored to", self._func, point))
+        for frame, rival, verb, target, at in clashes:
+            if rival is not None and frame.loop:
+                reason = f"racing with iteration {rival} of the {frame.loop.loop.kind.value} loop {frame.loop.title}"
+                describe = self._describer(values, "race", verb, target, at, lane, reason)
+                if state == CLEAN and memory.shadows[element][index] <= CLEAN:
+                    raise describe()
+                state = self._machine.add_poison(describe)
         return state
 
     def _poison_slice(self, memory: Memory, index: tuple[Any, ...], doubt: Any) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from refhalide.ir.expr import BufferField, Call, Const, Load, Node, Op, ParamValue, ReductionVar, Var, postorder
-from refhalide.ir.types import F32, F64, I32, Scalar, ScalarType
+from refhalide.ir.types import F16, F32, F64, I32, Scalar, ScalarType
 
 INFIX = {
     "add": "+", "sub": "-", "mul": "*", "div": "/", "mod": "%", "shift_left": "<<", "shift_right": ">>",
@@ -55,7 +55,7 @@ def _show_node(node: Node, operands: list[str]) -> str:
 def show_value(type_: ScalarType, value: Scalar) -> str:
     """A value as Halide's `print` and traces write it."""
     if type_.is_float:
-        return f"{value:e}" if type_ is F64 else f"{value:f}"
+        return f"{value:e}" if type_ in (F16, F64) else f"{value:f}"
     return str(int(value))
 
 

@@ -108,7 +108,8 @@ def _level(record: FuncRecord, what: str) -> Level:
     level = record.levels[what]._level
     if level is None:
         raise ScheduleError(
-            f"The {what} level of {record.symbol.label} is a LoopLevel that was never set.", record.symbol.source
+            f"The {what} level of {record.symbol.label} is a LoopLevel that was never set.",
+            next(d.source for _, d in reversed(record.directives) if d.name.startswith(what)),
         )
     return level
 

@@ -53,7 +53,7 @@ class Pipeline:
         return _bind(program, target, {symbol: _input(symbol) for symbol in program.images})
 
     def realize(self, sizes: Any = (), target: Any = None, *, dst: Any = None) -> Any:
-        """As `Func.realize`, with a Buffer for each element of each output. The replay is the same for every `target`."""
+        """As `Func.realize`, with a Buffer for each element of each output. `target` does not change the replay."""
         request = self._request(sizes if dst is None else dst)
         replay(request)
         return request.result

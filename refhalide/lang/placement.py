@@ -14,6 +14,13 @@ from refhalide.lang.loops import LoopDirectives, directive, fixed_expression
 from refhalide.lang.variables import Var
 
 
+class EvictionKey:
+    """Accepted for `memoize`. Nothing is kept between runs, so there is never anything to evict."""
+
+    def __init__(self, key: Any = None) -> None:
+        self.key = Expr(key)
+
+
 class FuncDirectives(LoopDirectives):
     def _set(self, **changes: Any) -> Self:
         self._record.schedule = replace(self._record.schedule, **changes)

@@ -38,7 +38,7 @@ class Stage(LoopDirectives):
 
     @directive
     def rfactor(self, r: Any = None, v: Any = None, preserved: Any = None) -> "Func":
-        """Moves the reduction to a new Func, in which `r` becomes the pure variable `v`. This stage then merges over r."""
+        """Moves the reduction to a new Func, in which `r` becomes the pure variable `v`. This stage merges over r."""
         from refhalide.lang.func import Func
 
         if not self._index:

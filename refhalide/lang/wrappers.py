@@ -52,8 +52,8 @@ def _wrapper_for(
     """The wrapper that these consumers already share, or a new one and the records that attach it."""
     listed = consumers if isinstance(consumers, list | tuple) else [consumers]
     symbols: list[FuncSymbol | None] = [None if each is None else each._record.symbol for each in listed]
-    if not symbols:
-        raise ScheduleError("the list of consumers is empty.", user_line())
+    if not symbols or len(set(symbols)) < len(symbols):
+        raise ScheduleError("the list of consumers is empty, or names one twice.", user_line())
     for found in (wrapper.func for wrapper in existing if wrapper.consumer in symbols):
         if {wrapper.consumer for wrapper in existing if wrapper.func is found} != set(symbols):
             raise ScheduleError(f"some of these consumers already read it through {found.label}.", user_line())
@@ -63,6 +63,7 @@ def _wrapper_for(
         suffix = "wrapper" if kind == "in" else "clone"
     func = Func._of(FuncRecord(_numbered(f"{name}_{suffix}")))
     define(func)
+    func._record.used_by = symbols[0] or func._record.symbol
     return func, [Wrapper(symbol, func._record.symbol, user_line()) for symbol in symbols]
 
 

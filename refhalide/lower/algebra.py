@@ -104,7 +104,7 @@ def _extremum(op: str, a: Term, b: Term) -> Term:
         atoms, offset = parts(term)
         inner = next(iter(atoms)) if list(atoms.values()) == [1] else None
         for new in [add(arg, offset) for arg in inner.args] if inner and inner.op == op else [term]:
-            if not any([_beats(op, old, new) for old in kept]):
+            if not any(_beats(op, old, new) for old in kept):
                 kept = [old for old in kept if not _beats(op, new, old)] + [new]
     if len(kept) == 1:
         return kept[0]
@@ -144,7 +144,7 @@ def _upper_limit(term: Term, splits: int) -> float:
     if not opened or not splits or len(opened) > splits:
         return math.inf
     hidden = frozenset().union(*[atom.free for atom in opened])
-    if any([atom.op == "symbol" and atom not in hidden for atom in atoms]):
+    if any(atom.op == "symbol" and atom not in hidden for atom in atoms):
         return math.inf
 
     def needs_every_case(atom: Term) -> bool:
@@ -225,7 +225,7 @@ _COMPARISONS = {"le": (0, 1, 0), "lt": (0, 1, 1), "ge": (1, 0, 0), "gt": (1, 0, 
 
 def apply(op: str, type_: ScalarType, args: tuple[Term, ...], data: Any = None) -> Term:
     """Any operation, simplified where it is index arithmetic."""
-    if args and all([is_index(arg) for arg in args]):
+    if args and all(is_index(arg) for arg in args):
         if op == "linear":
             return total(zip(args, data[0], strict=True), data[1])
         if op in _INDEX_RULES:
@@ -237,7 +237,7 @@ def apply(op: str, type_: ScalarType, args: tuple[Term, ...], data: Any = None) 
             return le(add(args[left], strict), args[right])
         if op in ("eq", "ne") and (difference := sub(*args)).op == "const":
             return TRUE if (difference.data == 0) == (op == "eq") else FALSE
-    if not any([arg.reads for arg in args]):
+    if not any(arg.reads for arg in args):
         if op == "select":
             return select(*args)
         if type_ is BOOL and op in ("and", "or", "not"):

@@ -179,7 +179,7 @@ def _check_tail(schedule: StageSchedule, loop: Loop, tail: TailStrategy, is_upda
         raise ScheduleError(f"{tail.name} would change which points a reduction visits. Use GuardWithIf.")
     if is_update and tail is TailStrategy.ShiftInwards:
         raise ScheduleError(
-            "ShiftInwards would apply the update twice to some points. Use GuardWithIf, RoundUp or ShiftInwardsAndBlend."
+            "ShiftInwards would apply the update twice to some points. Use GuardWithIf or ShiftInwardsAndBlend."
         )
     if is_update and tail is TailStrategy.RoundUp and _inside_split(schedule, loop):
         raise ScheduleError(

@@ -1,11 +1,12 @@
-"""From the plan and its regions to statements. It works inside out, since an allocation covers what its body touches."""
+"""From the plan and its regions to statements, inside out, since an allocation covers what its body touches."""
 
+import itertools
 from functools import reduce
 
 from refhalide.ir.errors import ScheduleError
 from refhalide.ir.expr import FuncSymbol
-from refhalide.ir.program import Function
-from refhalide.ir.schedule import OUTERMOST, LoopKind
+from refhalide.ir.program import Function, Program
+from refhalide.ir.schedule import OUTERMOST, LoopKind, MemoryType, TailStrategy
 from refhalide.lower import algebra as alg
 from refhalide.lower import statements as st
 from refhalide.lower.accesses import Accesses, somewhere
@@ -23,16 +24,9 @@ Piece = tuple[list[st.Statement], Accesses]
 
 
 class Emitter:
-    def __init__(
-        self, stages: Stages, placement: Placement, regions: Regions, outputs: tuple[FuncSymbol, ...], notes: Notes
-    ) -> None:
-        self._stages, self._placement, self._regions, self._outputs, self._notes = (
-            stages,
-            placement,
-            regions,
-            outputs,
-            notes,
-        )
+    def __init__(self, program: Program, stages: Stages, placement: Placement, regions: Regions, notes: Notes) -> None:
+        self._program, self._stages, self._placement, self._regions = program, stages, placement, regions
+        self._notes = notes
         self._bodies: dict[Site, tuple[list[st.Statement], Term, Accesses]] = {}
         # For each rewound loop being emitted: the productions still to come that start early, and the current start.
         self._warming: dict[Site, tuple[dict[Production, Term], Term]] = {}
@@ -85,13 +79,13 @@ class Emitter:
 
         piece: Piece = made + used, accesses
         for member in reversed(group):
-            if member.storage is site and member.func not in self._outputs:
+            if member.storage is site and member.func not in self._program.outputs:
                 piece = self._realized(member.func, site, piece)
         return piece
 
     def _wanted(self, production: Production, consumers: Accesses) -> Term:
         """Values in outer storage may be wanted by a later iteration, and the lanes of a vector go together."""
-        always = production.func in self._outputs or self._stages.functions[production.func].schedule.memoized
+        always = production.func in self._program.outputs or self._stages.functions[production.func].schedule.memoized
         wanted = TRUE if always else consumers.wanted.get(production.func, FALSE)
         inside_storage = True
         for site in production.site.outwards():
@@ -102,6 +96,12 @@ class Emitter:
 
     def _choice(self, choice: Choice) -> Piece:
         body, accesses = self._loop(next(iter(choice.otherwise.loops))) if choice.otherwise else ([], Accesses())
+        if choice.branches and choice.branches[0][1] is None:
+            failing = choice.branches[0][0]
+            raise ScheduleError(
+                f"{choice.stage.title}.specialize_fail is refused: no specialize comes before it. {failing.failure}",
+                failing.source,
+            )
         for branch, taken in reversed(choice.branches):
             condition = self._stages.inliner.fixed(branch.condition)
             if taken is None:
@@ -129,14 +129,15 @@ class Emitter:
             if alg.extent(low, high).op != "const" and widest > 2**16:
                 directive = "vectorize" if loop.kind is LoopKind.VECTORIZED else "unroll"
                 raise ScheduleError(
-                    f"{title}.{directive} is refused: the extent of {site} is not known at compile time. Give a factor, or use bound().",
+                    f"{title}.{directive} is refused: the extent of {site} is not known at compile time. "
+                    "Give a factor, or use bound().",
                     loop.source,
                 )
         accesses = accesses.over(site.var, (low, high), loop.kind is LoopKind.VECTORIZED)
         if loop.name == OUTERMOST and loop.device is None and len(site.nests) == 1:
             return _when(entered, (body, accesses), False)
-        writes = tuple(nest.production.func for nest in site.nests)
-        return _when(entered, ([st.For(loop, str(site), site.var, low, high, writes, body)], accesses), False)
+
+        return _when(entered, ([st.For(loop, str(site), site.var, low, high, body)], accesses), False)
 
     def _entry_condition(self, site: Site) -> Term:
         """Where a stage leaves the loops that it shares, it keeps to its own part of them."""
@@ -154,8 +155,9 @@ class Emitter:
         point = {name: resolve(value) for name, value in iteration.values.items()}
         accesses = Accesses()
         own = {nest.production.func: stage.provided}
-        # A blend also loads the old value.
-        blended_in = own if any(tail.stores_new for tail in iteration.tails) else {}
+        # A blend also loads the old value, and the PredicateStores of a later split does not mask that load.
+        later = list(itertools.dropwhile(lambda tail: not tail.stores_new, reversed(iteration.tails)))
+        blended_in = own if any(tail.split.tail is TailStrategy.PredicateStores for tail in later) else {}
         for limited, boxes in (
             (iteration.stored_at, own),
             (iteration.loaded_at, stage.touched),
@@ -221,6 +223,11 @@ class Emitter:
                 extents[d] = fixed(dim.bound)
             if dim.alignment:
                 extents[d] = alg.round_up(extents[d], fixed(dim.alignment))
+        if function.schedule.memory is MemoryType.Register and any(alg.upper_limit(size) > 2**16 for size in extents):
+            raise ScheduleError(
+                f"{func.label}.store_in is refused: registers need a size that is known at compile time.",
+                self._program.line_of(func, "store_in"),
+            )
         copies = fixed(function.schedule.ring_buffer) if function.schedule.ring_buffer else ONE
         return [*checks, st.Realize(function, box, tuple(extents), folder.folds, copies, piece[0])], piece[1].without(
             func
@@ -250,7 +257,8 @@ class Emitter:
             )
             if at is None or start is None or start > at:
                 raise ScheduleError(
-                    f"{nest.stage.title}.prefetch is refused: it needs a loop {request.at}, at or inside a loop {request.start}.",
+                    f"{nest.stage.title}.prefetch is refused: it needs a loop {request.at}, "
+                    f"at or inside a loop {request.start}.",
                     request.source,
                 )
             box: Box | None = accesses.of(request.target) if loops[at][0] is site else None
@@ -260,9 +268,13 @@ class Emitter:
                 if func is request.target
                 for each in made
             ]
-            if loops[at][0] is site and stored and not set(stored) & set(site.outwards()):
+            if (
+                loops[at][0] is site
+                and stored
+                and (request.target is nest.production.func or not set(stored) & set(list(site.outwards())[1:]))
+            ):
                 raise ScheduleError(
-                    f"{nest.stage.title}.prefetch is refused: {request.target.label} is not yet allocated at {site}.",
+                    f"{nest.stage.title}.prefetch is refused: {request.target.label} is not yet computed at {site}.",
                     request.source,
                 )
             if box is not None and (var := loops[start][0].var):

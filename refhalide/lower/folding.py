@@ -26,7 +26,7 @@ class Folder:
         self._storage = {function.args.index(dim.var): dim for dim in function.schedule.storage}
 
     def fold(self, productions: Sequence[Production], loops: Sequence[tuple[Site, Term, Accesses]]) -> None:
-        """`loops` run from the storage in to the computation, each with its first index and one iteration's accesses."""
+        """`loops` run from the storage in to the computation, each with its first index and its body's accesses."""
         func = self._function.symbol
         slides = [slide for production in productions for slide in production.slides]
         for site, first, accesses in loops:

@@ -19,7 +19,7 @@ def variants(schedule: StageSchedule) -> Iterator[StageSchedule]:
 
 
 class Graph:
-    """`order` lists producers first. Funcs that share loops through `compute_with` stand together, as one of `groups`."""
+    """`order` lists producers first. Funcs that share loops through `compute_with` stand together, in `groups`."""
 
     def __init__(self, program: Program) -> None:
         self.program = program

@@ -1,10 +1,14 @@
 """The passes in order."""
 
+from collections.abc import Iterator
+
+from refhalide.ir.expr import Node
 from refhalide.ir.limits import deep_recursion
 from refhalide.ir.program import Program
-from refhalide.ir.schedule import Split
+from refhalide.ir.source import SourceLine
 from refhalide.ir.types import BOOL
 from refhalide.lower import algebra as alg
+from refhalide.lower.devices import check_gpu_loops
 from refhalide.lower.emission import Emitter
 from refhalide.lower.graph import Graph
 from refhalide.lower.inlining import Inliner
@@ -23,11 +27,13 @@ def lower(program: Program) -> LoopNest:
         inliner = Inliner(graph)
         stages = Stages(graph, inliner)
         placement = Placement(graph, stages)
+        for nest in placement.nests:
+            check_gpu_loops(nest)
         regions = Regions(graph, stages, placement)
         notes: Notes = {}
         needed = {func: regions.needed(placement.root, func) for func in reversed(stages.realized)}
         slide_windows(graph, stages, placement, regions, notes)
-        body, accesses = Emitter(stages, placement, regions, program.outputs, notes).site(placement.root)
+        body, accesses = Emitter(program, stages, placement, regions, notes).site(placement.root)
         buffers = [*program.images.values(), *(buffer for each in program.buffers.values() for buffer in each)]
         return LoopNest(
             program,
@@ -67,12 +73,23 @@ def _preconditions(program: Program, inliner: Inliner, placement: Placement) -> 
         (text, source), shown = requirement.data, iter(requirement.args[2:])
         pieces = [part for piece in text for part in (" ", next(shown) if piece is None else piece)]
         checks.append(check(requirement.args[0], source, "Requirement failed:", *pieces))
-    for nest in placement.nests:
-        for step in nest.schedule.rewrites:
-            if isinstance(step, Split) and (factor := nest.splits.factors[step]).op != "const":
-                refusal = f"{nest.stage.title}.split is refused: the factor must be positive, and it is "
-                checks.append(check(alg.le(ONE, factor), step.source, refusal, factor, "."))
+    for what, node, source in _positive_amounts(program, placement):
+        if (amount := inliner.fixed(node)).op != "const":
+            checks.append(check(alg.le(ONE, amount), source, f"{what} must be positive, and it is ", amount, "."))
     return checks
+
+
+def _positive_amounts(program: Program, placement: Placement) -> Iterator[tuple[str, Node, SourceLine | None]]:
+    for nest in placement.nests:
+        for step in nest.splits.factors:
+            yield f"{nest.stage.title}.split is refused: the factor", step.factor, step.source
+    for func in placement.productions:
+        schedule = program.functions[func].schedule
+        amounts = [("align_bounds", bound.modulus, bound.source) for bound in schedule.bounds]
+        amounts += [("align_storage", dim.alignment, dim.source) for dim in schedule.storage]
+        amounts += [("fold_storage", dim.fold, dim.source) for dim in schedule.storage]
+        amounts.append(("ring_buffer", schedule.ring_buffer, func.source))
+        yield from [(f"{func.label}.{name} is refused: its size", node, line) for name, node, line in amounts if node]
 
 
 def _caveats(graph: Graph, placement: Placement) -> list[str]:

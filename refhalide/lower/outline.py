@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from refhalide.ir.limits import deep_recursion
 from refhalide.ir.printing import INFIX, shortened
-from refhalide.ir.schedule import OUTERMOST
+from refhalide.ir.schedule import OUTERMOST, LoopKind
 from refhalide.lower import algebra as alg
 from refhalide.lower import statements as st
 from refhalide.lower.terms import ZERO, Term, make
@@ -39,7 +39,8 @@ def _parts(statement: st.Statement, bind: Bind | None) -> Iterator[tuple[str, st
             shown = bind or statement.min.op == statement.max.op == "const"
             device = f"<{loop.device.name}>" if loop.device else ""
             heading = f"{loop.kind.value} {name}{' in ' + span(statement.min, statement.max) if shown else ''}{device}:"
-            yield "" if loop.name == OUTERMOST and not loop.device else heading, statement.body
+            is_idle = statement.min is statement.max and loop.kind is LoopKind.SERIAL and not loop.device
+            yield "" if is_idle and (not bind or loop.name.startswith(OUTERMOST)) else heading, statement.body
         case st.Realize(function=function) if bind:
             folds = "".join(
                 f", {function.args[d]} folded to {show_term(bind(fold))}" for d, fold in statement.folds.items()

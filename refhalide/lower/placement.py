@@ -49,7 +49,7 @@ class Placement:
         if len(group) > 1 and (len({(a.kind, a.func, a.var) for a in levels}) > 1 or levels[0].kind == "inline"):
             names = " and ".join(func.label for func in group)
             raise ScheduleError(
-                f"compute_with is refused: {names} must be computed at one level, and not inlined.",
+                f"{group[-1].label}.compute_with is refused: {names} must be computed at one level, and not inlined.",
                 self._graph.program.line_of(group[-1], "compute_with"),
             )
         sites = dict.fromkeys(
@@ -77,6 +77,12 @@ class Placement:
         for site in use.leaf.outwards():
             if site.matches(level):
                 return site
+        if level.func and level.func in self._stages.functions and level.func not in self._stages.of:
+            raise ScheduleError(
+                f"{func.label}.compute_at is refused: {level.func.label} is inlined, so it has no loops. "
+                "Give it a compute_at or compute_root.",
+                level.source,
+            )
         around = [[site for site in nest.leaf.outwards() if site.loop] for nest in self._uses[func]]
         shared = [str(site) for site in around[0] if all(site in others for others in around)]
         choices = ", ".join([*(name for name in shared if not name.endswith("__outermost")), "root"])
@@ -90,16 +96,17 @@ class Placement:
         schedule = self._stages.functions[func].schedule
         line_of = self._graph.program.line_of
         store = _enclosing(func, "store_at", schedule.store, compute)
-        _enclosing(func, "hoist_storage", schedule.hoist, store)
+        hoist = _enclosing(func, "hoist_storage", schedule.hoist, store)
         if schedule.memoized and store is not compute:
             raise ScheduleError(
                 f"{func.label}.memoize is refused: it must be stored where it is computed.", line_of(func, "memoize")
             )
         if schedule.memoized and func in self._graph.program.outputs:
             raise ScheduleError(f"{func.label}.memoize is refused: it is an output.", line_of(func, "memoize"))
-        if schedule.ring_buffer and not schedule.hoist:
+        if schedule.ring_buffer and hoist is store:
             raise ScheduleError(
-                f"{func.label}.ring_buffer is refused: it needs hoist_storage.", line_of(func, "ring_buffer")
+                f"{func.label}.ring_buffer is refused: it needs hoist_storage outside its storage.",
+                line_of(func, "ring_buffer"),
             )
         return store
 

@@ -1,4 +1,4 @@
-"""Sliding windows: a Func stored outside a serial loop and computed inside it reuses what earlier iterations computed."""
+"""Sliding windows: a Func stored outside a serial loop and computed inside it reuses earlier iterations' work."""
 
 from functools import reduce
 

@@ -14,14 +14,12 @@ from refhalide.lower.terms import Term
 
 @dataclass(frozen=True, eq=False)
 class For:
-    """`writes` are the Funcs whose loop this is."""
-
     loop: Loop
     title: str
     var: Term
     min: Term
     max: Term
-    writes: tuple[FuncSymbol, ...]
+
     body: "Block"
 
 
@@ -98,7 +96,7 @@ Block = Sequence[Statement]
 
 @dataclass(frozen=True, eq=False)
 class LoopNest:
-    """`accessed` is what the nest touches of each input and output. `needed` is what is required of each Func in all."""
+    """`accessed` is what the nest touches of each input and output. `needed` is all that is required of each Func."""
 
     program: Program
     body: Block
