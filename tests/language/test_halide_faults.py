@@ -9,6 +9,7 @@ import pytest
 from operator_checks import in_halide, ulps, where_defined
 
 import refhalide as hl
+from benchmarks.algorithms.reference import DEFAULT_CACHE, ask_halide
 
 # text, operand types, operands, the right value
 FAULTS = [
@@ -38,8 +39,54 @@ def test_refhalide_gives_the_right_value(row):
     np.testing.assert_array_equal(table.compute(hl, [CASES[row]])[0][1], FAULTS[row][-1])
 
 
-def test_halide_still_gives_a_wrong_one(real_halide):
+@pytest.fixture
+def halide_21(real_halide):
     if version("halide") != "21.0.0":
         pytest.skip("the faults were confirmed on 21.0.0")
+
+
+def test_halide_still_gives_a_wrong_one(halide_21):
     results = zip(FAULTS, in_halide("compute", CASES), strict=True)
     assert not [fault for fault, (_, actual) in results if not ulps(actual, np.full_like(actual, fault[-1])).any()]
+
+
+SCATTER = """
+import numpy as np
+
+DATA = (np.arange(20).reshape(4, 5) * 3 % 7).astype("f4")
+
+def build(hl):
+    x, y, f, g = hl.Var("x"), hl.Var("y"), hl.Func("f"), hl.Func("g")
+    r, s = hl.RDom([(1, 3), (0, 2)]), hl.RDom([(0, 4)])
+    b = hl.BoundaryConditions.mirror_image(hl.Buffer(DATA))
+    f[x, y] = x + 10 * y
+    f[hl.u8_sat(b[y, s.x]), y] = hl.i32(b[y + 2, s.x])
+    g[x, y] = f[x, x - 1] - hl.sum(f[r.x, r.y])
+    return f, g
+
+def run(hl, at_root):
+    f, g = build(hl)
+    if at_root:
+        f.compute_root()
+    return np.array(g.realize([4, 2]))[0].tolist()
+"""
+
+
+def scatter_in_numpy(data):
+    columns = np.pad(data, [(0, 0), (1, 0)], "symmetric").astype(int)
+    f = np.add.outer(np.arange(7), 10 * np.arange(-1, 3))
+    for s, y in np.ndindex(4, 4):
+        f[columns[s, y], y] = columns[s, y + 2]
+    return (f.diagonal() - f[1:4, 1:3].sum()).tolist()
+
+
+def test_an_unscheduled_scatter_read_twice(realize):
+    exec(SCATTER, names := {})
+    assert realize(names["build"](hl)[1], [4, 2])[0].tolist() == scatter_in_numpy(names["DATA"])
+
+
+def test_halide_gets_that_scatter_right_only_at_root(halide_21):
+    exec(SCATTER, names := {})
+    answers = [ask_halide(SCATTER, "run", at_root, cache=DEFAULT_CACHE) for at_root in (False, True)]
+    assert [answer.status for answer in answers] == ["ok", "ok"]
+    assert [answer.value == scatter_in_numpy(names["DATA"]) for answer in answers] == [False, True]

@@ -60,7 +60,8 @@ def halide_is_wrong(text, types, columns, expected):
         if expected.dtype == np.float16 or function == "saturating_cast":
             return np.isnan(expected)
     if text.endswith("cast(BF16, a)"):
-        return columns[0].astype("f4") != columns[0].astype("f8")
+        with np.errstate(over="ignore"):
+            return columns[0].astype("f4") != columns[0].astype("f8")
     if function == "extract_bits":
         return (columns[1] < 0) & (expected.itemsize * 8 > table.bits(first))
     return ("halving" in function and first == "u1") or (function == "lerp" and types[2] == "u64")
