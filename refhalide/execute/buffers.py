@@ -1,6 +1,7 @@
 """What a loop nest asks of its input and output buffers, and the checks that they give it."""
 
 import itertools
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -9,6 +10,7 @@ from refhalide.execute.evaluation import Binding
 from refhalide.execute.statistics import Region
 from refhalide.ir.errors import HalideError, InputBoundsError, boundary_advice, show_point, show_region
 from refhalide.ir.expr import FuncSymbol, ImageSymbol
+from refhalide.ir.limits import memory_limit, past_memory_limit
 from refhalide.ir.program import Array, Request
 from refhalide.ir.schedule import Split
 from refhalide.lower import algebra as alg
@@ -56,6 +58,9 @@ def enlarged(nest: LoopNest, request: Request) -> Outputs:
         if not covers(arrays[0], (mins, extents)):
             lows = np.minimum(mins, arrays[0].mins)
             shape = np.maximum(np.add(mins, extents), np.add(arrays[0].mins, arrays[0].data.shape)) - lows
+            if (size := math.prod(shape.tolist()) * sum(array.data.itemsize for array in arrays)) > memory_limit():
+                what = f"Enlarging {func.label} to {show_region(lows.tolist(), shape.tolist())} for its schedule"
+                raise HalideError(past_memory_limit(what, size), func.source)
             outputs[func] = tuple(Array(np.zeros(shape, a.data.dtype, order="F"), tuple(lows.tolist())) for a in arrays)
     return outputs
 

@@ -1,5 +1,7 @@
 """The state of one run: the slots being compiled, the live allocations, and who is listening."""
 
+import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,10 +10,12 @@ import numpy as np
 
 from refhalide.execute.evaluation import Binding, Step, Values, constant_value, step_for
 from refhalide.execute.findings import Finding
-from refhalide.execute.memory import Memory
+from refhalide.execute.memory import Budget, Memory
 from refhalide.execute.races import RaceLog
 from refhalide.execute.statistics import FuncStats
 from refhalide.execute.tracing import Listener
+from refhalide.ir.schedule import LoopKind
+from refhalide.lower import algebra as alg
 from refhalide.lower.graph import Target
 from refhalide.lower.statements import For
 from refhalide.lower.terms import Term
@@ -44,7 +48,8 @@ class Machine:
         self.memory: dict[Target, Memory] = {}
         self.lane_slots: dict[Target, int] = {}
         self.depths: dict[Target, int] = {}
-        self.stats: dict[Target, FuncStats] = {}
+        self.stats: dict[Target, FuncStats] = defaultdict(FuncStats)
+        self.budget = Budget()
         self.poisons: list[Callable[[], Finding]] = []
         self._slots: dict[Term, int] = {}
 
@@ -78,6 +83,11 @@ class Machine:
                 frame.steps.append((self._slots[term], step))
                 frame.terms.append(term)
         return self._slots[term]
+
+    def lanes_around(self) -> int:
+        """The width of the vector loops that are being compiled."""
+        loops = [f.loop for f in self.frames if f.loop and f.loop.loop.kind is LoopKind.VECTORIZED]
+        return math.prod(max(1, int(alg.upper_limit(alg.extent(loop.min, loop.max)))) for loop in loops)
 
     def racing_over(self, target: Target) -> list[Frame]:
         """The loops being compiled whose iterations could race on `target`."""

@@ -1,20 +1,48 @@
 """Allocations, with a shadow that says which values can be trusted."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from refhalide.ir.errors import HalideError, show_region
-from refhalide.ir.limits import MAX_ELEMENTS
+from refhalide.ir.limits import MAX_ELEMENTS, memory_limit, past_memory_limit
 from refhalide.ir.program import Function
 
 # A shadow holds CLEAN, UNWRITTEN, or the positive number of the poison that was stored there.
 CLEAN, UNWRITTEN = 0, -1
 # Fresh memory is not zero, so that a read too early gives a wrong answer and not a lucky one.
 _JUNK = 0x55
+
+
+def fresh_arrays(function: Function, sizes: Sequence[int], copies: Sequence[int]) -> list[NDArray[Any]]:
+    """An array for each element of the Func, laid out in its storage order, with `copies` as outer axes."""
+    order = [function.args.index(dim.var) for dim in function.schedule.storage]
+    order += range(len(sizes), len(sizes) + len(copies))
+    shape, axes = [[*sizes, *copies][d] for d in order], [order.index(d) for d in range(len(order))]
+    return [np.full(shape, _JUNK, type_.dtype, order="F").transpose(axes) for type_ in function.types]
+
+
+class Budget:
+    """Refuses an allocation that would take the live ones past the memory limit."""
+
+    def __init__(self) -> None:
+        self._live, self._limit = 0, memory_limit()
+
+    @contextmanager
+    def holding(self, function: Function, sizes: Sequence[int], copies: int) -> Iterator[None]:
+        size = math.prod(sizes) * copies * sum(type_.dtype.itemsize for type_ in function.types)
+        if math.prod(sizes) > MAX_ELEMENTS or self._live + size > self._limit:
+            what = f"An allocation of {' x '.join(map(str, sizes))} for {function.symbol.label}"
+            raise HalideError(past_memory_limit(what, self._live + size), function.symbol.source)
+        self._live += size
+        try:
+            yield
+        finally:
+            self._live -= size
 
 
 class Memory:
@@ -41,16 +69,8 @@ class Memory:
         folds: Mapping[int, int],
         lanes: int,
     ) -> "Memory":
-        """`extents` is the region that may be accessed and `sizes` the room that each dimension gets."""
-        if math.prod(sizes) * max(lanes, 1) > MAX_ELEMENTS:
-            raise HalideError(
-                f"{function.symbol.label} needs an allocation of {' x '.join(map(str, sizes))}, which is past the limit "
-                f"of {MAX_ELEMENTS:,} elements. Clamp the indices that it is read at.",
-                function.symbol.source,
-            )
-        order = [function.args.index(dim.var) for dim in function.schedule.storage] + [len(sizes)] * bool(lanes)
-        shape, axes = [[*sizes, lanes][d] for d in order], [order.index(d) for d in range(len(order))]
-        arrays = [np.full(shape, _JUNK, type_.dtype, order="F").transpose(axes) for type_ in function.types]
+        """`extents` may be accessed, and `sizes` is the room that each dimension gets."""
+        arrays = fresh_arrays(function, sizes, [lanes] * bool(lanes))
         memory = Memory(arrays, mins, UNWRITTEN)
         memory.extents, memory.folds, memory.has_lanes = list(extents), folds, bool(lanes)
         memory.tags = {d: np.zeros(arrays[0].shape, np.int64) for d in folds}

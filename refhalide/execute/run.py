@@ -1,124 +1,163 @@
-"""One replay from start to finish."""
+"""One replay from start to finish, on whichever engine suits it."""
 
+import contextlib
 import math
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from refhalide.execute import buffers
+from refhalide.execute.batch.loops import Batcher
+from refhalide.execute.batch.state import Batch
+from refhalide.execute.batch.storage import Storage
+from refhalide.execute.batch.survey import NeedsStepping, Survey
 from refhalide.execute.evaluation import Binding
 from refhalide.execute.findings import Finding
 from refhalide.execute.machine import Machine
 from refhalide.execute.memory import CLEAN, UNWRITTEN, Memory
-from refhalide.execute.statistics import FuncStats, Region, Replay
-from refhalide.execute.stepping import Stepper, note_allocation
+from refhalide.execute.statistics import Replay, note_allocation
+from refhalide.execute.stepping import Stepper
 from refhalide.execute.tracing import Listener, Tracer
-from refhalide.ir.errors import HalideError, show_point
-from refhalide.ir.expr import FuncSymbol, ImageSymbol
+from refhalide.ir.errors import show_point
+from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.limits import deep_recursion
 from refhalide.ir.program import Array, Request
+from refhalide.lower.graph import Target
 from refhalide.lower.lowering import lower
 from refhalide.lower.outline import outline
+from refhalide.lower.stages import Box
+from refhalide.lower.statements import LoopNest
 
 
 def replay(
-    request: Request, sanitize: bool = False, measure: bool = False, listeners: Sequence[Listener] = ()
+    request: Request,
+    sanitize: bool = False,
+    measure: bool = False,
+    listeners: Sequence[Listener] = (),
+    engine: Literal["auto", "batch", "step"] = "auto",
 ) -> Replay:
-    """Fills the request's outputs by running its schedule. With `sanitize`, the first fault is raised as a Finding."""
-    program, nest, tracer = request.program, lower(request.program), Tracer(request.program)
+    """Fills the request's outputs by running its schedule. With `sanitize`, the first fault is raised as a Finding.
+
+    `engine` only says which is tried first: whatever the batch engine cannot do, the stepping engine does.
+    """
+    program, nest = request.program, lower(request.program)
     with deep_recursion(), np.errstate(all="ignore"):
-        outputs = request.outputs if request.supplied else buffers.enlarged(nest, request)
-        bind = Binding(buffers.all_buffers(request, outputs), request.params)
-        machine = Machine(bind, sanitize, [*listeners, *[tracer] * tracer.is_wanted])
-        machine.stats = defaultdict(FuncStats)
-        if any(arrays[0].data.size for arrays in outputs.values()):
-            buffers.check_buffers(nest, request, outputs, bind)
-            machine.memory = {image: Memory([array.data], array.mins, None) for image, array in request.inputs.items()}
-            bounds = {}
-            for func, arrays in outputs.items():
-                shape = arrays[0].data.shape
-                machine.memory[func] = Memory(
-                    [a.data for a in arrays], arrays[0].mins, CLEAN if request.supplied else UNWRITTEN
-                )
-                bounds[func] = list(zip(arrays[0].mins, shape, strict=True))
-                note_allocation(machine.stats[func], program.functions[func], bounds[func], shape, 1)
-            if tracer.is_wanted:
-                required = {
-                    **nest.needed,
-                    **{each: box for each, box in nest.accessed.items() if each in program.images},
-                }
-                tracer.begin({target: buffers.region_of(box, bind) for target, box in required.items()})
-            for listener, func in [
-                (listener, func) for listener in machine.listeners for func in reversed(list(outputs))
-            ]:
-                listener.region("Begin realization", func, bounds[func])
-            Stepper(machine).run(nest.body)
-            for listener, func in [(listener, func) for listener in machine.listeners for func in outputs]:
-                listener.region("End realization", func, bounds[func])
-            if tracer.is_wanted:
-                tracer.end()
-            for func, arrays in request.outputs.items():
-                _deliver(machine, func, arrays)
+        run = _Run(request, nest, sanitize, listeners)
+        if any(arrays[0].data.size for arrays in run.outputs.values()):
+            buffers.check_buffers(nest, request, run.outputs, run.bind)
+            was_batched = engine != "step" and not run.listeners and run.in_batches(engine == "batch")
+            if not was_batched:
+                run.step_by_step()
+            run.crop()
+        stats = run.machine.stats
         for func, box in nest.needed.items() if measure else ():
-            machine.stats[func].needed = math.prod(max(0, extent) for extent in buffers.region_of(box, bind)[1])
+            stats[func].needed = math.prod(max(0, extent) for extent in buffers.region_of(box, run.bind)[1])
+    bind = run.bind
     return Replay(
-        {program.names[func]: machine.stats[func] for func in reversed(list(nest.needed))},
-        {program.names[image]: machine.stats[image].loads for image in program.images},
+        {program.names[func]: stats[func] for func in reversed(list(nest.needed))},
+        {program.names[image]: stats[image].loads for image in program.images},
         {program.names[func]: said for func, said in nest.notes.items()},
         nest.caveats,
+        run.engine,
         lambda: outline(nest, bind),
     )
 
 
-def _deliver(machine: Machine, func: FuncSymbol, arrays: Sequence[Array]) -> None:
-    """Crops an output to the size asked for, and checks that none of that is poison."""
-    memory, mins = machine.memory[func], arrays[0].mins
-    sides = zip(mins, memory.mins, arrays[0].data.shape, strict=True)
-    window: Any = (*[slice(low - first, low - first + extent) for low, first, extent in sides], ...)
-    for array, computed, shadow in zip(arrays, memory.arrays, memory.shadows, strict=True):
-        if machine.sanitize and shadow[window].any():
-            offset = np.argwhere(shadow[window].T)[0][::-1]
-            where, code = show_point(func.label, (offset + np.array(mins, int)).tolist()), shadow[window][tuple(offset)]
-            if code == UNWRITTEN:
-                raise Finding("poison", f"The output {where} was never written.", func.source)
-            cause = machine.poisons[code - 1]()
-            raise Finding(cause.kind, f"The output {where} is poison: {cause.message}", cause.source)
-        if computed is not array.data:
-            array.data[...] = computed[window]
+class _Run:
+    def __init__(self, request: Request, nest: LoopNest, sanitize: bool, listeners: Sequence[Listener]) -> None:
+        self._request, self._nest, self._sanitize, self._tracer = request, nest, sanitize, Tracer(request.program)
+        self.listeners = [*listeners, *[self._tracer] * self._tracer.is_wanted]
+        self.outputs = request.outputs if request.supplied else buffers.enlarged(nest, request)
+        self.bind = Binding(buffers.all_buffers(request, self.outputs), request.params)
+        self._start("step")
 
+    def _start(self, engine: str) -> Machine:
+        self.engine, self.machine = engine, Machine(self.bind, self._sanitize, self.listeners)
+        for func, arrays in self.outputs.items():
+            shape, function = arrays[0].data.shape, self._request.program.functions[func]
+            note_allocation(self.machine.stats[func], function, arrays[0].mins, shape, shape, 1)
+        return self.machine
 
-def query_bounds(request: Request, enlarge: bool = False) -> dict[ImageSymbol, Region]:
-    """What a replay would read of each image. Those that the request does not bind count as having no points.
+    def in_batches(self, even_if_slower: bool) -> bool:
+        """False if the stepping engine must run after all. The outputs are then as they were."""
+        try:
+            survey = Survey(self._nest.body, self.bind)
+        except NeedsStepping:
+            return False
+        if not (survey.pays or even_if_slower):
+            return False
+        shows_through = self._request.supplied and survey.skips_stores
+        saved = [
+            (array.data, array.data.copy()) for arrays in self.outputs.values() for array in arrays if shows_through
+        ]
+        # An index that is junk may be out of bounds without harm, and only tracking junk can tell.
+        for tracks_junk in dict.fromkeys([self._sanitize, True]):
+            with contextlib.suppress(NeedsStepping):
+                self._batches(survey, tracks_junk)
+                return True
+            for data, before in saved:
+                data[...] = before
+        return False
 
-    With `enlarge`, the outputs first grow as they would in `replay`.
-    """
-    nest, images = lower(request.program), request.program.images
-    absent = {
-        image: Array(np.zeros((0,) * image.dimensions, image.type.dtype), (0,) * image.dimensions) for image in images
-    }
-    known = absent | buffers.all_buffers(request, request.outputs)
-    regions: dict[ImageSymbol, Region] = {}
-    with deep_recursion(), np.errstate(all="ignore"):
-        if enlarge:
-            known |= buffers.all_buffers(request, buffers.enlarged(nest, replace(request, inputs=known)))
-        # What is read may depend on the input's own shape, as under a boundary condition.
-        for _ in range(_QUERY_ROUNDS):
-            bind, before = Binding(known, request.params), regions
-            regions = {image: buffers.region_of(nest.accessed.get(image, []), bind) for image in images}
-            for image in images.keys() - request.inputs.keys():
-                mins, extents = (
-                    regions[image] if image in nest.accessed else (known[image].mins, known[image].data.shape)
-                )
-                known[image] = Array(
-                    np.broadcast_to(np.zeros((), image.type.dtype), np.maximum(extents, 0).astype(int)), mins
-                )
-                regions[image] = buffers.constrained(nest, image, (mins, extents), Binding(known, request.params))
-            if regions == before:
-                return regions
-    raise HalideError("The regions that the inputs must cover do not settle: each depends on its own size.")
+    def _batches(self, survey: Survey, tracks_junk: bool) -> None:
+        storage: dict[Target, Storage] = {
+            image: Storage([array.data], array.mins, array.data.shape, is_input=True)
+            for image, array in self._request.inputs.items()
+        }
+        for func, arrays in self.outputs.items():
+            junk = [np.full_like(array.data, not self._request.supplied, bool) for array in arrays if tracks_junk]
+            storage[func] = Storage([array.data for array in arrays], arrays[0].mins, arrays[0].data.shape, junk=junk)
+        Batcher(self._start("batch"), survey, Batch([1] * survey.whole.depth, storage, tracks_junk)).run(
+            self._nest.body
+        )
+        if self._sanitize and any(
+            junk[self._window(func)].any() for func in self.outputs for junk in storage[func].junk
+        ):
+            raise NeedsStepping
 
+    def step_by_step(self) -> None:
+        machine, request, nest = self._start("step"), self._request, self._nest
+        machine.memory = {image: Memory([array.data], array.mins, None) for image, array in request.inputs.items()}
+        if self._tracer.is_wanted:
+            required: dict[Target, Box] = dict(nest.needed.items())
+            required |= {each: box for each, box in nest.accessed.items() if each in request.inputs}
+            self._tracer.begin({target: buffers.region_of(box, self.bind) for target, box in required.items()})
+        for func, arrays in reversed(list(self.outputs.items())):
+            machine.memory[func] = Memory(
+                [a.data for a in arrays], arrays[0].mins, CLEAN if request.supplied else UNWRITTEN
+            )
+            self._tell("Begin realization", func, arrays[0])
+        Stepper(machine).run(nest.body)
+        for func, arrays in self.outputs.items():
+            self._tell("End realization", func, arrays[0])
+        if self._tracer.is_wanted:
+            self._tracer.end()
+        for func in self.outputs if self._sanitize else ():
+            self._check_for_poison(func)
 
-_QUERY_ROUNDS = 16
+    def _tell(self, event: str, func: FuncSymbol, array: Array) -> None:
+        for listener in self.listeners:
+            listener.region(event, func, list(zip(array.mins, array.data.shape, strict=True)))
+
+    def _window(self, func: FuncSymbol) -> Any:
+        """The part of an enlarged output that was asked for."""
+        asked = self._request.outputs[func][0]
+        sides = zip(asked.mins, self.outputs[func][0].mins, asked.data.shape, strict=True)
+        return (*[slice(low - first, low - first + extent) for low, first, extent in sides], ...)
+
+    def _check_for_poison(self, func: FuncSymbol) -> None:
+        for shadow in [shadow[self._window(func)] for shadow in self.machine.memory[func].shadows]:
+            if shadow.any():
+                offset = np.argwhere(shadow.T)[0][::-1]
+                where = show_point(func.label, (offset + np.array(self._request.outputs[func][0].mins, int)).tolist())
+                if (code := shadow[tuple(offset)]) == UNWRITTEN:
+                    raise Finding("poison", f"The output {where} was never written.", func.source)
+                cause = self.machine.poisons[code - 1]()
+                raise Finding(cause.kind, f"The output {where} is poison: {cause.message}", cause.source)
+
+    def crop(self) -> None:
+        for func, arrays in self._request.outputs.items():
+            for asked, computed in zip(arrays, self.outputs[func], strict=True):
+                if computed is not asked:
+                    asked.data[...] = computed.data[self._window(func)]

@@ -1,8 +1,14 @@
 """What a replay counted."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from refhalide.ir.program import Function
 
 # Mins and extents.
 Region = tuple[tuple[int, ...], tuple[int, ...]]
@@ -32,8 +38,52 @@ class Replay:
     inputs: dict[str, int]
     notes: dict[str, Sequence[str]]
     caveats: Sequence[str]
+    engine: str
     _outline: Callable[[], str] = field(repr=False)
 
     @cached_property
     def outline(self) -> str:
         return self._outline()
+
+
+def _biggest(
+    extents: Sequence[Any], others: Sequence[Any], active: Any
+) -> tuple[tuple[int, ...], tuple[int, ...]] | None:
+    """Of several iterations at once, the extents and `others` of the first active one with the most points."""
+    if active is True and not any(each.__class__ is np.ndarray for each in (*extents, *others)):
+        return tuple([max(0, extent) for extent in extents]), tuple(others)
+    sizes = [np.maximum(0, extent) for extent in extents]
+    points = np.where(active, math.prod(sizes), -1)
+    if points.max() < 0:
+        return None
+    best = np.unravel_index(points.argmax(), points.shape)
+
+    def there(value: Any) -> int:
+        where = best or (0,) * np.ndim(value)
+        return int(value[tuple(np.minimum(where, np.subtract(value.shape, 1)))] if np.ndim(value) else value)
+
+    return tuple(map(there, sizes)), tuple(map(there, others))
+
+
+def larger(region: Region | None, mins: Sequence[Any], extents: Sequence[Any], active: Any = True) -> Region | None:
+    found = _biggest(extents, mins, active)
+    return region if found is None or (region and math.prod(region[1]) >= math.prod(found[0])) else (found[1], found[0])
+
+
+def note_allocation(
+    stats: FuncStats,
+    function: Function,
+    mins: Sequence[Any],
+    extents: Sequence[Any],
+    sizes: Sequence[Any],
+    copies: int,
+    active: Any = True,
+) -> None:
+    """`copies` counts the lanes and ring buffers that hold one each at the same time."""
+    stats.allocated = larger(stats.allocated, mins, extents, active)
+    if found := _biggest(sizes, (), active):
+        if stats.allocation is None or math.prod(found[0]) > math.prod(stats.allocation):
+            stats.allocation = found[0]
+        stats.peak_bytes = max(
+            stats.peak_bytes, math.prod(found[0]) * copies * sum(type_.bytes for type_ in function.types)
+        )

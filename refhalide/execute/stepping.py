@@ -1,66 +1,26 @@
 """The stepping engine. It defines the order of events: loops count up, and the lanes of a vector go together."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from refhalide.execute.engine import Engine, mins_and_extents, prefetched
 from refhalide.execute.evaluation import Values
-from refhalide.execute.machine import LANES, Machine, Run, lane_count, one_lane
+from refhalide.execute.machine import LANES, Run, lane_count, one_lane
 from refhalide.execute.memory import Memory
 from refhalide.execute.races import RaceLog
-from refhalide.execute.statistics import FuncStats, Region
+from refhalide.execute.statistics import larger, note_allocation
 from refhalide.execute.stores import StoreRunner
 from refhalide.execute.tracing import Bounds
 from refhalide.ir.errors import HalideError
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.printing import show_value
-from refhalide.ir.program import Function
-from refhalide.ir.schedule import LoopKind, PrefetchBoundStrategy
+from refhalide.ir.schedule import LoopKind
 from refhalide.lower import statements as st
-from refhalide.lower.stages import Box
 
 
-class Stepper:
-    """Turns each statement into a function of the slots, once, and then calls those."""
-
-    def __init__(self, machine: Machine) -> None:
-        self._machine = machine
-
-    def run(self, body: st.Block) -> None:
-        run = self._block(body)
-        values = self._machine.values
-        for slot, step in self._machine.frames[0].steps:
-            values[slot] = step(values)
-        run(values)
-
-    def _block(self, body: st.Block) -> Run:
-        runs = [self._statement(statement) for statement in body]
-
-        def block(values: Values) -> None:
-            for run in runs:
-                run(values)
-
-        return runs[0] if len(runs) == 1 else block
-
-    def _statement(self, statement: st.Statement) -> Run:
-        match statement:
-            case st.For():
-                return self._for(statement)
-            case st.If():
-                return self._if(statement)
-            case st.Realize():
-                return self._realize(statement)
-            case st.Produce() | st.Consume():
-                return self._phase(statement)
-            case st.Store():
-                return StoreRunner(self._machine, statement).run
-            case st.Check():
-                return self._check(statement)
-            case st.Prefetch():
-                return self._prefetch(statement)
-
+class Stepper(Engine):
     def _for(self, loop: st.For) -> Run:
         machine = self._machine
         first, last = machine.slot(loop.min), machine.slot(loop.max)
@@ -92,20 +52,19 @@ class Stepper:
         return run
 
     def _if(self, branch: st.If) -> Run:
-        condition = self._machine.bind(branch.condition)
-        if condition.op == "const":
-            return self._block(branch.then if condition.data else branch.otherwise)
-        assert not branch.otherwise, "only a specialization has an else, and its condition is fixed for the run"
-        slot, then = self._machine.slot(condition), self._block(branch.then)
+        slot, then = self._machine.slot(branch.condition), self._block(branch.then)
         return lambda values: _run_where(values[slot], then, values)
 
-    def _box(self, box: Box) -> list[tuple[int, int]]:
-        return [(self._machine.slot(low), self._machine.slot(high)) for low, high in box]
+    def _store(self, store: st.Store) -> Run:
+        return StoreRunner(self._machine, store).run
 
     def _realize(self, realize: st.Realize) -> Run:
         machine, function = self._machine, realize.function
         func, box = function.symbol, self._box(realize.box)
-        size_slots, copies = [machine.slot(size) for size in realize.extents], machine.bind.number(realize.copies)
+        size_slots, copies = (
+            [machine.slot(size) for size in realize.extents],
+            machine.bind.number(realize.copies) * machine.lanes_around(),
+        )
         folds = {d: machine.bind.number(fold) for d, fold in realize.folds.items()}
         machine.depths[func] = len(machine.frames)
         lane_slot = machine.lane_slots[func] = machine.new_slot(0)
@@ -114,23 +73,23 @@ class Stepper:
         memoized: dict[tuple[tuple[int, int], ...], Memory] = {}
 
         def run(values: Values) -> None:
-            lanes, bounds = lane_count(values), _bounds(box, values)
-            sizes = [max(0, _largest(values[slot])) for slot in size_slots]
-            extents = [_largest(values[high] - values[low]) + 1 for low, high in box]
-            mins = [values[low] for low, _ in box]
-            memory = memoized.get(tuple(bounds)) or Memory.allocate(
-                function, mins, extents, [max(1, size) for size in sizes], folds, lanes
-            )
-            if function.schedule.memoized and not lanes:
-                memoized[tuple(bounds)] = memory
-            values[lane_slot] = np.arange(lanes) if lanes else 0
-            machine.memory[func] = memory
-            note_allocation(stats, function, bounds, sizes, max(lanes, 1) * copies)
-            self._tell("Begin realization", func, bounds)
-            body(values)
-            self._tell("End realization", func, bounds)
-
-            del machine.memory[func]
+            lanes, bounds, (mins, extents) = lane_count(values), _bounds(box, values), mins_and_extents(box, values)
+            sizes = [values[slot] for slot in size_slots]
+            room = [max(1, _largest(size)) for size in sizes]
+            note_allocation(stats, function, mins, extents, sizes, copies)
+            with machine.budget.holding(function, room, lanes or 1):
+                memory = memoized.get(tuple(bounds))
+                memory = memory or Memory.allocate(
+                    function, mins, [_largest(each) for each in extents], room, folds, lanes
+                )
+                if function.schedule.memoized and not lanes:
+                    memoized[tuple(bounds)] = memory
+                values[lane_slot] = np.arange(lanes) if lanes else 0
+                machine.memory[func] = memory
+                self._tell("Begin realization", func, bounds)
+                body(values)
+                self._tell("End realization", func, bounds)
+                del machine.memory[func]
 
         return run
 
@@ -143,7 +102,7 @@ class Stepper:
         def run(values: Values) -> None:
             bounds = _bounds(box, values)
             if event == "Produce":
-                stats.computed = _larger(stats.computed, bounds)
+                stats.computed = larger(stats.computed, *mins_and_extents(box, values))
             self._tell(event, func, bounds)
             if event == "Consume" or machine.memory[func].holds != bounds:
                 body(values)
@@ -173,24 +132,13 @@ class Stepper:
         return run
 
     def _prefetch(self, prefetch: st.Prefetch) -> Run:
-        """It changes no value. It counts the elements that its strategy would fetch."""
         machine, box = self._machine, self._box(prefetch.box)
 
         def run(values: Values) -> None:
-            memory, count = machine.memory[prefetch.target], 1
-            for (low, extent), first, room in zip(_bounds(box, values), memory.mins, memory.extents, strict=True):
-                start, stop = (
-                    min(max(end, _largest(first)), _largest(first) + room - 1) for end in (low, low + extent - 1)
-                )
-                if prefetch.strategy is PrefetchBoundStrategy.Clamp:
-                    extent = stop - start + 1
-                elif prefetch.strategy is PrefetchBoundStrategy.GuardWithIf and (start, stop) != (
-                    low,
-                    low + extent - 1,
-                ):
-                    extent = 0
-                count *= max(0, extent)
-            machine.stats[prefetch.target].prefetched += count
+            memory, lane = machine.memory[prefetch.target], values[machine.lane_slots.get(prefetch.target, LANES)]
+            mins = [low[lane] if low.__class__ is np.ndarray else low for low in memory.mins]
+            counts = prefetched(prefetch.strategy, box, values, mins, memory.extents)
+            machine.stats[prefetch.target].prefetched += int(np.broadcast_to(counts, lane_count(values) or 1).sum())
 
         return run
 
@@ -226,19 +174,3 @@ def _largest(value: Any) -> int:
 def _bounds(box: Sequence[tuple[int, int]], values: Values) -> list[tuple[int, int]]:
     lows = [-_largest(-values[low]) for low, _ in box]
     return [(low, _largest(values[high]) - low + 1) for low, (_, high) in zip(lows, box, strict=True)]
-
-
-def _larger(region: Region | None, bounds: Bounds) -> Region:
-    extents = tuple([max(0, extent) for _, extent in bounds])
-    return (
-        region
-        if region and math.prod(region[1]) >= math.prod(extents)
-        else (tuple([low for low, _ in bounds]), extents)
-    )
-
-
-def note_allocation(stats: FuncStats, function: Function, bounds: Bounds, sizes: Sequence[int], copies: int) -> None:
-    stats.allocated = _larger(stats.allocated, bounds)
-    size = math.prod(sizes) * copies * sum(type_.bytes for type_ in function.types)
-    if stats.allocation is None or size > stats.peak_bytes:
-        stats.allocation, stats.peak_bytes = tuple(sizes), size

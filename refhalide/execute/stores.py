@@ -48,7 +48,7 @@ class StoreRunner:
         at_point = alg.Substitution({var: machine.bind(value) for var, value in store.point.items()})
 
         def lowered(terms: Sequence[Term]) -> list[Term]:
-            return [at_point(machine.bind(term)) for term in terms]
+            return [machine.bind(at_point(machine.bind(term))) for term in terms]
 
         self._site, self._results, self._defined = (
             lowered(self._stage.site),
@@ -106,13 +106,13 @@ class StoreRunner:
                 )
                 return term.type.dtype.type(0)
             value = memory.arrays[element][index]
-            stats.loads += lane_count(values) or 1
+            lanes = lane_count(values)
+            stats.loads += int(np.count_nonzero(np.broadcast_to(active & values[self._live], lanes))) if lanes else 1
             if memory.shadows:
                 self._inspect(values, term, memory, point, index)
             if inside is not True and not _all(inside):
                 self._outside(values, term, memory, point, np.logical_not(inside) & active)
             if active is not True and not _all(active):
-                stats.loads -= int(np.count_nonzero(np.logical_not(active)))
                 masked = self._poisoned(values, "poison", target, point, ~active, "which a predicate masked off")
                 self._poison[term] = np.where(active, self._poison.get(term, CLEAN), masked)
                 value = np.where(active, value, term.type.dtype.type(0))
@@ -197,13 +197,13 @@ class StoreRunner:
             for lane in range(lanes):
                 self.run(one_lane(values, lane))
             return
-        if not _any(values[self._live]) or not (self._enabled.reads or _any(values[slots[self._enabled]])):
+        if not _any(values[self._live]):
             return
         poison = self._poison = {}
         self._shared_reads = []
         for slot, step in self._steps:
             values[slot] = step(values)
-        enabled = values[slots[self._enabled]]
+        enabled = values[slots[self._enabled]] & values[self._live]
         if poison:
             self._spread(values)
         for effect in self._effects:
@@ -303,12 +303,11 @@ class StoreRunner:
         for load, frames, at, place in self._shared_reads:
             address = (*load.data, *[_at(each, lane) for each in place])
             for frame in frames:
-                rival = frame.races and frame.races.read(address, _at(values[frame.slot], lane))
+                rival = frame.races.read(address, _at(values[frame.slot], lane)) if frame.races else None
                 clashes.append((frame, rival, "read", load.data[0], at))
         for frame in self._logs:
-            rival = frame.races and frame.races.write(
-                (self._func, element, *index), _at(values[frame.slot], lane), value
-            )
+            address = (self._func, element, *index)
+            rival = frame.races.write(address, _at(values[frame.slot], lane), value) if frame.races else None
             clashes.append((frame, rival, "stored to", self._func, point))
         for frame, rival, verb, target, at in clashes:
             if rival is not None and frame.loop:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from refhalide.ir.expr import ImageSymbol, Load
-from refhalide.ir.limits import MAX_ELEMENTS
+from refhalide.ir.limits import MAX_ELEMENTS, memory_limit, past_memory_limit
 from refhalide.ir.program import Array
 from refhalide.ir.types import ScalarType, type_of_dtype
 from refhalide.lang.coercion import constant
@@ -72,6 +72,8 @@ class Buffer:
         sizes = [operator.index(size) for size in sizes]
         if min(sizes, default=0) < 0 or math.prod(sizes) > MAX_ELEMENTS:
             raise misuse(f"A buffer of size {sizes} is refused: it may have from 0 to {MAX_ELEMENTS:,} elements.")
+        if (size := math.prod(sizes) * type_.dtype.itemsize) > memory_limit():
+            raise misuse(past_memory_limit(f"A buffer of size {sizes}", size))
         order = list(range(len(sizes)) if storage_order is None else storage_order)
         self._data = np.zeros([sizes[d] for d in order], type_.dtype, order="F").transpose(np.argsort(order).tolist())
         self._mins, self._type, self._name = (0,) * len(sizes), type_, name

@@ -99,7 +99,8 @@ class Emitter:
         if choice.branches and choice.branches[0][1] is None:
             failing = choice.branches[0][0]
             raise ScheduleError(
-                f"{choice.stage.title}.specialize_fail is refused: no specialize comes before it. {failing.failure}",
+                f"{choice.stage.title}.specialize_fail is refused: no specialization of {choice.stage.title} comes before it. "
+                f" {failing.failure}",
                 failing.source,
             )
         for branch, taken in reversed(choice.branches):
@@ -137,7 +138,18 @@ class Emitter:
         if loop.name == OUTERMOST and loop.device is None and len(site.nests) == 1:
             return _when(entered, (body, accesses), False)
 
-        return _when(entered, ([st.For(loop, str(site), site.var, low, high, body)], accesses), False)
+        return _when(
+            entered,
+            (
+                [
+                    st.For(
+                        loop, str(site), site.var, low, high, tuple(nest.production.func for nest in site.nests), body
+                    )
+                ],
+                accesses,
+            ),
+            False,
+        )
 
     def _entry_condition(self, site: Site) -> Term:
         """Where a stage leaves the loops that it shares, it keeps to its own part of them."""
@@ -172,10 +184,10 @@ class Emitter:
         store = st.Store(
             stage,
             {stage.variables[name]: value for name, value in point.items()},
-            alg.both(*map(resolve, iteration.stores), *[c for c in alg.conjuncts(stage.predicate) if c.reads]),
+            alg.both(*[c for c in alg.conjuncts(stage.predicate) if c.reads]),
             alg.both(*map(resolve, iteration.loads)),
             alg.both(*map(resolve, iteration.blends), *self._inside_window(nest, point)),
-            survives(nest, self._regions),
+            alg.both(*map(resolve, iteration.stores), survives(nest, self._regions)),
             nest.schedule.atomic,
         )
         at_point, blended = (
@@ -274,7 +286,7 @@ class Emitter:
                 and (request.target is nest.production.func or not set(stored) & set(list(site.outwards())[1:]))
             ):
                 raise ScheduleError(
-                    f"{nest.stage.title}.prefetch is refused: {request.target.label} is not yet computed at {site}.",
+                    f"{nest.stage.title}.prefetch is refused: {request.target.label} is not yet allocated and computed at {site}.",
                     request.source,
                 )
             if box is not None and (var := loops[start][0].var):

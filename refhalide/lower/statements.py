@@ -14,12 +14,14 @@ from refhalide.lower.terms import Term
 
 @dataclass(frozen=True, eq=False)
 class For:
+    """`writes` are the Funcs whose loop this is."""
+
     loop: Loop
     title: str
     var: Term
     min: Term
     max: Term
-
+    writes: tuple[FuncSymbol, ...]
     body: "Block"
 
 
@@ -60,8 +62,8 @@ class Consume:
 class Store:
     """One point of a stage, with its variables at `point`.
 
-    Nothing is stored unless `enabled`. Loads give zero unless `loads`. Unless `takes_effect`, the store happens and
-    leaves the old value, as a blend does. If no lane is `live`, it does not happen at all.
+    Nothing happens unless `live`, and nothing is stored unless `enabled`, which may read memory. Loads give zero
+    unless `loads`. Unless `takes_effect`, the store happens and leaves the old value, as a blend does.
     """
 
     stage: Stage

@@ -38,6 +38,9 @@ def _survives(nest: Nest, tail: Tail, regions: Regions) -> Term:
             if site.loop.kind is LoopKind.VECTORIZED and site.var in inner.free:
                 return TRUE
             whole[site.var] = low, high
+    for site in sites:
+        if site.var and nest.loops[site].kind is LoopKind.VECTORIZED:
+            whole[site.var] = regions.loop_range(site)
     wanted = alg.le(sweep([(mask, mask)], whole)[0][0], ZERO)
     if any(atom.op != "symbol" for atom in alg.parts(inner)[0]) and not is_one_tile:
         return TRUE

@@ -1,0 +1,192 @@
+"""A store's terms, evaluated over one piece, along with where their values are junk."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from refhalide.execute.batch.indices import Affine, Clamped, in_closed_form, spelled_out
+from refhalide.execute.batch.pieces import Piece, Scattered
+from refhalide.execute.batch.state import Batch, CannotDefer
+from refhalide.execute.batch.storage import Access
+from refhalide.execute.batch.survey import NeedsStepping
+from refhalide.execute.evaluation import as_index, constant_value, step_for, typed
+from refhalide.execute.kernels import kernel_for
+from refhalide.lower import algebra as alg
+from refhalide.lower.terms import EFFECTS, Term, walk
+
+ByTurn = Callable[[int], Any]
+
+
+class Formula:
+    """The terms in order, each with the operands that nothing after it needs, so that their arrays can be freed."""
+
+    def __init__(self, roots: Sequence[Term], sanitize: bool) -> None:
+        self.terms, self.sanitize = walk(roots), sanitize
+        self.loaded = [term.data[0] for term in self.terms if term.op == "load" and term.reads]
+        self.has_effects = any(term.op in EFFECTS for term in self.terms)
+        plain = [term for term in self.terms if term.args and term.op != "load" and term.op not in EFFECTS]
+        self.steps = {term: step_for(term, range(len(term.args))) for term in plain}
+        last_use = {arg: term for term in self.terms for arg in term.args if arg.reads and arg not in roots}
+        self.spent: dict[Term, list[Term]] = {}
+        for arg, user in last_use.items():
+            self.spent.setdefault(user, []).append(arg)
+
+
+class Evaluation:
+    """Everything is computed at once, except what reads a Func that a deferred loop writes: `advance` does that."""
+
+    def __init__(
+        self, formula: Formula, batch: Batch, piece: Piece | Scattered, point: Mapping[Term, Any], has_loads: bool
+    ) -> None:
+        self._formula, self._batch, self._piece, self._has_loads = formula, batch, piece, has_loads
+        self._values: dict[Term, Any] = dict(point)
+        self._junk: dict[Term, Any] = {}
+        self._carried: set[Term] = set()
+        self._later: list[tuple[Term, ByTurn]] = []
+        carried_funcs = batch.deferral.carried if batch.deferral else ()
+        for term in formula.terms:
+            if term.op == "const":
+                self._values[term] = constant_value(term)
+            elif term.op == "symbol":
+                continue
+            elif carried_funcs and (
+                (term.op == "load" and term.data[0] in carried_funcs) or self.is_carried(term.args)
+            ):
+                if term.op == "load" and self.is_carried(term.args):
+                    raise CannotDefer
+                self._later.append((term, self._load(term, True) if term.op == "load" else self._operation(term, True)))
+                self._carried.add(term)
+            else:
+                self._values[term] = self._now(term)
+                for spent in formula.spent.get(term, ()):
+                    del self._values[spent]
+
+    def _now(self, term: Term) -> Any:
+        if term.op == "load":
+            return self._load(term, False)(0)
+        if alg.is_index(term):
+            closed = in_closed_form(term, [self._values[arg] for arg in term.args])
+            if closed is not None:
+                return closed
+        return self._operation(term, False)(0)
+
+    def advance(self, turn: int) -> None:
+        values = self._values
+        for term, compute in self._later:
+            values[term] = compute(turn)
+
+    def is_carried(self, terms: Sequence[Term]) -> bool:
+        return not self._carried.isdisjoint(terms)
+
+    def index(self, term: Term) -> Any:
+        value = self._values[term]
+        return value if value.__class__ in (Affine, Clamped) else as_index(value)
+
+    def by_turn(self, value: Any, in_turn: bool = True) -> ByTurn:
+        """A value that is known for the whole piece, as one iteration of the deferred loop sees it."""
+        if not (in_turn and self._batch.deferral and value.__class__ is np.ndarray and value.ndim):
+            return lambda turn: value
+        rows: ByTurn = (
+            value if len(value) > 1 else np.broadcast_to(value, (self._piece.shape[0], *value.shape[1:]))
+        ).__getitem__
+        return rows
+
+    def getter(self, term: Term, in_turn: bool = True) -> ByTurn:
+        """The term's value in its own numpy type."""
+        values = self._values
+        if term in self._carried:
+            return lambda turn: values[term]
+        return self.by_turn(typed(term, spelled_out(values[term])), in_turn)
+
+    def junk(self, term: Term, turn: int | None = None) -> Any:
+        """Where the term's value is junk, or None if it is good throughout."""
+        junk = self._junk.get(term)
+        return junk if junk is None or turn is None or term in self._carried else self.by_turn(junk)(turn)
+
+    def _operation(self, term: Term, in_turn: bool) -> ByTurn:
+        if not term.reads:
+            value = self._formula.steps[term]([spelled_out(self._values[arg]) for arg in term.args])
+            return lambda turn: value
+        getters = [self.getter(arg, in_turn) for arg in term.args]
+        kernel = (
+            self._effect(term)
+            if term.op in EFFECTS
+            else kernel_for(term.op, term.type, tuple([arg.type for arg in term.args]))
+        )
+        if not self._batch.tracks_junk and len(getters) == 2:
+            left, right = getters
+            return lambda turn: kernel(left(turn), right(turn))
+
+        def compute(turn: int) -> Any:
+            operands = [getter(turn) for getter in getters]
+            if self._junk:
+                self._junk[term] = _spread(
+                    term, operands, [self.junk(arg, turn if in_turn else None) for arg in term.args]
+                )
+            return kernel(*operands)
+
+        return compute
+
+    def _effect(self, term: Term) -> Callable[..., Any]:
+        def checked(first: Any, second: Any, *rest: Any) -> Any:
+            holds = (
+                first if term.op == "require" else (second <= first) & (first <= rest[0]) | (not self._formula.sanitize)
+            )
+            junk = self._junk.get(term)
+            if not np.all(holds if junk is None else holds | junk):
+                raise NeedsStepping
+            return second if term.op == "require" else first
+
+        return checked
+
+    def _load(self, term: Term, in_turn: bool) -> ByTurn:
+        (target, element), piece, junks = term.data, self._piece, self._junk
+        if not self._has_loads and term.reads:
+            if self._batch.tracks_junk:
+                junks[term] = np.True_
+            return lambda turn: term.type.dtype.type(0)
+        point = [self.index(arg) for arg in term.args]
+        storage, plain_point = self._batch.storage[target].without_clamps(point)
+        index, outside = storage.locate(plain_point, piece)
+        inherited = _either([junks.get(arg) for arg in term.args])
+        if outside is not None and (inherited is None or np.any(outside & ~inherited)):
+            raise NeedsStepping
+        read = Access(storage.arrays[element], index, piece.shape, in_turn).read
+        if not storage.junk and inherited is None:
+            return read
+        shadow = Access(storage.junk[element], index, piece.shape, in_turn) if storage.junk else None
+        tags = [
+            (Access(array, index, piece.shape, in_turn), self.by_turn(spelled_out(point[d]), in_turn))
+            for d, array in storage.tags.items()
+        ]
+        from_index = self.by_turn(inherited, in_turn)
+
+        def load(turn: int) -> Any:
+            found = [
+                from_index(turn),
+                shadow and shadow.read(turn),
+                *[held.read(turn) != wanted(turn) for held, wanted in tags],
+            ]
+            junk = _either([each for each in found if each is not None and each.any()])
+            if junk is not None or term in junks:
+                junks[term] = None if junk is None else np.array(junk)
+            return read(turn)
+
+        return load
+
+
+def _either(junks: Sequence[Any]) -> Any:
+    present = [junk for junk in junks if junk is not None]
+    return reduce(np.logical_or, present) if present else None
+
+
+def _spread(term: Term, operands: Sequence[Any], junks: Sequence[Any]) -> Any:
+    """Junk follows the operands, except from an arm that is not chosen."""
+    if term.op not in ("select", "mux") or all(junk is None for junk in junks[1:]):
+        return _either(junks)
+    arms = [np.False_ if junk is None else junk for junk in junks[1:]]
+    cases = [operands[0] == (1 if term.op == "select" else i) for i in range(len(arms) - 1)]
+    junk = _either([junks[0], np.select(cases, arms[:-1], arms[-1]) if cases else arms[0]])
+    return junk if junk.any() else None

@@ -1,0 +1,162 @@
+"""Running a nest a batch at a time. A loop's variable is an array along its own axis, and so is all that depends on it."""
+
+from typing import Any
+
+import numpy as np
+
+from refhalide.execute.batch.pieces import along
+from refhalide.execute.batch.state import Batch, CannotDefer, Deferral
+from refhalide.execute.batch.storage import Storage
+from refhalide.execute.batch.stores import BatchStore
+from refhalide.execute.batch.survey import BATCH_POINTS, Mode, NeedsStepping, Survey
+from refhalide.execute.engine import Engine, mins_and_extents, prefetched
+from refhalide.execute.evaluation import Values
+from refhalide.execute.machine import Machine, Run
+from refhalide.execute.memory import fresh_arrays
+from refhalide.execute.statistics import larger, note_allocation
+from refhalide.lower import algebra as alg
+from refhalide.lower import statements as st
+
+
+class Batcher(Engine):
+    def __init__(self, machine: Machine, survey: Survey, batch: Batch) -> None:
+        super().__init__(machine)
+        self._survey, self._batch = survey, batch
+        self._accumulating = 0
+
+    def _for(self, loop: st.For) -> Run:
+        machine, batch, plan = self._machine, self._batch, self._survey.plans[loop]
+        first, extent = machine.slot(loop.min), machine.slot(alg.extent(loop.min, loop.max))
+        axis, frame = len(machine.frames) - 1, machine.enter(loop)
+        body, mode = self._block(loop.body), plan.mode
+        machine.leave()
+
+        def together(values: Values, start: int, count: int) -> None:
+            offsets = start if count == 1 else along(axis, np.arange(start, start + count), len(batch.shape))
+            batch.shape[axis], held = count, len(batch.masks)
+            try:
+                if values[extent].__class__ is np.ndarray and values[extent].min() < start + count:
+                    batch.masks.append(offsets < values[extent])
+                values[frame.slot] = values[first] + offsets
+                for slot, step in frame.steps:
+                    values[slot] = step(values)
+                body(values)
+            finally:
+                batch.shape[axis], batch.masks[held:] = 1, []
+
+        def deferred(values: Values, start: int, count: int) -> None:
+            deferral = batch.deferral = Deferral(axis, plan.carried)
+            try:
+                together(values, start, count)
+            finally:
+                batch.deferral = None
+            for add in deferral.counts:
+                add()
+            edges = sorted({edge for low, high, _ in deferral.jobs for edge in (low, high)})
+            for low, high in zip(edges, edges[1:], strict=False):
+                jobs = [(job, begin) for begin, end, job in deferral.jobs if begin <= low < end]
+                for turn in range(low, high):
+                    for job, begin in jobs:
+                        job(turn - begin)
+
+        def run(values: Values) -> None:
+            nonlocal mode
+            total, done = _largest(values[extent], batch.active), 0
+            while done < total:
+                room = (
+                    1 if mode is Mode.IN_TURN else max(1, int(BATCH_POINTS / (batch.size * plan.points_per_iteration)))
+                )
+                # A sequential loop's plan must be whole before any of it runs, and an accumulation must keep its order.
+                whole = batch.deferral or (mode is Mode.ACCUMULATED and self._accumulating)
+                count = total if whole else min(room, total - done)
+                self._accumulating += mode is Mode.ACCUMULATED and count > 1
+                try:
+                    (deferred if mode is Mode.DEFERRED and count > 1 else together)(values, done, count)
+                    done += count
+                except CannotDefer:
+                    if mode is not Mode.DEFERRED:
+                        raise
+                    mode = Mode.IN_TURN
+                finally:
+                    self._accumulating -= mode is Mode.ACCUMULATED and count > 1
+
+        return run
+
+    def _if(self, branch: st.If) -> Run:
+        slots, then = [self._machine.slot(part) for part in alg.conjuncts(branch.condition)], self._block(branch.then)
+        masks = self._batch.masks
+
+        def run(values: Values) -> None:
+            if all(np.any(values[slot]) for slot in slots):
+                held = len(masks)
+                masks.extend([values[slot] for slot in slots if values[slot].__class__ is np.ndarray])
+                then(values)
+                del masks[held:]
+
+        return run
+
+    def _realize(self, realize: st.Realize) -> Run:
+        machine, batch, function = self._machine, self._batch, realize.function
+        box, size_slots = self._box(realize.box), [machine.slot(size) for size in realize.extents]
+        folds = {d: machine.bind.number(fold) for d, fold in realize.folds.items()}
+        copies = machine.bind.number(realize.copies) * machine.lanes_around()
+        body, stats = self._block(realize.body), machine.stats[function.symbol]
+        stats.folds |= {function.args[d]: fold for d, fold in folds.items()}
+
+        def run(values: Values) -> None:
+            active, (mins, extents) = batch.active(), mins_and_extents(box, values)
+            if not np.any(active):
+                return
+            sizes = [values[slot] for slot in size_slots]
+            note_allocation(stats, function, mins, extents, sizes, copies, active)
+            axes = [axis for axis in reversed(range(len(batch.shape))) if batch.shape[axis] > 1]
+            room = [max(1, _largest(size, batch.active)) for size in sizes]
+            with machine.budget.holding(function, room, batch.size):
+                arrays = fresh_arrays(function, room, [batch.shape[axis] for axis in axes])
+                storage = batch.storage[function.symbol] = Storage(arrays, mins, extents, axes, folds)
+                if batch.tracks_junk:
+                    storage.junk = [np.ones_like(array, bool) for array in arrays]
+                    storage.tags = {d: np.zeros_like(arrays[0], np.int32) for d in folds}
+                body(values)
+                del batch.storage[function.symbol]
+
+        return run
+
+    def _phase(self, phase: st.Produce | st.Consume) -> Run:
+        body, stats = self._block(phase.body), self._machine.stats[phase.function.symbol]
+        if isinstance(phase, st.Consume):
+            return body
+        box = self._box(phase.box)
+
+        def run(values: Values) -> None:
+            stats.computed = larger(stats.computed, *mins_and_extents(box, values), self._batch.active())
+            body(values)
+
+        return run
+
+    def _store(self, store: st.Store) -> Run:
+        return BatchStore(self._machine, self._batch, store, store in self._survey.accumulating).run
+
+    def _check(self, check: st.Check) -> Run:
+        condition = self._machine.slot(check.condition)
+
+        def run(values: Values) -> None:
+            if np.any(np.logical_not(values[condition]) & self._batch.active()):
+                raise NeedsStepping
+
+        return run
+
+    def _prefetch(self, prefetch: st.Prefetch) -> Run:
+        batch, box, stats = self._batch, self._box(prefetch.box), self._machine.stats[prefetch.target]
+
+        def run(values: Values) -> None:
+            storage = batch.storage[prefetch.target]
+            counts = prefetched(prefetch.strategy, box, values, storage.mins, storage.extents) * batch.active()
+            total = int(np.broadcast_to(counts, batch.shape).sum())
+            batch.count(lambda: setattr(stats, "prefetched", stats.prefetched + total))
+
+        return run
+
+
+def _largest(value: Any, active: Any) -> int:
+    return int(value if value.__class__ is not np.ndarray else np.where(active(), value, 0).max())

@@ -1,0 +1,52 @@
+"""The batch that is running."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from refhalide.execute.batch.storage import Storage
+from refhalide.ir.expr import FuncSymbol
+from refhalide.lower.graph import Target
+
+
+class CannotDefer(Exception):
+    """The loop being planned must instead be planned an iteration at a time."""
+
+
+@dataclass
+class Deferral:
+    """Work put off until a whole block of a sequential loop is planned. Each job covers some iterations of `axis`."""
+
+    axis: int
+    carried: frozenset[FuncSymbol]
+    jobs: list[tuple[int, int, Callable[[int], None]]] = field(default_factory=list)
+    counts: list[Callable[[], None]] = field(default_factory=list)
+
+
+@dataclass
+class Batch:
+    """There is an axis for each depth of loop, of length 1 where none is running. Iterations count where all `masks` hold."""
+
+    shape: list[int]
+    storage: dict[Target, Storage]
+    tracks_junk: bool
+    masks: list[Any] = field(default_factory=list)
+    deferral: Deferral | None = None
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def active(self) -> Any:
+        active = True
+        for mask in self.masks:
+            active = active & mask
+        return active
+
+    def count(self, add: Callable[[], None]) -> None:
+        """Counts wait with the work, since a plan may be dropped."""
+        if self.deferral:
+            self.deferral.counts.append(add)
+        else:
+            add()

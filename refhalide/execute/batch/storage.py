@@ -1,0 +1,148 @@
+"""The allocations of a batch, and access to them through views."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import NDArray
+
+from refhalide.execute.batch.indices import Affine, Clamped, combined, modulo, spelled_out
+from refhalide.execute.batch.pieces import Piece, Scattered
+
+_LEAST_MARGIN, _MOST_MARGIN = 8, 512
+
+
+@dataclass
+class Storage:
+    """Each array has the Func's dimensions, x first, and then one for each of `axes`: every iteration of a batched
+    loop has its own allocation. `junk` marks what is unwritten or poison, and `tags` what each folded slot holds."""
+
+    arrays: Sequence[NDArray[Any]]
+    mins: Sequence[Any]
+    extents: Sequence[Any]
+    axes: Sequence[int] = ()
+    folds: Mapping[int, int] = field(default_factory=dict)
+    junk: Sequence[NDArray[np.bool_]] = ()
+    tags: Mapping[int, NDArray[np.int32]] = field(default_factory=dict)
+    is_input: bool = False
+    _padded: "Storage | None" = None
+
+    def locate(self, point: Sequence[Any], piece: Piece | Scattered) -> tuple[list[Any], Any]:
+        """The index into the arrays, and which points are outside the allocation, if any. Those get index zero."""
+        index, outside = [], None
+        for d, coordinate in enumerate(point):
+            low, extent = piece.local(self.mins[d]), piece.local(self.extents[d])
+            offset = (
+                combined([coordinate], [1], -low) if low.__class__ is int else combined([coordinate, low], [1, -1], 0)
+            )
+            if offset.__class__ is Clamped:
+                offset = spelled_out(offset)
+            fits = (
+                _ends(offset)[1] < extent
+                if extent.__class__ is int
+                else _ends(combined([offset, extent], [1, -1], 0))[1] < 0
+            )
+            if not fits or _ends(offset)[0] < 0:
+                beyond = (spelled_out(offset) < 0) | (spelled_out(offset) >= spelled_out(extent))
+                offset, outside = spelled_out(offset) * (1 - beyond), beyond if outside is None else outside | beyond
+            index.append(modulo(coordinate, self.folds[d]) if d in self.folds else offset)
+        return [*index, *[piece.position(axis) for axis in self.axes]], outside
+
+    def without_clamps(self, point: Sequence[Any]) -> tuple["Storage", Sequence[Any]]:
+        """A read of an input that is clamped to its edges is a plain read of a copy with the edges repeated."""
+        if not self.is_input:
+            return self, point
+        margins = [0] * len(point)
+        for d, coordinate in enumerate(point):
+            if coordinate.__class__ is Clamped:
+                first, last = self.mins[d], self.mins[d] + self.extents[d] - 1
+                margins[d] = max(first - coordinate.index.least, coordinate.index.most - last)
+                lows = coordinate.low == first or (coordinate.low == -math.inf and coordinate.index.least >= first)
+                highs = coordinate.high == last or (coordinate.high == math.inf and coordinate.index.most <= last)
+                if not (lows and highs and margins[d] <= _MOST_MARGIN):
+                    return self, point
+        if not any(margins):
+            return self, point
+        have = [low - padded for low, padded in zip(self.mins, (self._padded or self).mins, strict=True)]
+        if self._padded is None or any(want > got for want, got in zip(margins, have, strict=True)):
+            margins = [
+                max(got, 2 * want, _LEAST_MARGIN * (d < 2))
+                for d, (want, got) in enumerate(zip(margins, have, strict=True))
+            ]
+            padded = np.pad(self.arrays[0].T, [(margin, margin) for margin in margins[::-1]], "edge").T
+            self._padded = Storage([padded], [low - m for low, m in zip(self.mins, margins, strict=True)], padded.shape)
+        # The other dimensions are still held to the input's own bounds.
+        for d, coordinate in enumerate(point):
+            least, most = (self.mins[d],) * 2 if coordinate.__class__ is Clamped else _ends(coordinate)
+            if least < self.mins[d] or most >= self.mins[d] + self.extents[d]:
+                return self, point
+        return self._padded, [each.index if each.__class__ is Clamped else each for each in point]
+
+
+def _ends(value: Any) -> tuple[int, int]:
+    if value.__class__ is Affine:
+        return value.least, value.most
+    return (int(value.min()), int(value.max())) if value.__class__ is np.ndarray else (value, value)
+
+
+class Access:
+    """One array at an index for each iteration of a piece.
+
+    The affine dimensions become strides of a view. Any others, and those that share an axis with them, are gathered.
+    With `in_turn`, the first axis is taken one iteration at a time.
+    """
+
+    def __init__(
+        self, array: NDArray[Any], index: Sequence[Any], shape: Sequence[int], in_turn: bool, full: bool = False
+    ) -> None:
+        index, gathered = list(index), {0} if in_turn else set()
+        pending = True
+        while pending:
+            pending = False
+            for d, each in enumerate(index):
+                if each.__class__ is Affine and any(each.strides[axis] and shape[axis] > 1 for axis in gathered):
+                    each = index[d] = spelled_out(each)
+                if each.__class__ is np.ndarray:
+                    varies = {axis for axis, size in enumerate(each.shape) if size > 1}
+                    pending |= not varies <= gathered
+                    gathered |= varies
+        corner, strides, picked = [], [0] * len(shape), []
+        for d, each in enumerate(index):
+            if each.__class__ is Affine:
+                strides = [
+                    total + stride * array.strides[d] for total, stride in zip(strides, each.strides, strict=True)
+                ]
+            elif each.__class__ is np.ndarray and each.size > 1:
+                picked.append(d)
+            start = 0 if d in picked else each.base if each.__class__ is Affine else np.asarray(each).item()
+            corner.append(slice(start, start + 1))
+        order = sorted(gathered)
+        lead = [axis for axis in range(order[0] if order else len(shape)) if axis not in gathered]
+        trail = [axis for axis in range(len(shape)) if axis not in gathered and axis not in lead]
+        sizes = [size if full or stride else 1 for size, stride in zip(shape, strides, strict=True)]
+        self._view = as_strided(
+            array[(*corner, ...)],
+            [*[sizes[a] for a in lead], *[array.shape[d] for d in picked], *[sizes[a] for a in trail]],
+            [*[strides[a] for a in lead], *[array.strides[d] for d in picked], *[strides[a] for a in trail]],
+        )
+        keys = [index[d].reshape([index[d].shape[axis] for axis in order]) for d in picked]
+        laid_out = [*lead, *order, *trail][in_turn:]
+        self._layout = None if laid_out == sorted(laid_out) else [axis - in_turn for axis in laid_out]
+        self._inverse = self._layout and np.argsort(self._layout).tolist()
+        self._key: Any = (*[slice(None)] * len(lead), *keys) if keys else ...
+        self._keys: list[Any] | None = None
+        if in_turn and keys:
+            each_turn = [np.broadcast_to(key, (shape[0], *key.shape[1:])) for key in keys]
+            self._keys = list(zip(*[key.tolist() if key.ndim == 1 else key for key in each_turn], strict=True))
+
+    def read(self, turn: int) -> Any:
+        value = self._view[self._key if self._keys is None else self._keys[turn]]
+        return value.transpose(self._inverse) if self._inverse else value
+
+    def write(self, turn: int, value: Any) -> None:
+        if self._layout and value.__class__ is np.ndarray and value.ndim:
+            value = value.transpose(self._layout)
+        self._view[self._key if self._keys is None else self._keys[turn]] = value

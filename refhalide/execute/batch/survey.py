@@ -1,0 +1,185 @@
+"""How each loop of a nest can be batched, and whether that is worth it."""
+
+import enum
+from dataclasses import dataclass, field
+
+from refhalide.execute.evaluation import Binding
+from refhalide.ir.expr import FuncSymbol
+from refhalide.ir.schedule import LoopKind, Role
+from refhalide.ir.types import F32, F64
+from refhalide.lower import algebra as alg
+from refhalide.lower import statements as st
+from refhalide.lower.intervals import Span, sweep
+from refhalide.lower.terms import TRUE, Term, walk
+
+# Points in one batch: enough to hide the cost of planning it, and few enough for its temporaries to stay in cache.
+BATCH_POINTS = 1 << 18
+MOST_AXES = 32
+# Below this many points in a step, a reduction is faster as one `ufunc.at` than as a step at a time.
+_FEW_POINTS = 512
+# Rough costs, in units of one scalar operation of the stepping engine.
+_STEP, _PLAN, _PLANNED_TERM = 12, 250, 12
+
+
+class NeedsStepping(Exception):
+    """The batch engine cannot run this, or has seen a fault that the stepping engine must put into words."""
+
+
+class Mode(enum.Enum):
+    TOGETHER = "the iterations are independent, and become an axis"
+    ACCUMULATED = "they become an axis, and the store folds their values in, in order"
+    DEFERRED = "they are planned as an axis, and what carries over between them then runs one at a time"
+    IN_TURN = "each is planned and run on its own"
+
+
+@dataclass
+class Summary:
+    """Of one run of a block. `unallocated` are the Funcs that it computes into storage from outside."""
+
+    points: float = 0
+    stepping_cost: float = 0
+    planning_cost: float = 0
+    depth: int = 0
+    unallocated: set[FuncSymbol] = field(default_factory=set)
+    allocates: bool = False
+    is_sequential: bool = False
+
+
+@dataclass(frozen=True)
+class Plan:
+    mode: Mode
+    points_per_iteration: float
+    carried: frozenset[FuncSymbol]
+
+
+class Survey:
+    def __init__(self, body: st.Block, bind: Binding) -> None:
+        self.plans: dict[st.For, Plan] = {}
+        self.accumulating: set[st.Store] = set()
+        self.skips_stores = False
+        self._bind = bind
+        self._ranges: dict[Term, Span] = {}
+        self._around: list[tuple[st.For, float]] = []
+        self._folded: set[FuncSymbol] = set()
+        self.whole = self._block(body)
+        if self.whole.depth > MOST_AXES:
+            raise NeedsStepping
+
+    @property
+    def pays(self) -> bool:
+        return self.whole.planning_cost < self.whole.stepping_cost
+
+    def _block(self, body: st.Block) -> Summary:
+        total = Summary()
+        for part in [self._statement(statement) for statement in body]:
+            total.points += part.points
+            total.stepping_cost += part.stepping_cost
+            total.planning_cost += part.planning_cost
+            total.depth = max(total.depth, part.depth)
+            total.unallocated |= part.unallocated
+            total.allocates |= part.allocates
+            total.is_sequential |= part.is_sequential
+        return total
+
+    def _statement(self, statement: st.Statement) -> Summary:
+        match statement:
+            case st.For():
+                return self._for(statement)
+            case st.If():
+                condition = self._bind(statement.condition)
+                return self._block(
+                    statement.otherwise if condition.op == "const" and not condition.data else statement.then
+                )
+            case st.Realize(function=function):
+                if function.schedule.memoized:
+                    raise NeedsStepping
+                self._folded |= {function.symbol} if statement.folds else set()
+                summary = self._block(statement.body)
+                summary.unallocated.discard(function.symbol)
+                summary.allocates = True
+                return summary
+            case st.Produce():
+                summary = self._block(statement.body)
+                summary.unallocated.add(statement.function.symbol)
+                return summary
+            case st.Consume():
+                return self._block(statement.body)
+            case st.Store():
+                return self._store(statement)
+        return Summary()
+
+    def _store(self, store: st.Store) -> Summary:
+        stage = store.stage
+        terms = walk([*stage.site, *stage.values, *stage.defined, store.enabled])
+        if any(term.op == "print" for term in terms):
+            raise NeedsStepping
+        self.skips_stores |= any(defined is not TRUE for defined in stage.defined)
+        own = [(loop, count) for loop, count in self._around if stage.function.symbol in loop.writes]
+        ordered = [loop for loop, _ in own if loop.loop.role is Role.ORDERED_REDUCTION]
+        if ordered and accumulation(store) and stage.function.symbol not in self._folded:
+            width = 1.0
+            for loop, count in self._around:
+                width *= 1 if loop in ordered else count
+            scatters = any(index.free - {stage.variables[name] for name in stage.pure.values()} for index in stage.site)
+            if (scatters or width < _FEW_POINTS) and _innermost_store(ordered[0]) is store:
+                self.accumulating.add(store)
+        return Summary(1, _STEP + len(terms), _PLAN + _PLANNED_TERM * len(terms))
+
+    def _for(self, loop: st.For) -> Summary:
+        low, high = self._bind(loop.min), self._bind(loop.max)
+        self._ranges[loop.var] = span = sweep([(low, high)], self._ranges)[0]
+        count = max(1.0, min(alg.upper_limit(alg.extent(low, high)), alg.upper_limit(alg.extent(*span)), 2.0**31))
+        self._around.append((loop, count))
+        body = self._block(loop.body)
+        self._around.pop()
+        del self._ranges[loop.var]
+
+        is_ordered = loop.loop.role is Role.ORDERED_REDUCTION
+        store = _innermost_store(loop)
+        if not loop.loop.kind.is_ordered and (body.unallocated or (is_ordered and not (store and store.atomic))):
+            raise NeedsStepping
+        if is_ordered and store in self.accumulating:
+            mode = Mode.ACCUMULATED
+        elif not is_ordered and not body.unallocated:
+            mode = Mode.TOGETHER
+        else:
+            mode = Mode.IN_TURN if body.allocates or body.is_sequential else Mode.DEFERRED
+        self.plans[loop] = Plan(mode, max(1, body.points), frozenset([*body.unallocated, *loop.writes]))
+
+        if mode is Mode.DEFERRED:
+            body.planning_cost += count * body.planning_cost / _PLAN
+        body.planning_cost *= count if mode is Mode.IN_TURN else 1
+        body.stepping_cost *= 1 + count / 4 if loop.loop.kind is LoopKind.VECTORIZED else count
+        body.points *= count
+        body.depth += 1
+        body.is_sequential |= mode is not Mode.TOGETHER
+        return body
+
+
+def _innermost_store(loop: st.For) -> st.Store | None:
+    """The store at the bottom of a loop, if that is all that the loop does."""
+    statement: st.Statement = loop
+    while isinstance(statement, st.For | st.If):
+        body = statement.body if isinstance(statement, st.For) else statement.then
+        if len(body) != 1:
+            return None
+        statement = body[0]
+    return statement if isinstance(statement, st.Store) else None
+
+
+def accumulation(store: st.Store) -> tuple[str, Term] | None:
+    """The operator and the item, if the store is `f[site] = f[site] op item` and numpy can do that in order."""
+    stage, value = store.stage, store.stage.values[0]
+    operators = (
+        ("add", "sub") if value.type in (F32, F64) else () if value.type.is_float else ("add", "sub", "min", "max")
+    )
+    if len(stage.values) > 1 or value.op not in operators or value.type.is_bool or len(value.args) != 2:
+        return None
+    own, item = value.args if value.op == "sub" or _is_own(store, value.args[0]) else value.args[::-1]
+    others = walk([item, *stage.site, store.enabled])
+    plain = stage.defined[0] is TRUE and store.loads is TRUE and _is_own(store, own) and list(own.args) == stage.site
+    return (value.op, item) if plain and not any(_is_own(store, term) for term in others) else None
+
+
+def _is_own(store: st.Store, term: Term) -> bool:
+    return term.op == "load" and term.data[0] is store.stage.function.symbol
