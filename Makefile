@@ -3,7 +3,7 @@ PYTHON ?= python3
 DEMO := .venv
 DEV := .venv-dev
 
-.PHONY: demo test lint clean
+.PHONY: demo test lint bench clean
 
 demo: $(DEMO)/installed
 	$(DEMO)/bin/refhalide check blur
@@ -18,6 +18,9 @@ lint: $(DEV)/installed
 	$(DEV)/bin/ruff format --check .
 	$(DEV)/bin/mypy
 	$(DEV)/bin/lint-imports
+
+bench: $(DEV)/installed
+	$(DEV)/bin/python -m benchmarks.speed
 
 clean:
 	rm -rf $(DEMO) $(DEV) build dist

@@ -1,0 +1,1 @@
+"""How fast refhalide is, as ratios to something else timed in the same run."""
