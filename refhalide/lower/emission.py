@@ -116,7 +116,7 @@ class Emitter:
     def _loop(self, site: Site) -> Piece:
         entered = self._entry_condition(site)
         if site.loop is None or site.var is None:
-            return _when(entered, self.site(site), False)
+            return _when(entered, self.site(site), True)
         low, high = self._regions.loop_range(site)
         low = reduce(alg.minimum, site.rewound.values(), low)
         if site.rewound:
@@ -136,7 +136,7 @@ class Emitter:
                 )
         accesses = accesses.over(site.var, (low, high), loop.kind is LoopKind.VECTORIZED)
         if loop.name == OUTERMOST and loop.device is None and len(site.nests) == 1:
-            return _when(entered, (body, accesses), False)
+            return _when(entered, (body, accesses), True)
 
         return _when(
             entered,
@@ -148,7 +148,7 @@ class Emitter:
                 ],
                 accesses,
             ),
-            False,
+            True,
         )
 
     def _entry_condition(self, site: Site) -> Term:

@@ -30,12 +30,30 @@ def fuse_group(steps: dict[_Key, Choice]) -> list[Choice]:
             if index and head((func, index - 1)) != head((func, index)):
                 after[head((func, index))].append(head((func, index - 1)))
         TopologicalSorter(after).prepare()
+        by_func = TopologicalSorter[FuncSymbol]()
+        for key, parent in parents.items():
+            by_func.add(key[0], parent[0])
+        by_func.prepare()
     except CycleError:
         func, shared = (key := next(iter(parents)))[0], steps[key].schedule.compute_with
         raise ScheduleError(
             f"{func.label}.compute_with is refused: its stages would wait for each other.",
             shared.level.source if shared else None,
         ) from None
+    for (func, index), parent in parents.items():
+        shared, earlier = steps[func, index].schedule.compute_with, (func, index - 1)
+        if shared and earlier in parents and head(earlier) == head(parent):
+            before = steps[earlier].schedule.compute_with
+            if before and (parents[earlier], before.level.var, before.alignment) != (
+                parent,
+                shared.level.var,
+                shared.alignment,
+            ):
+                raise ScheduleError(
+                    f"{func.label}.compute_with is refused: two of its stages share one nest in different ways, so "
+                    "the later could overtake the earlier.",
+                    shared.level.source,
+                )
     for key in merge_order:
         if key in parents and (shared := steps[key].schedule.compute_with):
             _merge(steps[parents[key]], steps[key], shared)

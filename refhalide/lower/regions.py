@@ -79,7 +79,7 @@ class Regions:
                 for stage in [stage for stage in stages if stage.index == index and func in stage.required]:
                     cover = stage.over(self._spans(stage, boxes[0]))
                     read = [(cover(low), cover(high)) for low, high in stage.required[func]]
-                    wider = self._bounded(site, func, union(box, read))
+                    wider = union(union(box, read), self._bounded(site, func, union(box, read)))
                     box = [box[d] if d in stage.pure else wider[d] for d in range(len(box))]
                 boxes.insert(0, box)
             self._computed[site, func] = boxes
