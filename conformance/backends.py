@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from conformance.errors import UsageError
-from refhalide.execute import replay
+from conformance.replaying import replay_schedule
 from refhalide.ir.errors import UnsupportedError
 from refhalide.ir.program import Request
 
@@ -18,7 +18,7 @@ class Backend(Protocol):
 
 
 def _replay(request: Request) -> Sequence[str]:
-    return replay(request, sanitize=True).caveats
+    return replay_schedule(request, sanitize=True).caveats
 
 
 BACKENDS: dict[str, Backend] = {"replay": _replay}

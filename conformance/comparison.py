@@ -1,15 +1,47 @@
 """Where two arrays differ."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from conformance.tolerance import Tolerance, tolerances
 from refhalide.ir.errors import show_point, show_region
-from refhalide.ir.program import Array
+from refhalide.ir.expr import FuncSymbol
+from refhalide.ir.program import Array, Request
 from refhalide.ir.types import ScalarType
 
 POINTS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Element:
+    """One array to compare: an output, or an element of its Tuple."""
+
+    name: str
+    func: FuncSymbol
+    index: int
+    type: ScalarType
+    tolerance: Tolerance | None
+
+    @property
+    def ulps(self) -> int:
+        return self.tolerance.ulps if self.tolerance else 0
+
+    def of(self, request: Request) -> Array:
+        return request.outputs[self.func][self.index]
+
+
+def elements(request: Request) -> Iterator[Element]:
+    program = request.program
+    allowed = tolerances(program)
+    for func in request.outputs:
+        types = program.functions[func].types
+        for index, type_ in enumerate(types):
+            name = program.names[func] + (f".{index}" if len(types) > 1 else "")
+            yield Element(name, func, index, type_, allowed.get((func, index)))
 
 
 def differing(expected: NDArray[Any], actual: NDArray[Any], type_: ScalarType, ulps: int = 0) -> NDArray[np.bool_]:

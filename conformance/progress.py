@@ -10,10 +10,10 @@ DELAY_SECONDS = 0.5
 
 
 @contextmanager
-def counting(label: str, total: int) -> Iterator[Callable[[int], object]]:
-    """Yields the function to call with each number of points done."""
+def counting(label: str, total: int, unit: str) -> Iterator[Callable[[int], object]]:
+    """Yields the function to call with each number of units done."""
     with tqdm(
-        desc=label, total=total, unit=" points", unit_scale=True, disable=None, delay=DELAY_SECONDS, leave=False
+        desc=label, total=total, unit=f" {unit}", unit_scale=True, disable=None, delay=DELAY_SECONDS, leave=False
     ) as bar:
         yield bar.update
 

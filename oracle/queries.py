@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from oracle.formula import Undefined
+from oracle.formula import Formula, Undefined
 from oracle.history import Derivation, Historian
 from oracle.interpreter import Interpreter, Point, Stage, Values
 from refhalide.ir.errors import HalideError, UndefinedError, show_point
+from refhalide.ir.expr import FuncSymbol, Node, postorder
 from refhalide.ir.limits import deep_recursion
 from refhalide.ir.program import Array, Realizable, Request
 
@@ -50,6 +51,28 @@ def fill(request: Request, progress: Callable[[int], object] = lambda points: No
         for index, array in enumerate(arrays):
             flat = np.array([values[index] for values in computed[func]], array.data.dtype)
             array.data[...] = flat.reshape(array.data.shape, order="F")
+
+
+def metered(request: Request, spend: Callable[[int], object]) -> Callable[[FuncSymbol, Point], Values]:
+    """A function from a point to its values, to be called under `deep_recursion`. It remembers across calls.
+
+    `spend` is told the size of each expression about to be evaluated, and may raise to end the work for good.
+    """
+
+    def charging(make: Callable[..., Formula]) -> Callable[..., Any]:
+        def formula(roots: Sequence[Node], variables: Sequence[str]) -> Callable[[Sequence[int]], Values]:
+            evaluate, size = make(roots, variables), len(postorder(roots))
+            return lambda point: (spend(size), evaluate(point))[1]
+
+        return formula
+
+    interpreter = Interpreter(request)
+    stage: Stage | None
+    for stage in interpreter.funcs.values():
+        while stage:
+            stage.formula = charging(stage.formula)  # type: ignore[method-assign]
+            stage = stage.before
+    return lambda func, point: _defined(interpreter.funcs[func], point)
 
 
 def _points(array: Array, progress: Callable[[int], object]) -> Iterator[Point]:

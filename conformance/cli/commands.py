@@ -1,6 +1,7 @@
 """The commands. Their docstrings are their help."""
 
 import inspect
+import math
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -15,10 +16,10 @@ from conformance.cli.options import json_option, pipeline_options
 from conformance.cli.outcome import Outcome, conclude
 from conformance.errors import EXIT_STATUS, UsageError
 from conformance.images.writing import check_writable, is_lossy, write_image
+from conformance.replaying import replay_schedule
 from conformance.scripts import running
 from conformance.spec import gallery_module, load_spec
 from refhalide import gallery
-from refhalide.execute import replay
 from refhalide.ir.program import Request
 from refhalide.view import explanation
 
@@ -63,12 +64,17 @@ def _title(spec: str, request: Request) -> str:
     default=["replay"],
     help="What to check. Default: replay, the schedule's loop nest run under the sanitizer. May be repeated.",
 )
-def check(backends: tuple[str, ...], as_json: bool, **options: Any) -> None:
+@click.option(
+    "--full",
+    is_flag=True,
+    help="Ask the oracle at every point. Without it, a large output is sampled and compared with a plain replay.",
+)
+def check(backends: tuple[str, ...], full: bool, as_json: bool, **options: Any) -> None:
     """Compare each backend's output with the oracle's."""
 
     def work() -> Outcome:
         request, notes = _request(**options)
-        report = check_request(request, backends)
+        report = check_request(request, backends, full)
         statuses = {result.status for result in report.results}
         return Outcome(
             f"{_title(options['spec'], request)}\n{report}",
@@ -104,7 +110,7 @@ def run(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
         for path, array in zip(paths, arrays, strict=True):
             check_writable(path, array)
         with progress.waiting("replay"):
-            notes += replay(request).caveats
+            notes += replay_schedule(request).caveats
         lines, outputs = [], []
         for path, array in zip(paths, arrays, strict=True):
             write_image(path, array)
@@ -124,10 +130,11 @@ def explain(as_json: bool, **options: Any) -> None:
     def work() -> Outcome:
         request, notes = _request(**options)
         with progress.waiting("replay"):
-            measured = replay(request, measure=True)
+            measured = replay_schedule(request, measure=True)
+        points = math.prod(_size(request))
         return Outcome(
-            f"{_title(options['spec'], request)}\n\n{explanation.as_text(measured)}\n",
-            {**explanation.as_data(measured), "size": _size(request)},
+            f"{_title(options['spec'], request)}\n\n{explanation.as_text(measured, points)}\n",
+            {**explanation.as_data(measured, points), "size": _size(request)},
             [*notes, *measured.caveats] if as_json else notes,
         )
 

@@ -9,12 +9,12 @@ from refhalide.ir.errors import show_region
 
 _Box = tuple[Sequence[int], Sequence[int]]
 _NAMES = ("Func", "computed", "allocated", "fold")
-_FIGURES = ("peak bytes", "loads", "stores", "per point")
+_FIGURES = ("peak bytes", "loads", "stores", "per needed", "per output")
 
 
-def as_text(replay: Replay) -> str:
+def as_text(replay: Replay, output_points: int) -> str:
     """`replay` must have been run with `measure`."""
-    rows = [(*_NAMES, *_FIGURES), *(_row(name, stats) for name, stats in replay.funcs.items())]
+    rows = [(*_NAMES, *_FIGURES), *(_row(name, stats, output_points) for name, stats in replay.funcs.items())]
     notes = [f"{name}: {note}" for name, notes in replay.notes.items() for note in notes]
     sections = {
         "Loop nest": replay.outline.splitlines(),
@@ -27,7 +27,7 @@ def as_text(replay: Replay) -> str:
     return "\n\n".join("\n  ".join([title, *lines]) for title, lines in sections.items() if lines)
 
 
-def as_data(replay: Replay) -> dict[str, Any]:
+def as_data(replay: Replay, output_points: int) -> dict[str, Any]:
     funcs = {
         name: {
             "stores": stats.stores,
@@ -38,6 +38,7 @@ def as_data(replay: Replay) -> dict[str, Any]:
             "allocated": _box_data(stats.allocated),
             "folds": dict(stats.folds),
             "needed": stats.needed,
+            "stores_per_output": stats.stores / output_points,
             "notes": list(replay.notes.get(name, ())),
         }
         for name, stats in replay.funcs.items()
@@ -50,13 +51,14 @@ def _box_data(box: _Box | None) -> dict[str, list[int]] | None:
     return None if box is None else {"mins": list(box[0]), "extents": list(box[1])}
 
 
-def _row(name: str, stats: FuncStats) -> tuple[str, ...]:
+def _row(name: str, stats: FuncStats, output_points: int) -> tuple[str, ...]:
     return (
         name,
         *("-" if box is None else show_region(*box) for box in (stats.computed, stats.allocated)),
         ", ".join(f"{variable} % {factor}" for variable, factor in stats.folds.items()) or "-",
         *(f"{figure:,}" for figure in (stats.peak_bytes, stats.loads, stats.stores)),
         f"{stats.stores / stats.needed:.4f}" if stats.needed else "-",
+        f"{stats.stores / output_points:.4f}",
     )
 
 

@@ -243,7 +243,7 @@ def test_explain_counts_the_work_of_tiles(cli, spec):
     assert {key: data["funcs"]["g"][key] for key in wanted} == wanted
     assert (data["inputs"], data["model"]) == ({"src": {"loads": 3 * stores}}, {})
     row = next(line for line in cli("explain", name).stdout.splitlines() if line.startswith("  g "))
-    assert row.split()[-4:] == ["192", "384", "192", "1.2000"]
+    assert row.split()[-5:] == ["192", "384", "192", "1.2000", "1.5000"]
 
 
 def test_explain_shows_a_fold_and_why(cli, spec):
@@ -287,7 +287,7 @@ def test_list_names_every_schedule(cli):
 def test_progress_shows_only_on_a_terminal(capsys, monkeypatch, terminal):
     monkeypatch.setattr(progress, "DELAY_SECONDS", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
-    with progress.counting("oracle", 4), progress.waiting("replay"):
+    with progress.counting("oracle", 4, "points"), progress.waiting("replay"):
         pass
     shown = capsys.readouterr().err
     assert ("oracle" in shown, "replay" in shown) == (terminal, terminal)
@@ -300,3 +300,22 @@ def test_the_module_runs_without_halide():
     result = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PYTHONPATH": root})
     assert (result.returncode, result.stderr) == (0, "")
     assert "replay: match" in result.stdout
+
+
+def test_explain_gives_stores_for_each_point_needed_and_each_point_of_the_output(cli):
+    row = next(line for line in cli("explain", "blur", "--size", "256x64").stdout.splitlines() if "17,408" in line)
+    assert row.split()[-2:] == [f"{68 / 66:.4f}", "1.0625"]
+
+
+@pytest.mark.parametrize("command", [["run", "-o", "out.npy"], ["explain"], ["check"]])
+@pytest.mark.parametrize(("width", "is_undefined"), [(10, False), (11, True)])
+def test_a_tail_that_leaves_an_input_is_the_schedules_fault(cli, spec, command, width, is_undefined):
+    name = spec("""
+        src = hl.Buffer(hl.UInt(8), [10])
+        f[x] = src[x]
+        f.split(x, x, y, 4, hl.TailStrategy.RoundUp)
+    """)
+    result = cli(*command, name, "--size", width)
+    assert result.exit_code == 2
+    assert ("undefined program" in result.output) == is_undefined
+    assert ("this schedule does not" in result.output) != is_undefined

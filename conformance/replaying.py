@@ -1,0 +1,16 @@
+"""The replay as the tools run it, which tells a schedule's faults from the algorithm's."""
+
+from conformance.plain import algorithm_fits_inputs
+from refhalide.execute import Replay, replay
+from refhalide.ir.errors import InputBoundsError, ScheduleError
+from refhalide.ir.program import Request
+
+
+def replay_schedule(request: Request, *, sanitize: bool = False, measure: bool = False) -> Replay:
+    try:
+        return replay(request, sanitize=sanitize, measure=measure)
+    except InputBoundsError as error:
+        if not algorithm_fits_inputs(request):
+            raise
+        message = f"The algorithm stays inside its inputs, but this schedule does not. {error.message}"
+        raise ScheduleError(message, error.source) from error
