@@ -120,8 +120,8 @@ class _Run:
         machine, request, nest = self._start("step"), self._request, self._nest
         machine.memory = {image: Memory([array.data], array.mins, None) for image, array in request.inputs.items()}
         if self._tracer.is_wanted:
-            required: dict[Target, Box] = dict(nest.needed.items())
-            required |= {each: box for each, box in nest.accessed.items() if each in request.inputs}
+            required: dict[Target, Box] = {each: box for each, box in nest.accessed.items() if each in request.inputs}
+            required.update(reversed(list(nest.needed.items())))
             self._tracer.begin({target: buffers.region_of(box, self.bind) for target, box in required.items()})
         for func, arrays in reversed(list(self.outputs.items())):
             machine.memory[func] = Memory(

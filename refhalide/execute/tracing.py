@@ -47,9 +47,12 @@ class Tracer:
                 types = [target.type] if isinstance(target, ImageSymbol) else function.types if function else []
                 numbers = [len(types), *(n for type_ in types for n in (_TYPE_CODES[type_.kind], type_.bits, 1))]
                 numbers += [len(mins), *(n for pair in zip(mins, extents, strict=True) for n in pair)]
-                shape = f"func_type_and_dim: {' '.join(map(str, numbers))}"
-                for tag in [shape, *(function.schedule.trace_tags if function else ())]:
-                    print(f'Tag {target.name}.0() tag = "{tag}"')
+                print(f'Tag {target.name}.0() tag = "func_type_and_dim: {" ".join(map(str, numbers))}"')
+        for func in [
+            target for target in reversed(list(regions)) if isinstance(target, FuncSymbol) and self._traces[target]
+        ]:
+            for tag in self._program.functions[func].schedule.trace_tags:
+                print(f'Tag {func.name}.0() tag = "{tag}"')
 
     def end(self) -> None:
         print(f"End pipeline {self._pipeline}.0()")

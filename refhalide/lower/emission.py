@@ -27,6 +27,13 @@ class Emitter:
     def __init__(self, program: Program, stages: Stages, placement: Placement, regions: Regions, notes: Notes) -> None:
         self._program, self._stages, self._placement, self._regions = program, stages, placement, regions
         self._notes = notes
+        # A window that slides inside another Func's loops needs that Func to run in every iteration.
+        self._hosted_slides: dict[Production, list[Term]] = {}
+        for production in [each for made in placement.productions.values() for each in made if each.slides]:
+            for host in [nest.production for site in production.site.outwards() for nest in site.nests]:
+                self._hosted_slides.setdefault(host, []).extend(
+                    slide.site.var for slide in production.slides if slide.site.var
+                )
         self._bodies: dict[Site, tuple[list[st.Statement], Term, Accesses]] = {}
         # For each rewound loop being emitted: the productions still to come that start early, and the current start.
         self._warming: dict[Site, tuple[dict[Production, Term], Term]] = {}
@@ -92,6 +99,8 @@ class Emitter:
             inside_storage &= site is not production.storage
             if site.loop and site.var and (inside_storage or site.loop.kind is LoopKind.VECTORIZED):
                 wanted = somewhere(wanted, site.var)
+        for var in self._hosted_slides.get(production, ()):
+            wanted = somewhere(wanted, var)
         return wanted
 
     def _choice(self, choice: Choice) -> Piece:
@@ -114,9 +123,18 @@ class Emitter:
         return body, accesses
 
     def _loop(self, site: Site) -> Piece:
-        entered = self._entry_condition(site)
-        if site.loop is None or site.var is None:
-            return _when(entered, self.site(site), True)
+        """Where a stage leaves the loops that it shares, it keeps to its own part of them."""
+        piece = self._whole_loop(site) if site.loop else self.site(site)
+        nest, ranges, guards = site.nests[0], [], []
+        if len(site.nests) == 1 and site.parent in nest.loops and site.parent and len(site.parent.nests) > 1:
+            for shared, var in [(each, each.var) for each in nest.loops if len(each.nests) > 1 and each.var]:
+                low, high = self._regions.own_range(nest, shared)
+                ranges += [alg.le(low, var), alg.le(var, high)]
+                guards += [self._regions.resolver(nest)(guard) for owner, guard in shared.guards if owner is nest]
+        return _when(alg.both(*ranges), _when(alg.both(*guards), piece, False), True)
+
+    def _whole_loop(self, site: Site) -> Piece:
+        assert site.loop is not None and site.var is not None
         low, high = self._regions.loop_range(site)
         low = reduce(alg.minimum, site.rewound.values(), low)
         if site.rewound:
@@ -136,31 +154,9 @@ class Emitter:
                 )
         accesses = accesses.over(site.var, (low, high), loop.kind is LoopKind.VECTORIZED)
         if loop.name == OUTERMOST and loop.device is None and len(site.nests) == 1:
-            return _when(entered, (body, accesses), True)
-
-        return _when(
-            entered,
-            (
-                [
-                    st.For(
-                        loop, str(site), site.var, low, high, tuple(nest.production.func for nest in site.nests), body
-                    )
-                ],
-                accesses,
-            ),
-            True,
-        )
-
-    def _entry_condition(self, site: Site) -> Term:
-        """Where a stage leaves the loops that it shares, it keeps to its own part of them."""
-        nest, conditions = site.nests[0], []
-        if len(site.nests) == 1 and site.parent in nest.loops and site.parent and len(site.parent.nests) > 1:
-            for shared in [each for each in nest.loops if len(each.nests) > 1 and each.var]:
-                low, high = self._regions.own_range(nest, shared)
-                assert shared.var is not None
-                conditions += [alg.le(low, shared.var), alg.le(shared.var, high)]
-                conditions += [self._regions.resolver(nest)(guard) for owner, guard in shared.guards if owner is nest]
-        return alg.both(*conditions)
+            return body, accesses
+        writes = tuple(nest.production.func for nest in site.nests)
+        return [st.For(loop, str(site), site.var, low, high, writes, body)], accesses
 
     def _store(self, nest: Nest) -> Piece:
         stage, iteration, resolve = nest.stage, nest.iteration, self._regions.resolver(nest)

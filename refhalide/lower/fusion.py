@@ -57,9 +57,10 @@ def fuse_group(steps: dict[_Key, Choice]) -> list[Choice]:
     for key in merge_order:
         if key in parents and (shared := steps[key].schedule.compute_with):
             _merge(steps[parents[key]], steps[key], shared)
-    # Of the stages that are ready, a child's go before its parent's.
-    ready, order = list(steps)[::-1], list[_Key]()
+    order: list[_Key] = []
     while len(order) < len(after):
+        # Until a shared nest has run, a child's stages go before its parent's.
+        ready = list(steps)[:: 1 if set(order) & set(parents.values()) else -1]
         order.append(next(key for key in ready if key in after and key not in order and set(after[key]) <= set(order)))
     return [steps[key] for key in order]
 

@@ -6,7 +6,7 @@ from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.schedule import OUTERMOST
 from refhalide.lower import algebra as alg
 from refhalide.lower.graph import Graph
-from refhalide.lower.intervals import Span
+from refhalide.lower.intervals import Span, sweep
 from refhalide.lower.placement import Placement
 from refhalide.lower.plan import Production, Site, Slide
 from refhalide.lower.regions import Regions
@@ -70,6 +70,8 @@ def _slide(site: Site, production: Production, graph: Graph, stages: Stages, reg
     if any(gap.op == "const" and gap.data > 0 for gap in gaps):
         raise _NoSlide("one iteration's window does not overlap the next")
 
+    _check_producers_keep_up(site, production, dimension, upwards, graph, regions)
+
     first = regions.loop_range(site)[0]
     # A consumer that starts early needs this window early too.
     origin = reduce(
@@ -104,6 +106,23 @@ def _check_every_iteration_is_alike(site: Site, var: Term, production: Productio
         for guard in [regions.resolver(nest)(guard) for nest, guard in inner.guards]:
             if var in guard.free and not (guard.op == "le" and alg.slope(guard.args[0], var)[0] >= 0):
                 raise _NoSlide(f"a condition in {inner} may skip an iteration that later ones would rely on")
+
+
+def _check_producers_keep_up(
+    site: Site, production: Production, dimension: int, upwards: bool, graph: Graph, regions: Regions
+) -> None:
+    """A consumer's tail can pull the window ahead of what a producer further out has computed. Halide keeps that junk."""
+    reach = regions.window(production.site, production.func)[dimension]
+    for inner in _between(production.site, site):
+        reach = sweep([reach], {inner.var: regions.loop_range(inner)} if inner.var else {})[0]
+        outer = inner.parent
+        assert outer is not None
+        for other in [
+            each for made in outer.produced for each in made.group if graph.depends_on(production.func, each.func)
+        ]:
+            low, high = regions.window(outer, production.func)[dimension]
+            if not (alg.at_most(reach[1], high) if upwards else alg.at_most(low, reach[0])):
+                raise _NoSlide(f"a consumer's tail would make it keep values that {other.func.label} does not cover")
 
 
 def _rewound_start(window: Span, var: Term, origin: Term) -> Term | None:

@@ -24,7 +24,9 @@ def _survives(nest: Nest, tail: Tail, regions: Regions) -> Term:
     assert tail.stores_new is not None
     resolve, sites = regions.resolver(nest), list(nest.loops)
     inner, mask = resolve(tail.inner), resolve(tail.stores_new)
-    is_one_tile = alg.upper_limit(resolve(nest.splits.ranges[tail.split.outer][1])) <= 0
+    outer = next((each for each in sites if nest.loops[each].name == tail.split.outer), None)
+    last_tile = resolve(nest.splits.ranges[tail.split.outer][1])
+    is_one_tile = alg.upper_limit(last_tile) <= 0 if outer else last_tile is ZERO
     # Only whole iterations of a loop that is neither unrolled nor a vector are removed.
     whole: dict[Term, Span] = {}
     for site in [nest.leaf, *reversed(sites)]:
@@ -35,7 +37,7 @@ def _survives(nest: Nest, tail: Tail, regions: Regions) -> Term:
             is_rolled = site.loop.kind not in (LoopKind.VECTORIZED, LoopKind.UNROLLED) and low is not high
             if is_rolled and (is_one_tile or site.var in inner.free):
                 break
-            if site.loop.kind is LoopKind.VECTORIZED and site.var in inner.free:
+            if site.loop.kind is LoopKind.VECTORIZED and site.var in inner.free and not is_one_tile:
                 return TRUE
             whole[site.var] = low, high
     for site in sites:
@@ -47,7 +49,6 @@ def _survives(nest: Nest, tail: Tail, regions: Regions) -> Term:
     if is_one_tile:
         return wanted
     # Otherwise the outer loop must first be partitioned, so that its last iteration stands alone.
-    outer = next((each for each in sites if nest.loops[each].name == tail.split.outer), None)
     if outer is None or not _can_partition(outer, inner, sites[sites.index(outer) + 1 :]):
         return TRUE
     low, high = (resolve(end) for end in nest.splits.ranges[tail.split.old])

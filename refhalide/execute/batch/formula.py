@@ -45,6 +45,7 @@ class Evaluation:
         self._junk: dict[Term, Any] = {}
         self._carried: set[Term] = set()
         self._later: list[tuple[Term, ByTurn]] = []
+        self._is_deferred = batch.deferral is not None
         carried_funcs = batch.deferral.carried if batch.deferral else ()
         for term in formula.terms:
             if term.op == "const":
@@ -86,7 +87,7 @@ class Evaluation:
 
     def by_turn(self, value: Any, in_turn: bool = True) -> ByTurn:
         """A value that is known for the whole piece, as one iteration of the deferred loop sees it."""
-        if not (in_turn and self._batch.deferral and value.__class__ is np.ndarray and value.ndim):
+        if not (in_turn and self._is_deferred and value.__class__ is np.ndarray and value.ndim):
             return lambda turn: value
         rows: ByTurn = (
             value if len(value) > 1 else np.broadcast_to(value, (self._piece.shape[0], *value.shape[1:]))
