@@ -1,5 +1,6 @@
 """A store's terms, evaluated over one piece, along with where their values are junk."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import Any
@@ -17,6 +18,7 @@ from refhalide.lower import algebra as alg
 from refhalide.lower.terms import EFFECTS, Term, walk
 
 ByTurn = Callable[[int], Any]
+_MOST_NESTED_CALLS = 200
 
 
 class Formula:
@@ -25,10 +27,12 @@ class Formula:
     def __init__(self, roots: Sequence[Term], sanitize: bool) -> None:
         self.terms, self.sanitize = walk(roots), sanitize
         self.loaded = [term.data[0] for term in self.terms if term.op == "load" and term.reads]
+        self.is_shallow = len(self.terms) < _MOST_NESTED_CALLS
         self.has_effects = any(term.op in EFFECTS for term in self.terms)
         plain = [term for term in self.terms if term.args and term.op != "load" and term.op not in EFFECTS]
         self.steps = {term: step_for(term, range(len(term.args))) for term in plain}
         last_use = {arg: term for term in self.terms for arg in term.args if arg.reads and arg not in roots}
+        self.uses = Counter([*roots, *(arg for term in self.terms for arg in term.args)])
         self.spent: dict[Term, list[Term]] = {}
         for arg, user in last_use.items():
             self.spent.setdefault(user, []).append(arg)
@@ -44,7 +48,7 @@ class Evaluation:
         self._values: dict[Term, Any] = dict(point)
         self._junk: dict[Term, Any] = {}
         self._carried: set[Term] = set()
-        self._later: list[tuple[Term, ByTurn]] = []
+        self._later: dict[Term, ByTurn] = {}
         self._is_deferred = batch.deferral is not None
         carried_funcs = batch.deferral.carried if batch.deferral else ()
         for term in formula.terms:
@@ -57,7 +61,7 @@ class Evaluation:
             ):
                 if term.op == "load" and self.is_carried(term.args):
                     raise CannotDefer
-                self._later.append((term, self._load(term, True) if term.op == "load" else self._operation(term, True)))
+                self._later[term] = self._load(term, True) if term.op == "load" else self._operation(term, True)
                 self._carried.add(term)
             else:
                 self._values[term] = self._now(term)
@@ -75,7 +79,7 @@ class Evaluation:
 
     def advance(self, turn: int) -> None:
         values = self._values
-        for term, compute in self._later:
+        for term, compute in self._later.items():
             values[term] = compute(turn)
 
     def is_carried(self, terms: Sequence[Term]) -> bool:
@@ -98,6 +102,9 @@ class Evaluation:
         """The term's value in its own numpy type."""
         values = self._values
         if term in self._carried:
+            # With one user, it can be computed when asked for, which saves a good part of each iteration.
+            if self._formula.uses[term] == 1 and not self._batch.tracks_junk and self._formula.is_shallow:
+                return self._later.pop(term)
             return lambda turn: values[term]
         return self.by_turn(typed(term, spelled_out(values[term])), in_turn)
 
@@ -119,6 +126,9 @@ class Evaluation:
         if not self._batch.tracks_junk and len(getters) == 2:
             left, right = getters
             return lambda turn: kernel(left(turn), right(turn))
+        if not self._batch.tracks_junk and len(getters) == 1:
+            only = getters[0]
+            return lambda turn: kernel(only(turn))
 
         def compute(turn: int) -> Any:
             operands = [getter(turn) for getter in getters]
@@ -154,7 +164,7 @@ class Evaluation:
         inherited = _either([junks.get(arg) for arg in term.args])
         if outside is not None and (inherited is None or np.any(outside & ~inherited)):
             raise NeedsStepping
-        read = Access(storage.arrays[element], index, piece.shape, in_turn).read
+        read = Access(storage.arrays[element], index, piece.shape, in_turn).reader()
         if not storage.junk and inherited is None:
             return read
         shadow = Access(storage.junk[element], index, piece.shape, in_turn) if storage.junk else None

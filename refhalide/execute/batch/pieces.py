@@ -24,11 +24,17 @@ class Piece:
         self.axes = [axis for axis, part in enumerate(window) if part.stop - part.start > 1 and axis != first_axis]
         self.axes[:0] = [] if first_axis is None else [first_axis]
         self.shape = tuple([window[axis].stop - window[axis].start for axis in self.axes])
+        self._seen: dict[int, Any] = {}
 
     def local(self, value: Any) -> Any:
         """A control value of the batch as this piece sees it: an int, a bool or an Affine."""
         if value.__class__ is not np.ndarray:
             return value
+        if id(value) not in self._seen:
+            self._seen[id(value)] = self._measured(value)
+        return self._seen[id(value)]
+
+    def _measured(self, value: NDArray[Any]) -> Any:
         corner = [start if size > 1 else 0 for start, size in zip(self.starts, value.shape, strict=True)]
         base = value.item(*corner)
         if base.__class__ is bool:

@@ -1,7 +1,7 @@
 """The allocations of a batch, and access to them through views."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -141,6 +141,11 @@ class Access:
     def read(self, turn: int) -> Any:
         value = self._view[self._key if self._keys is None else self._keys[turn]]
         return value.transpose(self._inverse) if self._inverse else value
+
+    def reader(self) -> Callable[[int], Any]:
+        """As `read`, with less to do on each turn."""
+        view, keys = self._view, self._keys
+        return self.read if keys is None or self._inverse else lambda turn: view[keys[turn]]
 
     def write(self, turn: int, value: Any) -> None:
         if self._layout and value.__class__ is np.ndarray and value.ndim:

@@ -12,9 +12,11 @@ from refhalide.lower import statements as st
 from refhalide.lower.intervals import Span, sweep
 from refhalide.lower.terms import TRUE, Term, walk
 
-# Points in one batch: enough to hide the cost of planning it, and few enough for its temporaries to stay in cache.
-BATCH_POINTS = 1 << 18
+# Points in a batch, per store: enough to hide the cost of planning, and few enough to stay in cache.
+BATCH_POINTS = 1 << 19
 MOST_AXES = 32
+# A batch grows with the number of its stores only this far, which bounds its memory.
+_MOST_STORES = 8
 # Below this many points in a step, a reduction is faster as one `ufunc.at` than as a step at a time.
 _FEW_POINTS = 512
 # Rough costs, in units of one scalar operation of the stepping engine.
@@ -37,6 +39,7 @@ class Summary:
     """Of one run of a block. `unallocated` are the Funcs that it computes into storage from outside."""
 
     points: float = 0
+    stores: int = 0
     stepping_cost: float = 0
     planning_cost: float = 0
     depth: int = 0
@@ -73,6 +76,7 @@ class Survey:
         total = Summary()
         for part in [self._statement(statement) for statement in body]:
             total.points += part.points
+            total.stores += part.stores
             total.stepping_cost += part.stepping_cost
             total.planning_cost += part.planning_cost
             total.depth = max(total.depth, part.depth)
@@ -123,7 +127,7 @@ class Survey:
             scatters = any(index.free - {stage.variables[name] for name in stage.pure.values()} for index in stage.site)
             if (scatters or width < _FEW_POINTS) and _innermost_store(ordered[0]) is store:
                 self.accumulating.add(store)
-        return Summary(1, _STEP + len(terms), _PLAN + _PLANNED_TERM * len(terms))
+        return Summary(1, 1, _STEP + len(terms), _PLAN + _PLANNED_TERM * len(terms))
 
     def _for(self, loop: st.For) -> Summary:
         low, high = self._bind(loop.min), self._bind(loop.max)
@@ -144,7 +148,8 @@ class Survey:
             mode = Mode.TOGETHER
         else:
             mode = Mode.IN_TURN if body.allocates or body.is_sequential else Mode.DEFERRED
-        self.plans[loop] = Plan(mode, max(1, body.points), frozenset([*body.unallocated, *loop.writes]))
+        points_per_store = body.points / min(max(1, body.stores), _MOST_STORES)
+        self.plans[loop] = Plan(mode, max(1, points_per_store), frozenset([*body.unallocated, *loop.writes]))
 
         if mode is Mode.DEFERRED:
             body.planning_cost += count * body.planning_cost / _PLAN
