@@ -1,10 +1,13 @@
 """python -m benchmarks.speed [SECTION]..."""
 
+import importlib.util
+
 import click
 
-from benchmarks.speed import blur, oracle_loop
+from benchmarks.speed import blur, gallery, oracle_loop, scale, small
 
-SECTIONS = {"blur": blur, "oracle": oracle_loop}
+SECTIONS = {"blur": blur, "small": small, "gallery": gallery, "scale": scale, "oracle": oracle_loop}
+_NEED_HALIDE = ("small", "gallery")
 
 
 @click.command()
@@ -13,6 +16,9 @@ SECTIONS = {"blur": blur, "oracle": oracle_loop}
 def main(sections: tuple[str, ...], only: str) -> None:
     """Print each figure beside its target. A missed target is no error, since a busy machine can miss any."""
     for section in sections or SECTIONS:
+        if section in _NEED_HALIDE and not importlib.util.find_spec("halide"):
+            click.echo(f"{section}: not measured, since Halide is not installed. Install the `halide` extra.")
+            continue
         for line in SECTIONS[section].measure(only):
             click.echo(line)
 
