@@ -46,7 +46,7 @@ def gallery_module(entry: str) -> ModuleType:
 def _from_gallery(entry: str, schedule: str) -> Spec:
     if schedule not in gallery.SCHEDULES[entry]:
         raise UsageError(f"{entry} has no schedule {schedule}. It has {', '.join(gallery.SCHEDULES[entry])}.")
-    return Spec(Pipeline(getattr(gallery_module(entry), schedule)()), images={"src": gallery.PHOTOGRAPH})
+    return Spec(Pipeline(getattr(gallery_module(entry), schedule)()), images={"src": gallery.photograph(entry)})
 
 
 def _from_file(path: Path, name: str) -> Spec:
