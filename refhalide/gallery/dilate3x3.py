@@ -19,9 +19,9 @@ def inline() -> hl.Func:
     return algorithm()[1]
 
 
-def sliding() -> hl.Func:
-    """Parallel strips of 32 rows, with a sliding window in each."""
+def hvx() -> hl.Func:
+    """Parallel strips of 32 rows, with a sliding window in each, in vectors of 128."""
     across, dilate = algorithm()
-    dilate.split(y, yo, yi, 32).parallel(yo).vectorize(x, 16)
-    across.store_at(dilate, yo).compute_at(dilate, yi).vectorize(x, 16)
+    dilate.split(y, yo, yi, 32).parallel(yo).vectorize(x, 128)
+    across.store_at(dilate, yo).compute_at(dilate, yi).vectorize(x, 128)
     return dilate

@@ -1,9 +1,11 @@
 import runpy
 import sys
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
-from numpy.lib.stride_tricks import sliding_window_view
+from gallery_in_numpy import PLAIN
 
 import oracle
 import refhalide
@@ -11,26 +13,25 @@ from conformance.images.reading import read_image
 from conformance.spec import gallery_module
 from refhalide import gallery
 
-
-def windows(image, radius):
-    return sliding_window_view(np.pad(image.astype(np.int64), radius, "edge"), (2 * radius + 1,) * 2)
-
-
-BINOMIAL = np.array([1, 4, 6, 4, 1])
-PLAIN = {
-    "blur": lambda image: (windows(image, 1).sum(axis=3) // 3).sum(axis=2) // 3,
-    "gaussian5x5": lambda image: windows(image, 2) @ BINOMIAL @ BINOMIAL // 256,
-    "dilate3x3": lambda image: windows(image, 1).max(axis=(2, 3)),
-    "equalize": lambda image: np.searchsorted(np.sort(image, None), image, "right") * 255 // image.size,
-}
-# The first is a little more than one tile each way, and the second is smaller than any vector.
-IMAGES = {
-    "photograph": read_image(gallery.PHOTOGRAPH)[120:155, 100:359].copy(),
-    "tiny": np.array([[255, 255, 254], [255, 0, 255]], np.uint8),
-}
+# The first is a little more than one tile each way, and the last is smaller than any vector.
+CROPS = {"wide": np.s_[..., 120:155, :259], "narrow": np.s_[..., 120:155, 163:182], "tiny": None}
 every_schedule = pytest.mark.parametrize(
     ("entry", "schedule"), [(entry, name) for entry, names in gallery.SCHEDULES.items() for name in names]
 )
+
+
+@cache
+def sample(entry, crop):
+    photograph = read_image(gallery.photograph(entry))
+    if crop == "tiny":
+        extremes = np.array([[255, 255, 254], [255, 0, 255]], np.uint8)
+        return extremes if photograph.ndim == 2 else np.stack([extremes, ~extremes, extremes[::-1]])
+    return (photograph[:, 100:] if photograph.ndim == 2 else photograph)[CROPS[crop]].copy()
+
+
+@cache
+def expected(entry, crop, **params):
+    return PLAIN[entry](sample(entry, crop).astype(np.int64), **params)
 
 
 def built(hl, entry, schedule, image, monkeypatch):
@@ -48,34 +49,53 @@ def built(hl, entry, schedule, image, monkeypatch):
         return runpy.run_path(path)[schedule]()
 
 
-def same(buffer, entry, image):
-    np.testing.assert_array_equal(np.asarray(buffer), PLAIN[entry](image).astype(np.uint8), strict=True)
+def same(buffer, right):
+    got = np.asarray(buffer)
+    assert (got.dtype, got.shape) == (np.uint8, right.shape)
+    # Half a level is the final rounding, and the rest lets float32 fall on the other side of a near tie.
+    np.testing.assert_allclose(got, np.clip(right, 0, 255), rtol=0, atol=0.51 if right.dtype.kind == "f" else 0)
 
 
-@pytest.mark.parametrize("image", IMAGES.values(), ids=IMAGES)
+@pytest.mark.parametrize("crop", ["narrow", "tiny"])
 @pytest.mark.parametrize("entry", gallery.SCHEDULES)
-def test_the_oracle_equals_numpy(entry, image, monkeypatch):
+def test_the_oracle_equals_numpy(entry, crop, monkeypatch):
+    image = sample(entry, crop)
     f = built(refhalide, entry, gallery.SCHEDULES[entry][0], image, monkeypatch)
-    same(oracle.realize(f, image.shape[::-1]), entry, image)
+    same(oracle.realize(f, image.shape[::-1]), expected(entry, crop))
 
 
-@pytest.mark.parametrize("image", IMAGES.values(), ids=IMAGES)
+@pytest.mark.parametrize("crop", ["wide", "tiny"])
 @every_schedule
-def test_the_replay_equals_numpy(entry, schedule, image, monkeypatch):
-    same(built(refhalide, entry, schedule, image, monkeypatch).realize(image.shape[::-1]), entry, image)
+def test_the_replay_equals_numpy(entry, schedule, crop, monkeypatch):
+    image = sample(entry, crop)
+    same(built(refhalide, entry, schedule, image, monkeypatch).realize(image.shape[::-1]), expected(entry, crop))
 
 
 @every_schedule
 def test_real_halide_equals_numpy(entry, schedule, monkeypatch):
-    halide, image = pytest.importorskip("halide"), IMAGES["photograph"]
+    halide, image = pytest.importorskip("halide"), sample(entry, "wide")
     f = built(halide, entry, schedule, image, monkeypatch)
     assert isinstance(f, halide.Func)
-    same(f.realize(image.shape[::-1]), entry, image)
+    same(f.realize(image.shape[::-1]), expected(entry, "wide"))
 
 
 @every_schedule
 def test_the_sanitizer_finds_nothing(cli, entry, schedule):
-    np.save("crop.npy", IMAGES["photograph"][:, :19])
+    image = sample(entry, "narrow")
+    np.save("crop.npy", image)
     result = cli("check", f"{entry}:{schedule}", "--input", "src=crop.npy")
     assert result.exit_code == 0, result.output
-    assert "all 665 points" in result.stdout
+    assert f"all {image.size:,} points" in result.stdout
+
+
+@pytest.mark.parametrize("crop", ["wide", "narrow"])
+def test_the_crops_have_corners_for_harris_to_find(crop):
+    assert (expected("harris", crop) == 255).any()
+
+
+@pytest.mark.parametrize(("entry", "name"), [("unsharp", "amount"), ("iir_blur", "alpha")])
+def test_a_param_changes_the_picture(cli, entry, name):
+    np.save("crop.npy", sample(entry, "narrow"))
+    result = cli("run", entry, "--input", "src=crop.npy", "--param", f"{name}=0.6", "-o", "out.png")
+    assert result.exit_code == 0, result.output
+    same(read_image(Path("out.png")), expected(entry, "narrow", **{name: 0.6}))
