@@ -108,7 +108,8 @@ class Emitter:
         if choice.branches and choice.branches[0][1] is None:
             failing = choice.branches[0][0]
             raise ScheduleError(
-                f"{choice.stage.title}.specialize_fail is refused: no specialization of {choice.stage.title} comes before it. "
+                f"{choice.stage.title}.specialize_fail is refused: "
+                f"no specialization of {choice.stage.title} comes before it. "
                 f" {failing.failure}",
                 failing.source,
             )
@@ -282,7 +283,8 @@ class Emitter:
                 and (request.target is nest.production.func or not set(stored) & set(list(site.outwards())[1:]))
             ):
                 raise ScheduleError(
-                    f"{nest.stage.title}.prefetch is refused: {request.target.label} is not yet allocated and computed at {site}.",
+                    f"{nest.stage.title}.prefetch is refused: "
+                    f"{request.target.label} is not yet allocated and computed at {site}.",
                     request.source,
                 )
             if box is not None and (var := loops[start][0].var):

@@ -111,7 +111,7 @@ def _check_every_iteration_is_alike(site: Site, var: Term, production: Productio
 def _check_producers_keep_up(
     site: Site, production: Production, dimension: int, upwards: bool, graph: Graph, regions: Regions
 ) -> None:
-    """A consumer's tail can pull the window ahead of what a producer further out has computed. Halide keeps that junk."""
+    """A consumer's tail can pull the window ahead of what a producer further out has computed, into junk."""
     reach = regions.window(production.site, production.func)[dimension]
     for inner in _between(production.site, site):
         reach = sweep([reach], {inner.var: regions.loop_range(inner)} if inner.var else {})[0]

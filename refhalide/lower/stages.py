@@ -127,7 +127,7 @@ class Stages:
             if conditions not in scopes:
                 scope = {stage.variables[name]: ends for name, ends in stage.ends.items()}
                 for condition in sorted(conditions, key=lambda term: term.number):
-                    # A split's guard, as `rfactor` leaves, would tie the ranges together in a way that later sweeps lose.
+                    # A split's guard, as `rfactor` leaves, would tie ranges together in a way that later sweeps lose.
                     if len(condition.free) > 1 and any(
                         abs(k) > 1 for arg in condition.args for k in alg.parts(arg)[0].values()
                     ):

@@ -177,7 +177,7 @@ class Evaluation:
         def load(turn: int) -> Any:
             found = [
                 from_index(turn),
-                shadow and shadow.read(turn),
+                shadow.read(turn) if shadow else None,
                 *[held.read(turn) != wanted(turn) for held, wanted in tags],
             ]
             junk = _either([each for each in found if each is not None and each.any()])

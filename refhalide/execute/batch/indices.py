@@ -42,7 +42,7 @@ def spelled_out(value: Any) -> Any:
         return np.clip(spelled_out(value.index), low, high)
     if value.__class__ is not Affine:
         return value
-    total = value.base
+    total: Any = value.base
     for axis, (stride, size) in enumerate(zip(value.strides, value.shape, strict=True)):
         if stride and size > 1:
             total = total + np.arange(0, stride * size, stride).reshape(
@@ -57,7 +57,8 @@ def combined(operands: Sequence[Any], factors: Sequence[int], offset: int) -> An
         index, low, high = operands[0]
         return Clamped(combined([index], factors, offset), low + offset, high + offset)
     strides: Sequence[int] | None = None
-    base, shape = offset, ()
+    shape: Sequence[int] = ()
+    base = offset
     for operand, factor in zip(operands, factors, strict=True):
         if operand.__class__ is int:
             base += factor * operand
@@ -91,7 +92,7 @@ def in_closed_form(term: Term, operands: Sequence[Any]) -> Any:
     limit, value = operands if operands[0].__class__ is int else operands[::-1]
     if limit.__class__ is not int or value.__class__ not in (Affine, Clamped):
         return None
-    index, low, high = value if value.__class__ is Clamped else (value, -math.inf, math.inf)
+    index, low, high = value if isinstance(value, Clamped) else Clamped(value, -math.inf, math.inf)
     low, high = (min(low, limit), min(high, limit)) if term.op == "min" else (max(low, limit), max(high, limit))
     if index.most <= low or high <= index.least or low == high:
         return max(low, min(high, index.least))

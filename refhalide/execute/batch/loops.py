@@ -1,5 +1,6 @@
-"""Running a nest a batch at a time. A loop's variable is an array along its own axis, and so is all that depends on it."""
+"""Running a nest a batch at a time. A loop's variable is an array along its own axis."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,7 @@ class Batcher(Engine):
             for add in deferral.counts:
                 add()
             edges = sorted({edge for low, high, _ in deferral.jobs for edge in (low, high)})
-            for low, high in zip(edges, edges[1:], strict=False):
+            for low, high in itertools.pairwise(edges):
                 jobs = [(job, begin) for begin, end, job in deferral.jobs if begin <= low < end]
                 for turn in range(low, high):
                     for job, begin in jobs:

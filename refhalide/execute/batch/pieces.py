@@ -82,7 +82,8 @@ def cut(
         return []
     arrays = {id(value): value for value in (*masks, *controls) if value.__class__ is np.ndarray}
     is_mask = {id(mask) for mask in masks}
-    pending, pieces = [(tuple([slice(0, size) for size in shape]), list(arrays.values()))], []
+    pending = [(tuple([slice(0, size) for size in shape]), list(arrays.values()))]
+    pieces: list[Piece] = []
     while pending:
         window, left = pending.pop()
         for position, array in enumerate(left):

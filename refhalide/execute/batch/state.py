@@ -26,7 +26,7 @@ class Deferral:
 
 @dataclass
 class Batch:
-    """There is an axis for each depth of loop, of length 1 where none is running. Iterations count where all `masks` hold."""
+    """Each depth of loop has an axis, of length 1 where none is running. Iterations run where all `masks` hold."""
 
     shape: list[int]
     storage: dict[Target, Storage]

@@ -109,7 +109,8 @@ class Access:
                     varies = {axis for axis, size in enumerate(each.shape) if size > 1}
                     pending |= not varies <= gathered
                     gathered |= varies
-        corner, strides, picked = [], [0] * len(shape), []
+        corner: Any = []
+        strides, picked = [0] * len(shape), []
         for d, each in enumerate(index):
             if each.__class__ is Affine:
                 strides = [
@@ -124,7 +125,7 @@ class Access:
         trail = [axis for axis in range(len(shape)) if axis not in gathered and axis not in lead]
         sizes = [size if full or stride else 1 for size, stride in zip(shape, strides, strict=True)]
         self._view = as_strided(
-            array[(*corner, ...)],
+            array[tuple(corner)] if corner else array,
             [*[sizes[a] for a in lead], *[array.shape[d] for d in picked], *[sizes[a] for a in trail]],
             [*[strides[a] for a in lead], *[array.strides[d] for d in picked], *[strides[a] for a in trail]],
         )
