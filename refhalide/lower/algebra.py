@@ -6,12 +6,14 @@ Only int32 terms that read no memory are rearranged. Halide assumes that those n
 import math
 from collections.abc import Iterable, Mapping
 from functools import reduce
+from operator import attrgetter
 from typing import Any
 
 from refhalide.ir.types import BOOL, I32, ScalarType
 from refhalide.lower.terms import FALSE, ONE, TRUE, ZERO, Term, const, make
 
 _CASE_SPLITS = 5
+_NUMBER = attrgetter("number")
 
 
 def parts(term: Term) -> tuple[dict[Term, int], int]:
@@ -22,7 +24,7 @@ def parts(term: Term) -> tuple[dict[Term, int], int]:
 
 
 def linear(coefficients: Mapping[Term, int], constant: int) -> Term:
-    atoms = sorted([atom for atom, factor in coefficients.items() if factor], key=lambda atom: atom.number)
+    atoms = sorted([atom for atom, factor in coefficients.items() if factor], key=_NUMBER)
     if not atoms:
         return const(constant)
     if len(atoms) == 1 and constant == 0 and coefficients[atoms[0]] == 1:
@@ -126,46 +128,64 @@ def maximum(a: Term, b: Term) -> Term:
     return _extremum("max", a, b)
 
 
-def upper_limit(term: Term, splits: int = _CASE_SPLITS) -> float:
+def upper_limit(term: Term) -> float:
     """A constant that the term never exceeds, or infinity."""
-    if term.upper is not None:
-        return term.upper
-    limit = _upper_limit(term, splits)
-    if splits == _CASE_SPLITS:
-        term.upper = limit
-    return limit
+    if term.upper is None:
+        term.upper = _upper_limit(*parts(term), _CASE_SPLITS)
+    return term.upper
 
 
-def _upper_limit(term: Term, splits: int) -> float:
-    atoms, offset = parts(term)
+def _plus(atoms: Mapping[Term, int], offset: int, term: Term, scale: int) -> tuple[dict[Term, int], int]:
+    """A linear form plus a multiple of a term. Proofs make many of these, so they are not made into terms."""
+    more, constant = parts(term)
+    result = dict(atoms)
+    for atom, factor in more.items():
+        if combined := result.get(atom, 0) + scale * factor:
+            result[atom] = combined
+        else:
+            del result[atom]
+    return result, offset + scale * constant
+
+
+def _upper_limit(atoms: dict[Term, int], offset: int, splits: int) -> float:
     if not atoms:
         return offset
     opened = [atom for atom in atoms if atom.op in ("min", "max", "select") or _by_constant(atom)]
-    if not opened or not splits or len(opened) > splits:
+    if not opened or len(opened) > splits:
         return math.inf
-    hidden = frozenset().union(*[atom.free for atom in opened])
-    if any(atom.op == "symbol" and atom not in hidden for atom in atoms):
-        return math.inf
+    # An unknown that appears nowhere else cannot cancel.
+    for atom in atoms:
+        if atom not in opened and not any(atom in _unknowns(other) for other in opened):
+            return math.inf
 
     def needs_every_case(atom: Term) -> bool:
         return atom.op == "select" or atom.op == ("max" if atoms[atom] > 0 else "min")
 
     atom = max(opened, key=lambda atom: (needs_every_case(atom), atom.number))
     every, factor = needs_every_case(atom), atoms.pop(atom)
-    rest = linear(atoms, offset)
     if atom.op == "mod":
-        return upper_limit(rest, splits - 1) + max(0, factor * (atom.args[1].data - 1))
+        most: int = max(0, factor * (atom.args[1].data - 1))
+        return _upper_limit(atoms, offset, splits - 1) + most
     if atom.op == "div":
-        k = atom.args[1].data
-        scaled = upper_limit(total([(rest, k), (atom.args[0], factor)], max(0, -factor * (k - 1))), splits - 1)
+        k: int = atom.args[1].data
+        rest = {each: k * coefficient for each, coefficient in atoms.items()}
+        scaled = _upper_limit(*_plus(rest, k * offset + max(0, -factor * (k - 1)), atom.args[0], factor), splits - 1)
         return scaled // k if scaled < math.inf else scaled
     limit = -math.inf if every else math.inf
     for case in atom.args[1:] if atom.op == "select" else atom.args:
-        found = upper_limit(total([(rest, 1), (case, factor)]), splits - 1)
+        found = _upper_limit(*_plus(atoms, offset, case, factor), splits - 1)
         limit = max(limit, found) if every else min(limit, found)
         if every and limit == math.inf:
             break
     return limit
+
+
+def _unknowns(term: Term) -> frozenset[Term]:
+    """The atoms that splitting this one into cases can bring out."""
+    if term.unknowns is None:
+        opens = term.op in ("linear", "min", "max", "select") or _by_constant(term)
+        term.unknowns = frozenset(term.args).union(*[_unknowns(arg) for arg in term.args]) if opens else frozenset()
+    return term.unknowns
 
 
 def _by_constant(atom: Term) -> bool:
@@ -174,7 +194,7 @@ def _by_constant(atom: Term) -> bool:
 
 def at_most(a: Term, b: Term) -> bool:
     """Whether `a <= b` can be proved."""
-    return upper_limit(sub(a, b)) <= 0
+    return _upper_limit(*_plus(*parts(a), b, -1), _CASE_SPLITS) <= 0
 
 
 def le(a: Term, b: Term) -> Term:

@@ -277,7 +277,7 @@ def sweep(box: Sequence[Span], scope: Mapping[Term, Span], limit_points: bool = 
 
 
 def union(a: Sequence[Span] | None, b: Sequence[Span]) -> list[Span]:
-    if a is None:
+    if a is None or a == b:
         return list(b)
     return [(alg.minimum(p[0], q[0]), alg.maximum(p[1], q[1])) for p, q in zip(a, b, strict=True)]
 

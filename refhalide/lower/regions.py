@@ -36,9 +36,15 @@ class Regions:
         self._computed: dict[tuple[Site, FuncSymbol], list[Box]] = {}
         self._covered: dict[tuple[Site, Stage], alg.Substitution] = {}
         self._resolvers: dict[Nest, alg.Substitution] = {}
+        self._needed: dict[tuple[Site, FuncSymbol], Box] = {}
 
     def needed(self, site: Site, func: FuncSymbol) -> Box:
         """What the Func's consumers need in one iteration of `site`, before `bound` and sliding."""
+        if (site, func) not in self._needed:
+            self._needed[site, func] = self._read_by_consumers(site, func)
+        return self._needed[site, func]
+
+    def _read_by_consumers(self, site: Site, func: FuncSymbol) -> Box:
         box: Box | None = None
         if func in self._program.buffers:
             buffer, field = self._program.buffers[func][0].symbol, self._stages.inliner.field

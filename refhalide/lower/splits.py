@@ -83,6 +83,9 @@ class Splits:
     def iteration(self, loops: Mapping[str, Term]) -> Iteration:
         found = Iteration({}, {}, {})
         found.values = self._variables(loops, (), found)
+        if not (found.guards or found.loads or found.stores):
+            found.loaded_at = found.stored_at = found.values
+            return found
         found.loaded_at = self._variables(loops, (*_GUARDS, TailStrategy.PredicateLoads), None)
         found.stored_at = self._variables(loops, (*_GUARDS, TailStrategy.PredicateStores), None)
         return found
@@ -105,10 +108,9 @@ class Splits:
                         if step.tail in limited and not even
                         else value
                     )
-                    if masks and not even:
+                    if masks and not even and step.tail not in (TailStrategy.RoundUp, TailStrategy.ShiftInwards):
                         self._mask(masks, position, step, alg.le(value, high), alg.le(start, value))
-                        if step.tail not in (TailStrategy.RoundUp, TailStrategy.ShiftInwards):
-                            masks.tails.append(self._tail(step, known[step.outer], known[step.inner]))
+                        masks.tails.append(self._tail(step, known[step.outer], known[step.inner]))
                 case Fuse():
                     width = alg.extent(*self.ranges[step.inner])
                     known[step.inner] = alg.add(self.ranges[step.inner][0], alg.mod(known[step.fused], width))

@@ -22,13 +22,15 @@ class Term:
     an effect. It is `exact` if its interval is itself once its symbols are fixed.
     """
 
-    __slots__ = ("__weakref__", "args", "data", "exact", "free", "number", "op", "reads", "type", "upper")
+    __slots__ = ("__weakref__", "args", "data", "exact", "free", "number", "op", "reads", "type", "unknowns", "upper")
     _numbers = itertools.count()
 
     def __init__(self, op: str, type_: ScalarType, args: "tuple[Term, ...]", data: Any) -> None:
         self.op, self.type, self.args, self.data = op, type_, args, data
         self.number = next(self._numbers)
+        # What the algebra has worked out about it.
         self.upper: float | None = None
+        self.unknowns: frozenset[Term] | None = None
         free, reads, exact = _NO_SYMBOLS, op in EFFECTS or op == "undef", op != "at_most"
         for arg in args:
             free = free if arg.free <= free else arg.free | free
