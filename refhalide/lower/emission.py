@@ -1,24 +1,23 @@
 """From the plan and its regions to statements, inside out, since an allocation covers what its body touches."""
 
-import itertools
 from functools import reduce
 
 from refhalide.ir.errors import ScheduleError
 from refhalide.ir.expr import FuncSymbol
-from refhalide.ir.program import Function, Program
-from refhalide.ir.schedule import OUTERMOST, LoopKind, MemoryType, TailStrategy
+from refhalide.ir.program import Program
+from refhalide.ir.schedule import OUTERMOST, LoopKind, MemoryType
 from refhalide.lower import algebra as alg
 from refhalide.lower import statements as st
 from refhalide.lower.accesses import Accesses, somewhere
 from refhalide.lower.folding import Folder
-from refhalide.lower.intervals import sweep, union
+from refhalide.lower.intervals import union
+from refhalide.lower.leaves import emit_bound_checks, emit_prefetches, emit_store
 from refhalide.lower.placement import Placement
-from refhalide.lower.plan import Choice, Nest, Production, Site
+from refhalide.lower.plan import Choice, Production, Site
 from refhalide.lower.regions import Regions
 from refhalide.lower.sliding import Notes
-from refhalide.lower.stages import Box, Stages
-from refhalide.lower.terms import FALSE, ONE, TRUE, ZERO, Term
-from refhalide.lower.trimming import survives
+from refhalide.lower.stages import Stages
+from refhalide.lower.terms import FALSE, ONE, TRUE, Term
 
 Piece = tuple[list[st.Statement], Accesses]
 
@@ -47,7 +46,7 @@ class Emitter:
         for func in reversed(late):
             body, accesses = self._realized(func, site, (body, accesses))
         for nest in site.nests:
-            body[:0] = self._prefetches(nest, site, accesses)
+            body[:0] = emit_prefetches(nest, site, accesses, self._stages, self._placement)
         shared = len(site.nests) > 1
         return _when(
             alg.both(*[self._regions.resolver(nest)(c) for nest, c in site.guards if not shared]),
@@ -59,7 +58,7 @@ class Emitter:
         """The productions at `site` from this one on, around the site's own body."""
         if position == len(site.produced):
             if site.loop is None and site.parent:
-                return self._store(site.nests[0])
+                return emit_store(site.nests[0], self._stages, self._regions)
             return _joined([self._loop(inner) for inner in site.body])
         group = site.produced[position].group
         made, accesses = _joined([self._choice(step) for step in group[0].steps])
@@ -82,7 +81,7 @@ class Emitter:
         accesses.include(more)
         for member, box in reversed(list(zip(group, boxes, strict=True))):
             function = self._stages.functions[member.func]
-            made = [*self._bound_checks(function, site), st.Produce(function, box, made)]
+            made = [*emit_bound_checks(function, site, self._regions), st.Produce(function, box, made)]
 
         piece: Piece = made + used, accesses
         for member in reversed(group):
@@ -159,54 +158,6 @@ class Emitter:
         writes = tuple(nest.production.func for nest in site.nests)
         return [st.For(loop, str(site), site.var, low, high, writes, body)], accesses
 
-    def _store(self, nest: Nest) -> Piece:
-        stage, iteration, resolve = nest.stage, nest.iteration, self._regions.resolver(nest)
-        point = {name: resolve(value) for name, value in iteration.values.items()}
-        accesses = Accesses()
-        own = {nest.production.func: stage.provided}
-        # A blend also loads the old value, and the PredicateStores of a later split does not mask that load.
-        later = list(itertools.dropwhile(lambda tail: not tail.stores_new, reversed(iteration.tails)))
-        blended_in = own if any(tail.split.tail is TailStrategy.PredicateStores for tail in later) else {}
-        for limited, boxes in (
-            (iteration.stored_at, own),
-            (iteration.loaded_at, stage.touched),
-            (iteration.loaded_at, blended_in),
-        ):
-            spans = sweep([(value, value) for value in limited.values()], {})
-            cover = stage.over(
-                {name: (resolve(low), resolve(high)) for name, (low, high) in zip(limited, spans, strict=True)}
-            )
-            for target, box in boxes.items():
-                accesses.add(target, [(cover(low), cover(high)) for low, high in box])
-        store = st.Store(
-            stage,
-            {stage.variables[name]: value for name, value in point.items()},
-            alg.both(*[c for c in alg.conjuncts(stage.predicate) if c.reads]),
-            alg.both(*map(resolve, iteration.loads)),
-            alg.both(*map(resolve, iteration.blends), *self._inside_window(nest, point)),
-            alg.both(*map(resolve, iteration.stores), survives(nest, self._regions)),
-            nest.schedule.atomic,
-        )
-        at_point, blended = (
-            alg.Substitution(store.point),
-            alg.both(*[alg.le(resolve(tail.stores_new), ZERO) for tail in iteration.tails if tail.stores_new]),
-        )
-        accesses.wanted = {target: alg.both(blended, at_point(when)) for target, when in stage.wanted.items()}
-        return [store], accesses
-
-    def _inside_window(self, nest: Nest, point: dict[str, Term]) -> list[Term]:
-        """Beyond its region a stage computes junk, which must not replace values that a sliding window has kept."""
-        production, stage = nest.production, nest.stage
-        if not production.slides or not (stage.required or len(stage.function.definitions) > 1 or nest.iteration.loads):
-            return []
-        boxes = (
-            self._regions.computed(production.site, production.func)[stage.index],
-            self._regions.window(production.site, production.func),
-        )
-        always_pure = [d for d in stage.pure if all(d in other.pure for other in self._stages.of[production.func])]
-        spans = [(point[stage.pure[d]], box[d]) for box in boxes for d in always_pure]
-        return [test for value, (low, high) in spans for test in (alg.le(low, value), alg.le(value, high))]
-
     def _realized(self, func: FuncSymbol, site: Site, piece: Piece) -> Piece:
         function, fixed = self._stages.functions[func], self._stages.inliner.fixed
         productions = [each for each in self._placement.productions[func] if each.storage is site]
@@ -241,58 +192,6 @@ class Emitter:
         return [*checks, st.Realize(function, box, tuple(extents), folder.folds, copies, piece[0])], piece[1].without(
             func
         )
-
-    def _bound_checks(self, function: Function, site: Site) -> list[st.Statement]:
-        checks: list[st.Statement] = []
-        for bound in [bound for bound in function.schedule.bounds if bound.extent or bound.min]:
-            d = function.args.index(bound.var)
-            (low, high), (first, last) = (
-                box(site, function.symbol)[d] for box in (self._regions.needed, self._regions.window)
-            )
-            fits = alg.either(alg.both(alg.le(first, low), alg.le(high, last)), alg.le(alg.add(high, 1), low))
-            refusal = f"{function.symbol.label}.bound is refused: it gives {bound.var} the range ["
-            checks.append(
-                st.check(fits, bound.source, refusal, first, ", ", last, "], and [", low, ", ", high, "] is needed.")
-            )
-        return checks
-
-    def _prefetches(self, nest: Nest, site: Site, accesses: Accesses) -> list[st.Statement]:
-        found: list[st.Statement] = []
-        for request in nest.schedule.prefetches:
-            loops = list(nest.loops.items())
-            at, start = (
-                next((i for i, (_, loop) in enumerate(loops) if loop.is_called(name)), None)
-                for name in (request.at, request.start)
-            )
-            if at is None or start is None or start > at:
-                raise ScheduleError(
-                    f"{nest.stage.title}.prefetch is refused: it needs a loop {request.at}, "
-                    f"at or inside a loop {request.start}.",
-                    request.source,
-                )
-            box: Box | None = accesses.of(request.target) if loops[at][0] is site else None
-            stored = [
-                each.storage
-                for func, made in self._placement.productions.items()
-                if func is request.target
-                for each in made
-            ]
-            if (
-                loops[at][0] is site
-                and stored
-                and (request.target is nest.production.func or not set(stored) & set(list(site.outwards())[1:]))
-            ):
-                raise ScheduleError(
-                    f"{nest.stage.title}.prefetch is refused: "
-                    f"{request.target.label} is not yet allocated and computed at {site}.",
-                    request.source,
-                )
-            if box is not None and (var := loops[start][0].var):
-                ahead = alg.Substitution({var: alg.add(var, self._stages.inliner.fixed(request.offset))})
-                found.append(
-                    st.Prefetch(request.target, [(ahead(low), ahead(high)) for low, high in box], request.strategy)
-                )
-        return found
 
 
 def _joined(pieces: list[Piece]) -> Piece:
