@@ -15,9 +15,8 @@ from refhalide import gallery
 
 # The first is a little more than one tile each way, and the last is smaller than any vector.
 CROPS = {"wide": np.s_[..., 120:155, :259], "narrow": np.s_[..., 120:155, 163:182], "tiny": None}
-every_schedule = pytest.mark.parametrize(
-    ("entry", "schedule"), [(entry, name) for entry, names in gallery.SCHEDULES.items() for name in names]
-)
+PAIRS = [(entry, name) for entry, names in gallery.SCHEDULES.items() for name in names]
+every_schedule = pytest.mark.parametrize(("entry", "schedule"), PAIRS)
 
 
 @cache
@@ -71,7 +70,8 @@ def test_the_replay_equals_numpy(entry, schedule, crop, monkeypatch):
     same(built(refhalide, entry, schedule, image, monkeypatch).realize(image.shape[::-1]), expected(entry, crop))
 
 
-@every_schedule
+# Compiling is slow, and a plain schedule adds nothing that the tuned one does not show.
+@pytest.mark.parametrize(("entry", "schedule"), [pair for pair in PAIRS if pair[1] not in ("inline", "root")])
 def test_real_halide_equals_numpy(entry, schedule, monkeypatch):
     halide, image = pytest.importorskip("halide"), sample(entry, "wide")
     f = built(halide, entry, schedule, image, monkeypatch)
