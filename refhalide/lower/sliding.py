@@ -11,7 +11,7 @@ from refhalide.lower.placement import Placement
 from refhalide.lower.plan import Production, Site, Slide
 from refhalide.lower.regions import Regions
 from refhalide.lower.stages import Stages
-from refhalide.lower.terms import ZERO, Term, const
+from refhalide.lower.terms import ONE, ZERO, Term, const
 
 Notes = dict[FuncSymbol, list[str]]
 
@@ -30,7 +30,12 @@ def slide_windows(graph: Graph, stages: Stages, placement: Placement, regions: R
                     attempts.append((site, production))
     for site, production in sorted(attempts, key=lambda attempt: len(list(attempt[0].outwards()))):
         try:
-            said = _slide(site, production, graph, stages, regions)
+            pinned = {
+                nest.production.func
+                for nest in placement.nests
+                if any(each.value for each in nest.loops if each.loop and each.loop.name != OUTERMOST)
+            }
+            said = _slide(site, production, pinned, graph, stages, regions)
         except _NoSlide as reason:
             said = f"It does not slide over {site}: {reason}."
         notes.setdefault(production.func, []).append(said)
@@ -41,7 +46,10 @@ def _between(inner: Site, outer: Site) -> list[Site]:
     return sites[: sites.index(outer)]
 
 
-def _slide(site: Site, production: Production, graph: Graph, stages: Stages, regions: Regions) -> str:
+def _slide(
+    site: Site, production: Production, pinned: set[FuncSymbol], graph: Graph, stages: Stages, regions: Regions
+) -> str:
+    """`pinned` are the Funcs with a loop that an earlier slide has taken to run just once."""
     var, func = site.var, production.func
     assert var is not None
     names = stages.functions[func].args
@@ -70,6 +78,8 @@ def _slide(site: Site, production: Production, graph: Graph, stages: Stages, reg
     if any(gap.op == "const" and gap.data > 0 for gap in gaps):
         raise _NoSlide("one iteration's window does not overlap the next")
 
+    if not alg.at_most(gaps[not upwards], ONE) and any(each is func or graph.depends_on(func, each) for each in pinned):
+        raise _NoSlide("it might have gaps to fill, and another window already relies on the size of its region")
     _check_producers_keep_up(site, production, dimension, upwards, graph, regions)
 
     first = regions.loop_range(site)[0]

@@ -94,7 +94,7 @@ class Splits:
         self, loops: Mapping[str, Term], limited: tuple[TailStrategy, ...], masks: Iteration | None
     ) -> dict[str, Term]:
         known = dict(loops)
-        for position, step in reversed(list(enumerate(self._rewrites))):
+        for step in reversed(self._rewrites):
             match step:
                 case Split():
                     low, high = self.ranges[step.old]
@@ -109,7 +109,7 @@ class Splits:
                         else value
                     )
                     if masks and not even and step.tail not in (TailStrategy.RoundUp, TailStrategy.ShiftInwards):
-                        self._mask(masks, position, step, alg.le(value, high), alg.le(start, value))
+                        self._mask(masks, step, alg.le(value, high), alg.le(start, value))
                         masks.tails.append(self._tail(step, known[step.outer], known[step.inner]))
                 case Fuse():
                     width = alg.extent(*self.ranges[step.inner])
@@ -128,14 +128,14 @@ class Splits:
             past, lane = alg.extent(whole_tiles, outer), alg.sub(spare, inner)
         return Tail(step, inner, alg.le(past, ZERO), alg.minimum(past, lane) if step.tail in BLENDS else None)
 
-    def _mask(self, masks: Iteration, position: int, step: Split, in_range: Term, not_repeated: Term) -> None:
+    def _mask(self, masks: Iteration, step: Split, in_range: Term, not_repeated: Term) -> None:
         match step.tail:
             case TailStrategy.GuardWithIf | TailStrategy.Predicate:
                 masks.guards.append(in_range)
             case TailStrategy.PredicateLoads:
                 masks.loads.append(in_range)
-                # An enclosing shift can fold the masked points back onto good ones, which Halide then overwrites.
-                if any(isinstance(earlier, Split) and earlier.tail in _SHIFTS for earlier in self._rewrites[:position]):
+                # A shift can fold the masked points back onto good ones, which Halide then overwrites.
+                if any(isinstance(other, Split) and other.tail in _SHIFTS for other in self._rewrites):
                     masks.blends.append(in_range)
             case TailStrategy.PredicateStores:
                 masks.stores.append(in_range)
