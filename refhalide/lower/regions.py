@@ -40,6 +40,9 @@ class Regions:
 
     def needed(self, site: Site, func: FuncSymbol) -> Box:
         """What the Func's consumers need in one iteration of `site`, before `bound` and sliding."""
+        if site.loop is None and site.parent and len(site.parent.nests) == 1:
+            # Halide infers regions only at loops, so a Func realized around one store shares the innermost loop's.
+            return self.needed(site.parent, func)
         if (site, func) not in self._needed:
             self._needed[site, func] = self._read_by_consumers(site, func)
         return self._needed[site, func]

@@ -28,14 +28,10 @@ def slide_windows(graph: Graph, stages: Stages, placement: Placement, regions: R
             for site in _between(production.site, production.storage):
                 if site.loop and site.loop.name != OUTERMOST:
                     attempts.append((site, production))
-    for site, production in sorted(attempts, key=lambda attempt: len(list(attempt[0].outwards()))):
+    order = {site: i for i, site in reversed(list(enumerate(site for nest in placement.nests for site in nest.loops)))}
+    for site, production in sorted(attempts, key=lambda attempt: order[attempt[0]]):
         try:
-            pinned = {
-                nest.production.func
-                for nest in placement.nests
-                if any(each.value for each in nest.loops if each.loop and each.loop.name != OUTERMOST)
-            }
-            said = _slide(site, production, pinned, graph, stages, regions)
+            said = _slide(site, production, graph, stages, placement, regions)
         except _NoSlide as reason:
             said = f"It does not slide over {site}: {reason}."
         notes.setdefault(production.func, []).append(said)
@@ -47,9 +43,8 @@ def _between(inner: Site, outer: Site) -> list[Site]:
 
 
 def _slide(
-    site: Site, production: Production, pinned: set[FuncSymbol], graph: Graph, stages: Stages, regions: Regions
+    site: Site, production: Production, graph: Graph, stages: Stages, placement: Placement, regions: Regions
 ) -> str:
-    """`pinned` are the Funcs with a loop that an earlier slide has taken to run just once."""
     var, func = site.var, production.func
     assert var is not None
     names = stages.functions[func].args
@@ -61,8 +56,13 @@ def _slide(
     if len(moving) > 1:
         raise _NoSlide(f"its window moves in both {names[moving[0]]} and {names[moving[1]]}")
     dimension = moving[0] if moving else len(names) - 1
-    if any(slide.dimension == dimension for slide in production.slides):
-        raise _NoSlide(f"it already slides in {names[dimension]} over an outer loop")
+    if any(
+        slide.dimension == dimension
+        for each in placement.productions[func]
+        if each.storage is production.storage
+        for slide in each.slides
+    ):
+        raise _NoSlide(f"it already slides in {names[dimension]} over another loop")
     inner_vars = {inner.var for inner in _between(production.site, site)}
     for stage in stages.of[func]:
         for d, (low, high) in enumerate(box):
@@ -78,6 +78,13 @@ def _slide(
     if any(gap.op == "const" and gap.data > 0 for gap in gaps):
         raise _NoSlide("one iteration's window does not overlap the next")
 
+    # The Funcs with a loop that an earlier slide has taken to run just once.
+    pinned = {
+        nest.production.func
+        for nest in placement.nests
+        for each, loop in nest.loops.items()
+        if each.value and loop.name != OUTERMOST
+    }
     if not alg.at_most(gaps[not upwards], ONE) and any(each is func or graph.depends_on(func, each) for each in pinned):
         raise _NoSlide("it might have gaps to fill, and another window already relies on the size of its region")
     _check_producers_keep_up(site, production, dimension, upwards, graph, regions)

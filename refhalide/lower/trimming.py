@@ -26,7 +26,7 @@ def _survives(nest: Nest, tail: Tail, regions: Regions) -> Term:
     inner, mask = resolve(tail.inner), resolve(tail.stores_new)
     outer = next((each for each in sites if nest.loops[each].name == tail.split.outer), None)
     last_tile = resolve(nest.splits.ranges[tail.split.outer][1])
-    is_one_tile = alg.upper_limit(last_tile) <= 0 if outer else last_tile is ZERO
+    is_one_tile = alg.upper_limit(last_tile) <= 0 if outer and not nest.production.slides else last_tile is ZERO
     # Only whole iterations of a loop that is neither unrolled nor a vector are removed.
     whole: dict[Term, Span] = {}
     for site in [nest.leaf, *reversed(sites)]:
@@ -41,7 +41,9 @@ def _survives(nest: Nest, tail: Tail, regions: Regions) -> Term:
                 return TRUE
             whole[site.var] = low, high
     for site in sites:
-        if site.var and nest.loops[site].kind is LoopKind.VECTORIZED:
+        if site.var and site.var not in whole and nest.loops[site].kind is LoopKind.VECTORIZED:
+            if tail.split.tail is TailStrategy.ShiftInwardsAndBlend and is_one_tile and site.var not in mask.free:
+                return TRUE
             whole[site.var] = regions.loop_range(site)
     wanted = alg.le(sweep([(mask, mask)], whole)[0][0], ZERO)
     if any(atom.op != "symbol" for atom in alg.parts(inner)[0]) and not is_one_tile:

@@ -214,3 +214,14 @@ def test_a_schedule_past_the_memory_limit_is_refused(monkeypatch, engine):
         replay(g._request([4]), engine=engine)
     with pytest.raises(hl.HalideError, match=r"buffer of size \[300000\] is refused"):
         g.realize([300_000])
+
+
+def test_a_batch_of_large_allocations_stays_within_the_limit(monkeypatch):
+    monkeypatch.setenv("REFHALIDE_MEMORY_MB", "16")
+    f, g = hl.funcs("f g")
+    f[x] = x
+    g[x] = f[x] * 2
+    f.compute_at(g, x).bound_storage(x, 100_000)
+    request = g._request([200])
+    assert replay(request, engine="batch").engine == "batch"
+    assert np.asarray(request.result).tolist() == list(range(0, 400, 2))

@@ -1,6 +1,7 @@
 """How each loop of a nest can be batched, and whether that is worth it."""
 
 import enum
+import math
 from dataclasses import dataclass, field
 
 from refhalide.execute.evaluation import Binding
@@ -101,6 +102,10 @@ class Survey:
                 summary = self._block(statement.body)
                 summary.unallocated.discard(function.symbol)
                 summary.allocates = True
+                # Every iteration in a batch gets its own allocation, however little of it is stored to.
+                summary.points = max(
+                    summary.points, math.prod(self._at_most(self._bind(size)) for size in statement.extents)
+                )
                 return summary
             case st.Produce():
                 summary = self._block(statement.body)
@@ -129,10 +134,15 @@ class Survey:
                 self.accumulating.add(store)
         return Summary(1, 1, _STEP + len(terms), _PLAN + _PLANNED_TERM * len(terms))
 
+    def _at_most(self, size: Term) -> float:
+        """The most that an extent can be in the loops around it."""
+        limit = alg.upper_limit(size)
+        return max(1.0, min(limit, alg.upper_limit(sweep([(size, size)], self._ranges)[0][1]), 2.0**31))
+
     def _for(self, loop: st.For) -> Summary:
         low, high = self._bind(loop.min), self._bind(loop.max)
-        self._ranges[loop.var] = span = sweep([(low, high)], self._ranges)[0]
-        count = max(1.0, min(alg.upper_limit(alg.extent(low, high)), alg.upper_limit(alg.extent(*span)), 2.0**31))
+        count = self._at_most(alg.extent(low, high))
+        self._ranges[loop.var] = sweep([(low, high)], self._ranges)[0]
         self._around.append((loop, count))
         body = self._block(loop.body)
         self._around.pop()
