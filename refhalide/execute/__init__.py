@@ -1,4 +1,4 @@
-"""Runs a loop nest, store by store, in real allocations."""
+"""Runs a loop nest in real allocations: store by store, or with its independent loops as numpy axes."""
 
 from refhalide.execute.findings import Finding
 from refhalide.execute.queries import query_bounds

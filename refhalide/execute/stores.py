@@ -1,6 +1,6 @@
 """Running one Store: its loads, its arithmetic, the poison that they carry, and the write."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from typing import Any
 
@@ -248,8 +248,11 @@ class StoreRunner:
         state: Any,
         lane: int,
     ) -> None:
-        if self._is_logged:
-            state = self._log(values, memory, element, point, index, value, state, lane)
+        for describe in self._races(values, (element, *index), point, value, lane) if self._is_logged else ():
+            # Junk may race with junk. Such a site is left poisoned, so that it is a finding only if it matters.
+            if state == CLEAN and memory.shadows[element][index] <= CLEAN:
+                raise describe()
+            state = self._machine.add_poison(describe)
         memory.arrays[element][index] = value
         memory.shadows[element][index] = state
         for d, tags in memory.tags.items():
@@ -287,18 +290,10 @@ class StoreRunner:
             bool(active),
         )
 
-    def _log(
-        self,
-        values: Values,
-        memory: Memory,
-        element: int,
-        point: Sequence[Any],
-        index: tuple[Any, ...],
-        value: Any,
-        state: Any,
-        lane: int,
-    ) -> Any:
-        """Junk may race with junk. Such a site is left poisoned, so that it is a finding only if it matters."""
+    def _races(
+        self, values: Values, site: tuple[Any, ...], point: Sequence[Any], value: Any, lane: int
+    ) -> Iterator[Callable[[], Finding]]:
+        """Logs one lane's reads and its store to `site`, and describes each clash with another iteration."""
         clashes: list[tuple[Frame, int | None, str, Target, Sequence[Any]]] = []
         for load, frames, at, place in self._shared_reads:
             address = (*load.data, *[_at(each, lane) for each in place])
@@ -306,17 +301,13 @@ class StoreRunner:
                 rival = frame.races.read(address, _at(values[frame.slot], lane)) if frame.races else None
                 clashes.append((frame, rival, "read", load.data[0], at))
         for frame in self._logs:
-            address = (self._func, element, *index)
+            address = (self._func, *site)
             rival = frame.races.write(address, _at(values[frame.slot], lane), value) if frame.races else None
             clashes.append((frame, rival, "stored to", self._func, point))
         for frame, rival, verb, target, at in clashes:
             if rival is not None and frame.loop:
                 reason = f"racing with iteration {rival} of the {frame.loop.loop.kind.value} loop {frame.loop.title}"
-                describe = self._describer(values, "race", verb, target, at, lane, reason)
-                if state == CLEAN and memory.shadows[element][index] <= CLEAN:
-                    raise describe()
-                state = self._machine.add_poison(describe)
-        return state
+                yield self._describer(values, "race", verb, target, at, lane, reason)
 
     def _poison_slice(self, memory: Memory, index: tuple[Any, ...], doubt: Any) -> None:
         """When junk decides where or whether to store, any site with these pure coordinates may have been hit."""

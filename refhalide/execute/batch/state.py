@@ -1,8 +1,10 @@
 """The batch that is running."""
 
 import math
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
 from refhalide.execute.batch.storage import Storage
@@ -39,10 +41,7 @@ class Batch:
         return math.prod(self.shape)
 
     def active(self) -> Any:
-        active = True
-        for mask in self.masks:
-            active = active & mask
-        return active
+        return conjunction(self.masks)
 
     def count(self, add: Callable[[], None]) -> None:
         """Counts wait with the work, since a plan may be dropped."""
@@ -50,3 +49,7 @@ class Batch:
             self.deferral.counts.append(add)
         else:
             add()
+
+
+def conjunction(masks: Sequence[Any]) -> Any:
+    return reduce(operator.and_, masks, True)

@@ -8,7 +8,7 @@ import numpy as np
 from refhalide.execute.batch.formula import Evaluation, Formula
 from refhalide.execute.batch.indices import spelled_out
 from refhalide.execute.batch.pieces import Piece, Scattered, cut
-from refhalide.execute.batch.state import Batch, CannotDefer
+from refhalide.execute.batch.state import Batch, CannotDefer, conjunction
 from refhalide.execute.batch.storage import Access
 from refhalide.execute.batch.survey import NeedsStepping, accumulation
 from refhalide.execute.evaluation import Values, as_index
@@ -52,7 +52,7 @@ class BatchStore:
             return
         if batch.deferral:
             raise CannotDefer
-        active, loading, taking = (_conjunction(each) for each in (masks, loads, effective))
+        active, loading, taking = (conjunction(each) for each in (masks, loads, effective))
         for has_loads in (True, False):
             for has_effect in (True, False):
                 if np.any(mask := active & (loading == has_loads) & (taking == has_effect)):
@@ -153,10 +153,3 @@ class BatchStore:
         if (junk := evaluation.junk(self._results[0])) is not None:
             spoiled = in_order(junk)
             storage.junk[0][tuple([in_order(spelled_out(each))[spoiled] for each in index])] |= spoiled.any()
-
-
-def _conjunction(masks: list[Any]) -> Any:
-    result = np.True_
-    for mask in masks:
-        result = result & mask
-    return result

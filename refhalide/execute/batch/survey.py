@@ -123,8 +123,8 @@ class Survey:
         if any(term.op == "print" for term in terms):
             raise NeedsStepping
         self.skips_stores |= any(defined is not TRUE for defined in stage.defined)
-        own = [(loop, count) for loop, count in self._around if stage.function.symbol in loop.writes]
-        ordered = [loop for loop, _ in own if loop.loop.role is Role.ORDERED_REDUCTION]
+        own = [loop for loop, _ in self._around if stage.function.symbol in loop.writes]
+        ordered = [loop for loop in own if loop.loop.role is Role.ORDERED_REDUCTION]
         if ordered and accumulation(store) and stage.function.symbol not in self._folded:
             width = 1.0
             for loop, count in self._around:
