@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from operator import itemgetter
 from typing import Any
 
 from oracle.numbers import NoValue
@@ -11,7 +10,7 @@ from refhalide.ir.errors import UndefinedError
 from refhalide.ir.expr import Const, Node, Op, ReductionVar, Var, postorder
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Undefined:
     """Stands where a value has no meaning. It spreads to whatever uses it, but an arm not chosen does no harm.
 
@@ -21,7 +20,15 @@ class Undefined:
     error: UndefinedError | None
 
 
+class Spreads(Exception):
+    """Raised by a rule whose result is `value`, so that the steps after it know to look at their operands."""
+
+    def __init__(self, value: Undefined) -> None:
+        self.value = value
+
+
 UNDEF = Undefined(None)
+Evaluator = Callable[[Sequence[int]], Sequence[Any]]
 Blame = Callable[[Node, NoValue, Sequence[int]], Undefined]
 
 
@@ -29,47 +36,69 @@ class Formula:
     """Expressions laid out as steps, operands first, so that shared nodes are computed once and depth is no matter.
 
     As in Halide, every node is evaluated, in both arms of a select. `outside` gives the rule for the nodes that look
-    beyond the definition, and `blame` words a failed operation.
+    beyond the definition, and `blame` words a failed operation. `at` takes the variables and gives the roots.
     """
 
     def __init__(
         self, roots: Sequence[Node], variables: Sequence[str], outside: Callable[[Node], Rule], blame: Blame
     ) -> None:
-        nodes = postorder(roots)
-        self._blame = blame
-        self._constants: list[Any] = []
-        slots: dict[Node, int] = {}
-        for node in nodes:
+        self._roots, self._blame = roots, blame
+        self._names: dict[Node, str] = {}
+        self._constants: dict[str, Any] = {}
+        self._rules: dict[Node, Rule] = {}
+        for number, node in enumerate(postorder(roots)):
+            self._names[node] = f"v{number}"
             if isinstance(node, Var | ReductionVar):
-                slots[node] = variables.index(node.name)
+                self._names[node] = f"variable{variables.index(node.name)}"
             elif isinstance(node, Const):
-                slots[node] = len(variables) + len(self._constants)
-                self._constants.append(node.value)
-        self._steps: list[tuple[Rule, Callable[[list[Any]], Sequence[Any]], Node]] = []
-        for node in nodes:
-            if node not in slots:
-                slots[node] = len(variables) + len(self._constants) + len(self._steps)
-                rule = outside(node) if not isinstance(node, Op) else _undef if node.name == "undef" else rule_for(node)
-                self._steps.append((rule, _picker([slots[arg] for arg in node.args]), node))
-        self._results = _picker([slots[root] for root in roots])
+                self._constants[self._names[node]] = node.value
+            elif isinstance(node, Op):
+                self._rules[node] = _undef if node.name == "undef" else rule_for(node)
+            else:
+                self._rules[node] = outside(node)
+        self.at = self._written_out(len(variables))
 
-    def __call__(self, variables: Sequence[int]) -> Sequence[Any]:
-        values = [*variables, *self._constants]
-        all_defined = True
-        for rule, pick_operands, node in self._steps:
-            operands = pick_operands(values)
+    def _written_out(self, rank: int) -> Evaluator:
+        """The steps as lines of Python, such as `v4 = v4_rule(variable0, v3)`. A loop over them takes twice as long."""
+
+        def listed(nodes: Sequence[Node]) -> str:
+            return "".join(f"{self._names[node]}, " for node in nodes)
+
+        lines = [
+            "def at(variables):",
+            f"  [{', '.join(f'variable{i}' for i in range(rank))}] = variables",
+            "  try:",
+            *(f"    {self._names[node]} = {self._names[node]}_rule({listed(node.args)})" for node in self._rules),
+            f"    return ({listed(self._roots)})",
+            "  except failures as failure:",
+            "    return go_on(failure, variables, locals())",
+        ]
+        scope: dict[str, Any] = {f"{self._names[node]}_rule": rule for node, rule in self._rules.items()}
+        scope |= {**self._constants, "failures": (NoValue, Spreads), "go_on": self._go_on_after}
+        exec("\n".join(lines), scope)
+        at: Evaluator = scope["at"]
+        return at
+
+    def _go_on_after(self, failure: NoValue | Spreads, variables: Sequence[int], done: dict[str, Any]) -> list[Any]:
+        """The remaining steps, now that an operand may be undefined."""
+
+        def undefined(node: Node, failure: NoValue | Spreads) -> Undefined:
+            return failure.value if isinstance(failure, Spreads) else self._blame(node, failure, variables)
+
+        values, names = {**self._constants, **done}, self._names
+        failed, *rest = [node for node in self._rules if names[node] not in values]
+        values[names[failed]] = undefined(failed, failure)
+        for node in rest:
+            operands = [values[names[arg]] for arg in node.args]
             try:
-                value = rule(*operands) if all_defined else _spoiled(node, operands) or rule(*operands)
-            except NoValue as reason:
-                value = self._blame(node, reason, variables)
-            if value.__class__ is Undefined:
-                all_defined = False
-            values.append(value)
-        return self._results(values)
+                values[names[node]] = _spoiled(node, operands) or self._rules[node](*operands)
+            except (NoValue, Spreads) as another:
+                values[names[node]] = undefined(node, another)
+        return [values[names[root]] for root in self._roots]
 
 
-def _undef() -> Undefined:
-    return UNDEF
+def _undef() -> None:
+    raise Spreads(UNDEF)
 
 
 def _spoiled(node: Node, operands: Sequence[Any]) -> Undefined | None:
@@ -81,9 +110,3 @@ def _spoiled(node: Node, operands: Sequence[Any]) -> Undefined | None:
     if UNDEF in undefined:
         return UNDEF
     return undefined[0] if undefined else None
-
-
-def _picker(slots: list[int]) -> Callable[[list[Any]], Sequence[Any]]:
-    if len(slots) > 1:
-        return itemgetter(*slots)
-    return itemgetter(slice(slots[0], slots[0] + 1) if slots else slice(0))

@@ -1,10 +1,10 @@
 """An interpreter that also remembers what each value was computed from."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from oracle.formula import UNDEF, Formula, Undefined
+from oracle.formula import UNDEF, Evaluator, Undefined
 from oracle.interpreter import Interpreter, Point, Stage, Values
 from oracle.operations import Rule
 from refhalide.ir.errors import show_point
@@ -72,7 +72,7 @@ class Historian(Interpreter):
 
         return recorded
 
-    def writer(self, stage: Stage, formula: Formula) -> Callable[[Sequence[int]], Values]:
+    def writer(self, stage: Stage, formula: Evaluator) -> Evaluator:
         count = len(stage.function.types)
 
         def recorded(variables: Sequence[int]) -> Values:

@@ -1,11 +1,12 @@
 """The value of a Func at a point, found by asking for the values that its definition uses."""
 
 import itertools
-from collections.abc import Callable, Sequence
+import operator
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from oracle.formula import UNDEF, Formula, Undefined
+from oracle.formula import UNDEF, Evaluator, Formula, Spreads, Undefined
 from oracle.numbers import NoValue
 from oracle.operations import Rule
 from refhalide.ir.errors import InputBoundsError, UndefinedError, boundary_advice, show_point
@@ -24,7 +25,7 @@ class Interpreter:
         self.request = request
         self.funcs: dict[FuncSymbol, Stage] = {}
         for symbol, function in request.program.functions.items():
-            stage: Stage = PureStage(self, function, 0, None)
+            stage: Stage = PureStage(self, function)
             for index in range(1, len(function.definitions)):
                 stage = UpdateStage(self, function, index, stage)
             self.funcs[symbol] = stage
@@ -40,28 +41,38 @@ class Interpreter:
 
         def call(*point: int) -> Any:
             value = at(point)[index]
-            if value is UNDEF:
-                raise NoValue(f"{show_point(node.func.label, point)} was left undef")
+            if value.__class__ is Undefined:
+                raise Spreads(value) if value.error else NoValue(f"{show_point(node.func.label, point)} was left undef")
             return value
 
         return call
 
-    def writer(self, stage: "Stage", formula: Formula) -> Callable[[Sequence[int]], Values]:
+    def writer(self, stage: "Stage", formula: Evaluator) -> Evaluator:
         """The function that runs one step of `stage`."""
         return formula
 
 
 def _input_reader(node: Load, array: Array) -> Rule:
-    item, mins, extents = array.data.item, array.mins, array.data.shape
+    item, mins, starts_at_zero = array.data.item, array.mins, not any(array.mins)
 
     def load(*point: int) -> Any:
-        offsets = []
-        for coordinate, low, extent in zip(point, mins, extents):  # noqa: B905
-            if not 0 <= coordinate - low < extent:
-                raise _Outside(f"{show_point(node.image.label, point)}, but the input covers only {array.region}")
-            offsets.append(coordinate - low)
-        return item(*offsets)
+        offsets = point if starts_at_zero else tuple(map(operator.sub, point, mins))
+        try:
+            for offset in offsets:
+                if offset < 0:
+                    raise IndexError
+            return item(offsets)
+        except (IndexError, OverflowError):
+            where = show_point(node.image.label, point)
+            raise _Outside(f"{where}, but the input covers only {array.region}") from None
 
+    def load_from_image(x: int, y: int) -> Any:
+        """The usual case, without the loop."""
+        return item(x, y) if 0 <= x < width and 0 <= y < height else load(x, y)
+
+    if len(mins) == 2 and starts_at_zero:
+        width, height = array.data.shape
+        return load_from_image
     return load
 
 
@@ -89,8 +100,8 @@ class Stage:
         """What the definition sees when it reads its own Func."""
         raise NotImplementedError
 
-    def formula(self, roots: Sequence[Node], variables: Sequence[str]) -> Formula:
-        return Formula(roots, variables, self._outside, self._blame)
+    def formula(self, roots: Sequence[Node], variables: Sequence[str]) -> Evaluator:
+        return Formula(roots, variables, self._outside, self._blame).at
 
     def _outside(self, node: Node) -> Rule:
         request = self.interpreter.request
@@ -127,12 +138,12 @@ class Stage:
 
 
 class PureStage(Stage):
-    @cached_property
-    def _known(self) -> dict[Point, Values]:
-        return {}
+    def __init__(self, interpreter: Interpreter, function: Function) -> None:
+        super().__init__(interpreter, function, 0, None)
+        self._known: dict[Point, Values] = {}
 
     @cached_property
-    def _compute(self) -> Callable[[Sequence[int]], Values]:
+    def _compute(self) -> Evaluator:
         return self.interpreter.writer(self, self.formula(self.definition.values, self.variables))
 
     def at(self, point: Point) -> Values:
@@ -207,11 +218,11 @@ class UpdateStage(Stage):
         return [range(low, low + extent) for low, extent in ends]
 
     @cached_property
-    def _predicate(self) -> Formula:
+    def _predicate(self) -> Evaluator:
         return self.formula(self.definition.roots[-1:], self.variables)
 
     @cached_property
-    def _step(self) -> Callable[[Sequence[int]], Values]:
+    def _step(self) -> Evaluator:
         roots = [*self.definition.args, *self.definition.values]
         return self.interpreter.writer(self, self.formula(roots, self.variables))
 

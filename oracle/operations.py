@@ -176,7 +176,9 @@ def rule_for(node: Op) -> Rule:
     if name in _TYPED:
         return partial(_TYPED[name], type_)
     if name in _ARITHMETIC:
-        exact = _ARITHMETIC[name]
+        exact, low, high = _ARITHMETIC[name], type_.min, type_.max
+        if len(node.args) == 2 and not type_.is_float:
+            return lambda a, b: result if low <= (result := exact(a, b)) <= high else fit(result)
         return (lambda a: fit(exact(a))) if len(node.args) == 1 else lambda a, b: fit(exact(a, b))
     source = node.args[0].type
     match name:

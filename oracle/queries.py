@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from oracle.formula import Formula, Undefined
+from oracle.formula import Evaluator, Undefined
 from oracle.history import Derivation, Historian
 from oracle.interpreter import Interpreter, Point, Stage, Values
 from refhalide.ir.errors import HalideError, UndefinedError, show_point
@@ -59,8 +59,8 @@ def metered(request: Request, spend: Callable[[int], object]) -> Callable[[FuncS
     `spend` is told the size of each expression about to be evaluated, and may raise to end the work for good.
     """
 
-    def charging(make: Callable[..., Formula]) -> Callable[..., Any]:
-        def formula(roots: Sequence[Node], variables: Sequence[str]) -> Callable[[Sequence[int]], Values]:
+    def charging(make: Callable[..., Evaluator]) -> Callable[..., Any]:
+        def formula(roots: Sequence[Node], variables: Sequence[str]) -> Evaluator:
             evaluate, size = make(roots, variables), len(postorder(roots))
             return lambda point: (spend(size), evaluate(point))[1]
 
