@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from conformance import progress
 from conformance.backends import Backend, find_backend
 from conformance.comparison import describe_mismatch, differing, elements
 from conformance.errors import UsageError, status_of
@@ -81,8 +80,7 @@ def _spoiled(expected: Request) -> Request:
 
 def _judge(name: str, backend: Backend, actual: Request, reference: Reference) -> Result:
     try:
-        with progress.waiting(name):
-            caveats = backend(actual)
+        caveats = backend(actual)
     except HalideError as error:
         return failure(name, error)
     mismatches, lines = _compare(reference, actual)

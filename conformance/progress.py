@@ -19,19 +19,25 @@ def counting(label: str, total: int, unit: str) -> Iterator[Callable[[int], obje
 
 
 @contextmanager
-def waiting(label: str) -> Iterator[None]:
-    """A running clock, for work that cannot say how much is left."""
-    done = threading.Event()
+def waiting(label: str) -> Iterator[Callable[[Callable[[], float]], None]]:
+    """A running clock. It becomes a bar once the function that it yields is given a way to ask what share is done."""
+    done, gauges = threading.Event(), list[Callable[[], float]]()
     with tqdm(desc=label, bar_format="{desc}: {elapsed}", disable=None, delay=DELAY_SECONDS, leave=False) as bar:
 
         def tick() -> None:
             while not done.wait(DELAY_SECONDS):
-                bar.update()
+                if gauges and (share := gauges[-1]()):
+                    bar.total, bar.n, bar.bar_format = 1.0, share, "{l_bar}{bar}| {elapsed}"
+                    bar.refresh()
+                else:
+                    bar.update(0)
 
         clock = threading.Thread(target=tick, daemon=True)
-        clock.start()
+        if not bar.disable:
+            clock.start()
         try:
-            yield
+            yield gauges.append
         finally:
             done.set()
-            clock.join()
+            if clock.is_alive():
+                clock.join()

@@ -134,8 +134,8 @@ def _plain_replay(request: Request) -> tuple[Request | None, str]:
     for keep_inlining in (False, True):
         plain = plain_request(with_own_outputs(request), keep_inlining)
         try:
-            with progress.waiting("plain replay"):
-                replay(plain, sanitize=True)
+            with progress.waiting("plain replay") as follow:
+                replay(plain, sanitize=True, follow=follow)
         except (HalideError, MemoryError) as error:
             reason = reason or (error.message if isinstance(error, HalideError) else "Out of memory.")
             continue

@@ -1,5 +1,6 @@
 """The replay as the tools run it, which tells a schedule's faults from the algorithm's."""
 
+from conformance import progress
 from conformance.plain import algorithm_fits_inputs
 from refhalide.execute import Replay, replay
 from refhalide.ir.errors import InputBoundsError, ScheduleError
@@ -8,7 +9,8 @@ from refhalide.ir.program import Request
 
 def replay_schedule(request: Request, *, sanitize: bool = False, measure: bool = False) -> Replay:
     try:
-        return replay(request, sanitize=sanitize, measure=measure)
+        with progress.waiting("replay") as follow:
+            return replay(request, sanitize=sanitize, measure=measure, follow=follow)
     except InputBoundsError as error:
         if not algorithm_fits_inputs(request):
             raise

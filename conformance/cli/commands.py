@@ -9,7 +9,6 @@ from typing import Any
 
 import click
 
-from conformance import progress
 from conformance.binding import bind, show_size
 from conformance.checking import check_request, failure
 from conformance.cli.options import json_option, pipeline_options
@@ -109,8 +108,7 @@ def run(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
             raise UsageError(f"Give each output a file of its own with -o. The pipeline has {len(arrays)}.")
         for path, array in zip(paths, arrays, strict=True):
             check_writable(path, array)
-        with progress.waiting("replay"):
-            notes += replay_schedule(request).caveats
+        notes += replay_schedule(request).caveats
         lines, outputs = [], []
         for path, array in zip(paths, arrays, strict=True):
             write_image(path, array)
@@ -129,8 +127,7 @@ def explain(as_json: bool, **options: Any) -> None:
 
     def work() -> Outcome:
         request, notes = _request(**options)
-        with progress.waiting("replay"):
-            measured = replay_schedule(request, measure=True)
+        measured = replay_schedule(request, measure=True)
         points = math.prod(_size(request))
         return Outcome(
             f"{_title(options['spec'], request)}\n\n{explanation.as_text(measured, points)}\n",

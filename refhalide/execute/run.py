@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -36,14 +36,17 @@ def replay(
     measure: bool = False,
     listeners: Sequence[Listener] = (),
     engine: Literal["auto", "batch", "step"] = "auto",
+    follow: Callable[[Callable[[], float]], object] = lambda share_done: None,
 ) -> Replay:
     """Fills the request's outputs by running its schedule. With `sanitize`, the first fault is raised as a Finding.
 
     `engine` only says which is tried first: whatever the batch engine cannot do, the stepping engine does.
+    `follow` is handed a function that estimates the share of the work done, for another thread to call.
     """
     program, nest = request.program, lower(request.program)
     with deep_recursion(), np.errstate(all="ignore"):
         run = _Run(request, nest, sanitize, listeners)
+        follow(run.share_done)
         if any(arrays[0].data.size for arrays in run.outputs.values()):
             buffers.check_buffers(nest, request, run.outputs, run.bind)
             was_batched = engine != "step" and not run.listeners and run.in_batches(engine == "batch")
@@ -70,7 +73,11 @@ class _Run:
         self.listeners = [*listeners, *[self._tracer] * self._tracer.is_wanted]
         self.outputs = request.outputs if request.supplied else buffers.enlarged(nest, request)
         self.bind = Binding(buffers.all_buffers(request, self.outputs), request.params)
+        self._points = math.inf
         self._start("step")
+
+    def share_done(self) -> float:
+        return min(1.0, sum(stats.stores for stats in list(self.machine.stats.values())) / self._points)
 
     def _start(self, engine: str) -> Machine:
         self.engine, self.machine = engine, Machine(self.bind, self._sanitize, self.listeners)
@@ -85,6 +92,7 @@ class _Run:
             survey = Survey(self._nest.body, self.bind)
         except NeedsStepping:
             return False
+        self._points = max(1.0, survey.whole.points)
         if not (survey.pays or even_if_slower):
             return False
         shows_through = self._request.supplied and survey.skips_stores

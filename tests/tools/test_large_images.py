@@ -167,3 +167,14 @@ def test_the_plain_schedule_drops_rfactor_and_wrappers():
     request = plain_request(total._request([3]))
     assert {name: each.stores for name, each in replay(request).funcs.items()} == {"g": 30, "total": 63}
     assert np.asarray(request.result).tolist() == [70, 90, 110]
+
+
+@pytest.mark.parametrize("engine", ["batch", "step"])
+def test_a_replay_can_be_asked_how_far_it_has_come(engine):
+    x, f = hl.Var("x"), hl.Func("f")
+    f[x] = x
+    gauges, at_start = [], []
+    replay(f._request([500]), engine=engine, follow=lambda gauge: (gauges.append(gauge), at_start.append(gauge())))
+    assert at_start == [0]
+    # Asked for by name, the stepping engine makes no survey, and so has no total.
+    assert gauges[0]() == (engine == "batch")
