@@ -88,6 +88,16 @@ def _ends(value: Any) -> tuple[int, int]:
     return (int(value.min()), int(value.max())) if value.__class__ is np.ndarray else (value, value)
 
 
+def _strides(array: NDArray[Any], index: Sequence[Any], rank: int) -> list[int]:
+    """In bytes along each axis of the piece, from the affine part of the index."""
+    strides = [0] * rank
+    for each, step in zip(index, array.strides, strict=True):
+        if each.__class__ is Affine:
+            for axis, stride in enumerate(each.strides):
+                strides[axis] += stride * step
+    return strides
+
+
 class Access:
     """One array at an index for each iteration of a piece.
 
@@ -98,7 +108,20 @@ class Access:
     def __init__(
         self, array: NDArray[Any], index: Sequence[Any], shape: Sequence[int], in_turn: bool, full: bool = False
     ) -> None:
-        index, gathered = list(index), {0} if in_turn else set()
+        self._keys: list[Any] | None = None
+        self._layout: list[int] | None = None
+        self._inverse: list[int] | None = None
+        self._key: Any = ...
+        if in_turn or not all(each.__class__ in (int, Affine) for each in index):
+            self._gather(array, list(index), shape, in_turn, full)
+            return
+        strides = _strides(array, index, len(shape))
+        corner = [slice(each.base if each.__class__ is Affine else each, None) for each in index]
+        sizes = shape if full else [size if stride else 1 for size, stride in zip(shape, strides, strict=True)]
+        self._view = as_strided(array[tuple(corner)] if corner else array, sizes, strides)
+
+    def _gather(self, array: NDArray[Any], index: list[Any], shape: Sequence[int], in_turn: bool, full: bool) -> None:
+        gathered = {0} if in_turn else set()
         pending = True
         while pending:
             pending = False
@@ -110,13 +133,9 @@ class Access:
                     pending |= not varies <= gathered
                     gathered |= varies
         corner: Any = []
-        strides, picked = [0] * len(shape), []
+        strides, picked = _strides(array, index, len(shape)), []
         for d, each in enumerate(index):
-            if each.__class__ is Affine:
-                strides = [
-                    total + stride * array.strides[d] for total, stride in zip(strides, each.strides, strict=True)
-                ]
-            elif each.__class__ is np.ndarray and each.size > 1:
+            if each.__class__ is np.ndarray and each.size > 1:
                 picked.append(d)
             start = 0 if d in picked else each.base if each.__class__ is Affine else np.asarray(each).item()
             corner.append(slice(start, start + 1))
@@ -133,8 +152,7 @@ class Access:
         laid_out = [*lead, *order, *trail][in_turn:]
         self._layout = None if laid_out == sorted(laid_out) else [axis - in_turn for axis in laid_out]
         self._inverse = self._layout and np.argsort(self._layout).tolist()
-        self._key: Any = (*[slice(None)] * len(lead), *keys) if keys else ...
-        self._keys: list[Any] | None = None
+        self._key = (*[slice(None)] * len(lead), *keys) if keys else ...
         if in_turn and keys:
             each_turn = [np.broadcast_to(key, (shape[0], *key.shape[1:])) for key in keys]
             self._keys = list(zip(*[key.tolist() if key.ndim == 1 else key for key in each_turn], strict=True))

@@ -14,7 +14,7 @@ from refhalide.lower.intervals import Span, sweep
 from refhalide.lower.terms import TRUE, Term, walk
 
 # Points in a batch, per store: enough to hide the cost of planning, and few enough to stay in cache.
-BATCH_POINTS = 1 << 19
+BATCH_POINTS = 1 << 20
 MOST_AXES = 32
 # A batch grows with the number of its stores only this far, which bounds its memory.
 _MOST_STORES = 8
