@@ -88,12 +88,9 @@ class _Run:
 
     def in_batches(self, even_if_slower: bool) -> bool:
         """False if the stepping engine must run after all. The outputs are then as they were."""
-        try:
-            survey = Survey(self._nest.body, self.bind)
-        except NeedsStepping:
-            return False
+        survey = Survey(self._nest.body, self.bind)
         self._points = max(1.0, survey.whole.points)
-        if not (survey.pays or even_if_slower):
+        if not (survey.can_batch and (survey.pays or even_if_slower)):
             return False
         shows_through = self._request.supplied and survey.skips_stores
         saved = [

@@ -42,6 +42,7 @@ class Image:
     constraints: tuple[Constraint, ...] = ()
     wrappers: tuple[Wrapper, ...] = ()
     traced: bool = False
+    alignment: int = 1
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,7 +27,8 @@ DeviceAPI = enum.Enum("DeviceAPI", "None Host Default_GPU CUDA Vulkan OpenCL Met
 class Directive:
     """One scheduling call as it was made, so that a schedule can be printed, or applied to another implementation.
 
-    `branch` leads through specializations to the schedule that the call changed.
+    `branch` leads through specializations to the schedule that the call changed. `made` is the Func that `in_`,
+    `clone_in` or `rfactor` returned.
     """
 
     name: str
@@ -37,6 +38,7 @@ class Directive:
     args: tuple[Any, ...]
     options: dict[str, Any]
     source: SourceLine | None
+    made: FuncSymbol | None = None
 
 
 class LoopKind(enum.Enum):

@@ -18,6 +18,13 @@ definitions_made: Iterator[int] = itertools.count()
 random_calls_made: Iterator[int] = itertools.count()
 
 
+def count_afresh() -> None:
+    """Makes random numbers and the names of unnamed inputs what they would be in a new process."""
+    global definitions_made, random_calls_made
+    definitions_made, random_calls_made = itertools.count(), itertools.count()
+    del _uses["p#"]
+
+
 def user_line() -> SourceLine | None:
     """The innermost caller outside the front end and the tools that drive it."""
     frame = sys._getframe(1)

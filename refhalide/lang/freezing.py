@@ -101,7 +101,7 @@ class _Freezer:
     def image_of(self, handle: OutputImageParam) -> Image:
         constraints = tuple(handle._constraints.values())
         self.add_nodes(ir.postorder(constraint.value for constraint in constraints))
-        return Image(handle._symbol, constraints)
+        return Image(handle._symbol, constraints, alignment=handle._alignment)
 
 
 def _level(record: FuncRecord, what: str) -> Level:

@@ -50,7 +50,8 @@ def directive(method: Method) -> Method:
         except ScheduleError as error:
             record.schedule = before
             raise ScheduleError(f"{self._title()}.{method.__name__} is refused: {error.message}", source) from None
-        record.record(Directive(method.__name__, record.symbol, self._index, self._branch, args, kwargs, source))
+        made = result._record.symbol if result is not None and result._record is not record else None
+        record.record(Directive(method.__name__, record.symbol, self._index, self._branch, args, kwargs, source, made))
         return result
 
     return cast(Method, call)

@@ -199,11 +199,16 @@ class ImageParam(OutputImageParam):
 
     def __init__(self, type: Type, dimensions: int, name: str = "") -> None:
         super().__init__(type, dimensions, name or fresh_name("p"), "input")
-        self._buffer: Buffer | None = None
+        # A list, so that a copy of the pipeline under another schedule can share it.
+        self._bound: list[Buffer] = []
         self._wrappers: list[Wrapper] = []
         self._traced = False
         # Halide defines a Func for each ImageParam, which moves its random numbers on.
         next(context.definitions_made)
+
+    @property
+    def _buffer(self) -> Buffer | None:
+        return self._bound[0] if self._bound else None
 
     def set(self, buffer: Any) -> None:
         buffer = as_buffer(buffer)
@@ -212,13 +217,13 @@ class ImageParam(OutputImageParam):
                 f"The input {self.name()} is {self.type()}, and was given a buffer of {buffer.type()}. "
                 f"Convert the data, or declare the ImageParam with that type."
             )
-        self._buffer = buffer
+        self._bound[:] = [buffer]
 
     def get(self) -> Buffer:
         return self._buffer or Buffer()
 
     def reset(self) -> None:
-        self._buffer = None
+        self._bound.clear()
 
     def __getitem__(self, key: Any) -> Expr:
         point = coordinates(self.name(), key, self.dimensions())

@@ -49,8 +49,7 @@ class Pipeline:
         return freeze([func._record for func in self._outputs], self._requirements)
 
     def _request(self, target: Any) -> Request:
-        program = self._freeze()
-        return _bind(program, target, {symbol: _input(symbol) for symbol in program.images})
+        return request_for(self._freeze(), target)
 
     def realize(self, sizes: Any = (), target: Any = None, *, dst: Any = None) -> Any:
         """As `Func.realize`, with a Buffer for each element of each output. `target` does not change the replay."""
@@ -84,6 +83,11 @@ class Pipeline:
 
     def __repr__(self) -> str:
         return f"<halide.Pipeline [{','.join(repr(func.name()) for func in self._outputs)}]>"
+
+
+def request_for(program: Program, target: Any) -> Request:
+    """With the inputs and Params as they are bound now."""
+    return _bind(program, target, {symbol: _input(symbol) for symbol in program.images})
 
 
 def _bind(program: Program, target: Any, inputs: dict[ImageSymbol, Array]) -> Request:

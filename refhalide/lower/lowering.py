@@ -22,6 +22,14 @@ from refhalide.lower.terms import ONE, make
 
 def lower(program: Program) -> LoopNest:
     """The nest holds for every size and every value of the Params: what depends on them is left as a term."""
+    # Kept on the program, so that the two are freed together.
+    kept = vars(program)
+    if "_nest" not in kept:
+        kept["_nest"] = _lower(program)
+    return kept["_nest"]  # type: ignore[no-any-return]
+
+
+def _lower(program: Program) -> LoopNest:
     with deep_recursion():
         graph = Graph(program)
         inliner = Inliner(graph)

@@ -60,18 +60,22 @@ class Survey:
     def __init__(self, body: st.Block, bind: Binding) -> None:
         self.plans: dict[st.For, Plan] = {}
         self.accumulating: set[st.Store] = set()
-        self.skips_stores = False
+        self.skips_stores, self.can_batch = False, True
         self._bind = bind
         self._ranges: dict[Term, Span] = {}
         self._around: list[tuple[st.For, float]] = []
         self._folded: set[FuncSymbol] = set()
         self.whole = self._block(body)
-        if self.whole.depth > MOST_AXES:
-            raise NeedsStepping
+        self.can_batch &= self.whole.depth <= MOST_AXES
 
     @property
     def pays(self) -> bool:
         return self.whole.planning_cost < self.whole.stepping_cost
+
+    @property
+    def cost(self) -> float:
+        """Of a small replay, on the engine that it would take."""
+        return self.whole.planning_cost if self.can_batch and self.pays else self.whole.stepping_cost
 
     def _block(self, body: st.Block) -> Summary:
         total = Summary()
@@ -96,8 +100,7 @@ class Survey:
                     statement.otherwise if condition.op == "const" and not condition.data else statement.then
                 )
             case st.Realize(function=function):
-                if function.schedule.memoized:
-                    raise NeedsStepping
+                self.can_batch &= not function.schedule.memoized
                 self._folded |= {function.symbol} if statement.folds else set()
                 summary = self._block(statement.body)
                 summary.unallocated.discard(function.symbol)
@@ -120,8 +123,7 @@ class Survey:
     def _store(self, store: st.Store) -> Summary:
         stage = store.stage
         terms = walk([*stage.site, *stage.values, *stage.defined, store.enabled])
-        if any(term.op == "print" for term in terms):
-            raise NeedsStepping
+        self.can_batch &= not any(term.op == "print" for term in terms)
         self.skips_stores |= any(defined is not TRUE for defined in stage.defined)
         own = [loop for loop, _ in self._around if stage.function.symbol in loop.writes]
         ordered = [loop for loop in own if loop.loop.role is Role.ORDERED_REDUCTION]
@@ -151,7 +153,7 @@ class Survey:
         is_ordered = loop.loop.role is Role.ORDERED_REDUCTION
         store = _innermost_store(loop)
         if not loop.loop.kind.is_ordered and (body.unallocated or (is_ordered and not (store and store.atomic))):
-            raise NeedsStepping
+            self.can_batch = False
         if is_ordered and store in self.accumulating:
             mode = Mode.ACCUMULATED
         elif not is_ordered and not body.unallocated:
