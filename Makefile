@@ -25,7 +25,7 @@ bench: $(DEV)/installed
 clean:
 	rm -rf $(DEMO) $(DEV) build dist
 
-$(DEV)/installed: EXTRAS := [dev,halide]
+$(DEV)/installed: EXTRAS := [dev,halide,dask]
 $(DEMO)/installed $(DEV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --editable '.$(EXTRAS)'

@@ -15,6 +15,7 @@ from refhalide.ir.errors import HalideError
 from refhalide.ir.expr import ImageSymbol, ParamSymbol
 from refhalide.ir.program import Image, Program, Request
 from refhalide.ir.types import BF16, Scalar
+from refhalide.lang.pipeline import request_for
 from refhalide.lang.types import public_type
 
 _TRUTH = {"true": 1, "false": 0}
@@ -41,8 +42,9 @@ def bind(
     symbols = [image.symbol for image in images.values()]
     unbound = [symbol for symbol in symbols if not symbol.owner.get().defined()]
     size = _output_size(program, size or spec.size, [symbol for symbol in symbols if symbol not in unbound])
-    seed_inputs(spec.pipeline, unbound, size)
-    request = spec.pipeline._request(size)
+    target = size if spec.mins is None else _placed(program, size, spec.mins)
+    seed_inputs(program, unbound, size, target)
+    request = request_for(program, target)
     notes += [
         f"The input {symbol.name} was not bound, so it has seeded random {symbol.type} data over "
         f"{request.inputs[symbol].region}. Pass --input {symbol.name}=FILE for your own."
@@ -53,6 +55,13 @@ def bind(
 
 def show_size(extents: Iterable[int]) -> str:
     return "x".join(map(str, extents)) or "a scalar"
+
+
+def _placed(program: Program, size: tuple[int, ...], mins: tuple[int, ...]) -> list[Buffer]:
+    if len(mins) != len(size):
+        raise UsageError(f"MINS has {len(mins)} entries, and the output has {len(size)} dimensions.")
+    types = [public_type(type_) for func in program.outputs for type_ in program.functions[func].types]
+    return [Buffer(type_, size).translated(mins) if mins else Buffer(type_, size) for type_ in types]
 
 
 def _check_names(kind: str, given: Iterable[str], known: Mapping[str, object]) -> None:

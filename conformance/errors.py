@@ -1,4 +1,4 @@
-"""The tools' own kind of error, and the exit status of each kind."""
+"""The tools' own kinds of error, and the exit status of each kind."""
 
 from refhalide.execute import Finding
 from refhalide.ir.errors import HalideError, UnsupportedError
@@ -8,9 +8,13 @@ class UsageError(HalideError):
     """A bad argument or a bad file."""
 
 
+class BackendFault(HalideError):
+    """A backend crashed, hung, or gave something that is no output."""
+
+
 def status_of(error: HalideError) -> str:
     """The verdict on a run that ended in `error`."""
-    if isinstance(error, Finding):
+    if isinstance(error, Finding | BackendFault):
         return "fault"
     return "unavailable" if isinstance(error, UnsupportedError) else "refused"
 

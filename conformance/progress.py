@@ -3,17 +3,36 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from tqdm import tqdm
 
 DELAY_SECONDS = 0.5
+# To tqdm, None means hidden unless on a terminal.
+_is_hidden: ContextVar[bool | None] = ContextVar("is_hidden", default=None)
 
 
 @contextmanager
-def counting(label: str, total: int, unit: str) -> Iterator[Callable[[int], object]]:
+def hidden() -> Iterator[None]:
+    """For work that is one step of a longer bar."""
+    token = _is_hidden.set(True)
+    try:
+        yield
+    finally:
+        _is_hidden.reset(token)
+
+
+@contextmanager
+def counting(label: str, total: int | None, unit: str) -> Iterator[Callable[[int], object]]:
     """Yields the function to call with each number of units done."""
     with tqdm(
-        desc=label, total=total, unit=f" {unit}", unit_scale=True, disable=None, delay=DELAY_SECONDS, leave=False
+        desc=label,
+        total=total,
+        unit=f" {unit}",
+        unit_scale=(total or 0) > 100_000,
+        disable=_is_hidden.get(),
+        delay=DELAY_SECONDS,
+        leave=False,
     ) as bar:
         yield bar.update
 
@@ -22,7 +41,9 @@ def counting(label: str, total: int, unit: str) -> Iterator[Callable[[int], obje
 def waiting(label: str) -> Iterator[Callable[[Callable[[], float]], None]]:
     """A running clock. It becomes a bar once the function that it yields is given a way to ask what share is done."""
     done, gauges = threading.Event(), list[Callable[[], float]]()
-    with tqdm(desc=label, bar_format="{desc}: {elapsed}", disable=None, delay=DELAY_SECONDS, leave=False) as bar:
+    with tqdm(
+        desc=label, bar_format="{desc}: {elapsed}", disable=_is_hidden.get(), delay=DELAY_SECONDS, leave=False
+    ) as bar:
 
         def tick() -> None:
             while not done.wait(DELAY_SECONDS):

@@ -10,16 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from conformance import progress
-from conformance.comparison import describe_mismatch, differing, elements
+from conformance.comparison import POINTS_SHOWN, describe_mismatch, elements
+from conformance.layouts import copy_of
 from conformance.plain import plain_request
 from conformance.sampling import visiting_order
+from conformance.settings import Settings
 from oracle.interpreter import Point, Values
 from oracle.queries import fill, metered
 from refhalide.execute import replay
 from refhalide.ir.errors import HalideError
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.limits import deep_recursion
-from refhalide.ir.program import Array, Request
+from refhalide.ir.program import Request
 
 # In expression nodes evaluated, so that a verdict does not depend on the machine. A million take under a second.
 BUDGET = 3_000_000
@@ -42,14 +44,14 @@ class Reference:
     notes: tuple[str, ...] = ()
 
 
-def reference_for(request: Request, full: bool) -> Reference:
+def reference_for(request: Request, full: bool, budget: int | None = None) -> Reference:
     expected = with_own_outputs(request)
     seen = {func: np.full_like(arrays[0].data, full, bool) for func, arrays in request.outputs.items()}
     if full:
         with progress.counting("oracle", sum(mask.size for mask in seen.values()), "points") as advance:
             fill(expected, advance)
         return Reference(expected, seen)
-    for func, known in _sample(request).items():
+    for func, known in _sample(request, budget or BUDGET).items():
         where = tuple(np.array(list(known)).T)
         seen[func][where] = True
         for array, values in zip(expected.outputs[func], zip(*known.values(), strict=True), strict=True):
@@ -60,11 +62,19 @@ def reference_for(request: Request, full: bool) -> Reference:
 
 
 def with_own_outputs(request: Request) -> Request:
-    outputs = {
-        func: tuple(Array(array.data.copy(order="K"), array.mins) for array in arrays)
-        for func, arrays in request.outputs.items()
-    }
+    outputs = {func: tuple(map(copy_of, arrays)) for func, arrays in request.outputs.items()}
     return replace(request, outputs=outputs, result=None)
+
+
+def confirm_defined(reference: Reference, func: FuncSymbol, wrong: NDArray[np.bool_]) -> None:
+    """Raises UndefinedError if the first wrong points that the oracle has not seen have no right value."""
+    unseen = np.argwhere((wrong & ~reference.seen[func]).T)[:POINTS_SHOWN, ::-1].tolist()
+    if unseen:
+        mins = reference.expected.outputs[func][0].mins
+        with deep_recursion(), contextlib.suppress(_Exhausted):
+            value_at = metered(reference.expected, _Purse(lambda nodes: None, BUDGET).spend)
+            for offsets in unseen:
+                value_at(func, tuple(map(operator.add, mins, offsets)))
 
 
 class _Exhausted(Exception):
@@ -72,8 +82,8 @@ class _Exhausted(Exception):
 
 
 class _Purse:
-    def __init__(self, advance: Callable[[int], object]) -> None:
-        self.spent, self.limit = 0, _FIRST_POINT_BUDGETS * BUDGET
+    def __init__(self, advance: Callable[[int], object], limit: int) -> None:
+        self.spent, self.limit = 0, limit
         self._advance, self._shown = advance, 0
 
     def spend(self, nodes: int) -> None:
@@ -85,18 +95,18 @@ class _Purse:
             self._shown = self.spent
 
 
-def _sample(request: Request) -> dict[FuncSymbol, dict[Point, Values]]:
+def _sample(request: Request, budget: int) -> dict[FuncSymbol, dict[Point, Values]]:
     """By offset into each output, the values that the budget paid for."""
     known: dict[FuncSymbol, dict[Point, Values]] = {}
-    most = (_FIRST_POINT_BUDGETS + 1) * BUDGET
+    most = (_FIRST_POINT_BUDGETS + 1) * budget
     with progress.counting("oracle", most, "steps") as advance, deep_recursion(), contextlib.suppress(_Exhausted):
-        purse = _Purse(advance)
+        purse = _Purse(advance, _FIRST_POINT_BUDGETS * budget)
         value_at = metered(request, purse.spend)
         for func, offsets in _in_turn(request):
             values = value_at(func, tuple(map(operator.add, request.outputs[func][0].mins, offsets)))
             if not known:
                 advance(purse.limit - purse.spent)
-                purse.limit = purse.spent + BUDGET
+                purse.limit = purse.spent + budget
             known.setdefault(func, {})[offsets] = values
             # A point that an update has already stored costs no nodes, and still takes time and memory.
             purse.spend(10)
@@ -116,11 +126,11 @@ def _completed(request: Request, sample: Request, seen: Mapping[FuncSymbol, NDAr
     if plain is None:
         return Reference(sample, seen, is_whole=False, notes=(how, *notes))
     faults = []
-    for each in elements(sample):
+    for each in elements(sample, Settings()):
         right, got = each.of(sample), each.of(plain)
-        wrong = differing(right.data, got.data, each.type, each.ulps) & seen[each.func]
+        wrong = each.differences(right, got)[1] & seen[each.func]
         if wrong.any():
-            faults.append(describe_mismatch(each.name, right, got, wrong))
+            faults.append(describe_mismatch(each, right, got, wrong))
         np.copyto(got.data, right.data, where=seen[each.func])
     if faults:
         heading = "The plain replay disagrees with the oracle. That is a fault of refhalide, so nothing can match."

@@ -31,7 +31,7 @@ def visiting_order(request: Request, func: FuncSymbol) -> Iterator[tuple[int, ..
         yield ()
         return
     size = math.prod(shape)
-    first = dict.fromkeys(_likely_places(shape, _split_factors(request, len(shape))) if size > _TINY else ())
+    first = dict.fromkeys(_likely_places(shape, split_factors(request, len(shape))) if size > _TINY else ())
     yield from first
     for start in range(0, size, _CHUNK):
         chunk = np.unravel_index(np.arange(start, min(size, start + _CHUNK)), shape, order="F")
@@ -71,7 +71,7 @@ def _points(axes: Sequence[Coordinates]) -> Iterator[tuple[int, ...]]:
     return zip(*[axis.tolist() for axis in axes], strict=True)
 
 
-def _split_factors(request: Request, rank: int) -> list[set[int]]:
+def split_factors(request: Request, rank: int) -> list[set[int]]:
     """By axis. A producer's variables are taken to line up with the output's, and any other loop to cut every axis."""
     factors: list[set[int]] = [set() for _ in range(rank)]
     for function in request.program.functions.values():

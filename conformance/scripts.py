@@ -14,6 +14,7 @@ from conformance.errors import UsageError
 from conformance.images import halide_io
 from refhalide.ir.errors import HalideError, UnsupportedError
 from refhalide.ir.source import SourceLine
+from refhalide.lang import context
 
 _OURS = tuple(Path(__file__).parents[1] / package for package in ("refhalide", "oracle", "conformance"))
 _LIBRARIES = (*_OURS, *(Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib")))
@@ -30,10 +31,11 @@ _COMPILER_NAMES = (
 
 
 @contextmanager
-def running(path: Path, module_name: str, arguments: Sequence[str] = ()) -> Iterator[ModuleType]:
+def running(path: Path, module_name: str, arguments: Sequence[str] = (), stand_in: bool = True) -> Iterator[ModuleType]:
     """Runs the file as Python would and yields its module. Its functions may be called until the block ends.
 
-    An exception from the file, or from the block, becomes a HalideError that names the user's line.
+    An exception from the file, or from the block, becomes a HalideError that names the user's line. Without
+    `stand_in`, `import halide` gives real Halide.
     """
     try:
         source = path.read_bytes()
@@ -42,8 +44,10 @@ def running(path: Path, module_name: str, arguments: Sequence[str] = ()) -> Iter
     module = ModuleType(module_name)
     module.__file__ = str(path.absolute())
     with ExitStack() as stack:
-        for name, stand_in in {"halide": refhalide, "halide.imageio": halide_io, module_name: module}.items():
-            stack.enter_context(_imported_as(name, stand_in))
+        stand_ins = {"halide": refhalide, "halide.imageio": halide_io} if stand_in else {}
+        for name, imported in {**stand_ins, module_name: module}.items():
+            stack.enter_context(_imported_as(name, imported))
+        context.count_afresh()
         stack.enter_context(patch.object(refhalide, "imageio", halide_io, create=True))
         stack.enter_context(patch.object(sys, "argv", [str(path), *arguments]))
         stack.enter_context(patch.object(sys, "path", [str(path.resolve().parent), *sys.path]))
@@ -54,8 +58,7 @@ def running(path: Path, module_name: str, arguments: Sequence[str] = ()) -> Iter
             raise
         except Exception as error:
             frames = traceback.extract_tb(error.__traceback__)
-            if any(_within(frame.filename, _BEHIND_THE_API) for frame in frames) and type(error) is not MemoryError:
-                # Our own fault, which needs its traceback.
+            if is_ours(frames) and type(error) is not MemoryError:
                 raise
             raise _worded(error, frames, module.__file__) from error
 
@@ -76,16 +79,26 @@ def _within(filename: str, folders: Sequence[Path]) -> bool:
     return any(Path(filename).is_relative_to(folder) for folder in folders)
 
 
-def _worded(error: Exception, frames: traceback.StackSummary, filename: str) -> HalideError:
-    if isinstance(error, SyntaxError):
-        line = SourceLine(error.filename, error.lineno) if error.filename and error.lineno else None
-        return UsageError(f"{error.filename or filename} is not valid Python: {error.msg}.", line)
+def users_line(frames: traceback.StackSummary, filename: str = "") -> SourceLine | None:
+    """The innermost frame that is in `filename`, or in no library."""
     lines = [
         SourceLine(frame.filename, frame.lineno or 0)
         for frame in frames
         if frame.filename == filename or not (frame.filename.startswith("<") or _within(frame.filename, _LIBRARIES))
     ]
-    line = lines[-1] if lines else None
+    return lines[-1] if lines else None
+
+
+def is_ours(frames: traceback.StackSummary) -> bool:
+    """Whether an exception came from refhalide's lowering or executor, and so needs its traceback."""
+    return any(_within(frame.filename, _BEHIND_THE_API) for frame in frames)
+
+
+def _worded(error: Exception, frames: traceback.StackSummary, filename: str) -> HalideError:
+    if isinstance(error, SyntaxError):
+        line = SourceLine(error.filename, error.lineno) if error.filename and error.lineno else None
+        return UsageError(f"{error.filename or filename} is not valid Python: {error.msg}.", line)
+    line = users_line(frames, filename)
     missing = _missing_from_refhalide(error)
     if missing in _GENERATOR_NAMES:
         return UnsupportedError(

@@ -10,31 +10,31 @@ from numpy.typing import NDArray
 
 from conformance.errors import UsageError
 from conformance.images.reading import MAX_PIXELS
-from refhalide import Buffer, Pipeline
+from refhalide import Buffer
 from refhalide.execute import query_bounds
 from refhalide.ir.expr import BufferField, Const, ImageSymbol
 from refhalide.ir.program import Image, Program
 from refhalide.ir.types import SIGNIFICAND_BITS, ScalarType
+from refhalide.lang.pipeline import request_for
 from refhalide.lang.types import public_type
 
 _CHANNELS = 3
 
 
-def seed_inputs(pipeline: Pipeline, unbound: Sequence[ImageSymbol], size: Sequence[int]) -> None:
-    """Binds each input to data that covers what the pipeline reads of it.
+def seed_inputs(program: Program, unbound: Sequence[ImageSymbol], size: Sequence[int], target: Any) -> None:
+    """Binds each input to data that covers what the pipeline reads of it. `target` is what `realize` will be given.
 
     Along a dimension whose bounds the algorithm itself uses, as a boundary condition does, what is read depends on the
     input. There the input is as large as the output.
     """
     if not unbound:
         return
-    program = pipeline._freeze()
     guesses = {symbol: _guess(program.images[symbol], size) for symbol in unbound}
     for symbol, spans in guesses.items():
         _bind(program.images[symbol], spans)
-    request = pipeline._request(size)
+    request = request_for(program, target)
     # A replay first enlarges its output to fit the tails, and the producers then read more.
-    read = query_bounds(request, enlarge=True)
+    read = query_bounds(request, enlarge=not request.supplied)
     settled = _settled_dimensions(program)
     for symbol, spans in guesses.items():
         if symbol in read:

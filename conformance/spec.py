@@ -16,11 +16,25 @@ from refhalide.ir.errors import UnsupportedError
 
 
 @dataclass(frozen=True)
+class Origin:
+    """The file and the name that a pipeline came from, so that real Halide can run the same source.
+
+    `overridden` names the Params whose values did not come from the file.
+    """
+
+    path: Path
+    name: str
+    overridden: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
 class Spec:
-    """`size` and `images` are defaults, which the command line overrides."""
+    """`size` and `images` are defaults, which the command line overrides. `mins` is where the output starts."""
 
     pipeline: Pipeline
+    origin: Origin | None = None
     size: tuple[int, ...] | None = None
+    mins: tuple[int, ...] | None = None
     images: Mapping[str, Path] = field(default_factory=dict)
 
 
@@ -46,10 +60,13 @@ def gallery_module(entry: str) -> ModuleType:
 def _from_gallery(entry: str, schedule: str) -> Spec:
     if schedule not in gallery.SCHEDULES[entry]:
         raise UsageError(f"{entry} has no schedule {schedule}. It has {', '.join(gallery.SCHEDULES[entry])}.")
-    return Spec(Pipeline(getattr(gallery_module(entry), schedule)()), images={"src": gallery.photograph(entry)})
+    module = gallery_module(entry)
+    origin = Origin(Path(str(module.__file__)), schedule)
+    return Spec(Pipeline(getattr(module, schedule)()), origin, images={"src": gallery.photograph(entry)})
 
 
 def _from_file(path: Path, name: str) -> Spec:
+    origin = Origin(path.absolute(), name)
     try:
         with running(path, "__refhalide_spec__") as module:
             if name not in vars(module):
@@ -67,7 +84,8 @@ def _from_file(path: Path, name: str) -> Spec:
         ) from stop
     if not isinstance(found, Func | Pipeline):
         raise UsageError(f"{name} in {path} must be a Func or a Pipeline, and it is {type(found).__name__}.")
-    return Spec(Pipeline(found) if isinstance(found, Func) else found, _size_in(module, path))
+    pipeline = Pipeline(found) if isinstance(found, Func) else found
+    return Spec(pipeline, origin, _numbers(module, path, "SIZE", 1), _numbers(module, path, "MINS", -(2**31)))
 
 
 def _takes_no_arguments(function: Any) -> bool:
@@ -89,14 +107,15 @@ def _candidates(module: ModuleType) -> str:
     return f"It has {public}." if public else "It has no Func, Pipeline or function of no arguments at its top level."
 
 
-def _size_in(module: ModuleType, path: Path) -> tuple[int, ...] | None:
-    size = vars(module).get("SIZE")
-    if size is None:
+def _numbers(module: ModuleType, path: Path, name: str, least: int) -> tuple[int, ...] | None:
+    given = vars(module).get(name)
+    if given is None:
         return None
     try:
-        extents = tuple(map(operator.index, [size] if isinstance(size, int) else size))
+        numbers = tuple(map(operator.index, [given] if isinstance(given, int) else given))
     except TypeError:
-        extents = (0,)
-    if min(extents, default=1) < 1:
-        raise UsageError(f"SIZE in {path} must be a list of positive integers, x first, and it is {size!r}.")
-    return extents
+        numbers = (least - 1,)
+    if min(numbers, default=least) < least:
+        kind = "positive integers" if least > 0 else "32-bit integers"
+        raise UsageError(f"{name} in {path} must be a list of {kind}, x first, and it is {given!r}.")
+    return numbers

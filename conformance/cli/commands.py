@@ -3,20 +3,23 @@
 import inspect
 import math
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import click
 
 from conformance.binding import bind, show_size
-from conformance.checking import check_request, failure
-from conformance.cli.options import json_option, pipeline_options
+from conformance.checking import check_request
+from conformance.cli.fuzz import fuzz
+from conformance.cli.options import json_option, pipeline_options, settings_from, verdict_options
 from conformance.cli.outcome import Outcome, conclude
 from conformance.errors import EXIT_STATUS, UsageError
 from conformance.images.writing import check_writable, is_lossy, write_image
+from conformance.judging import failure
 from conformance.replaying import replay_schedule
 from conformance.scripts import running
+from conformance.settings import TIMEOUT_SECONDS
 from conformance.spec import gallery_module, load_spec
 from refhalide import gallery
 from refhalide.ir.program import Request
@@ -39,6 +42,9 @@ def main() -> None:
     """
 
 
+main.add_command(fuzz)
+
+
 def _request(
     spec: str, files: Mapping[str, str], values: Mapping[str, str], size: tuple[int, ...] | None
 ) -> tuple[Request, list[str]]:
@@ -55,25 +61,20 @@ def _title(spec: str, request: Request) -> str:
 
 @main.command()
 @pipeline_options
-@click.option(
-    "--backend",
-    "backends",
-    metavar="NAME",
-    multiple=True,
-    default=["replay"],
-    help="What to check. Default: replay, the schedule's loop nest run under the sanitizer. May be repeated.",
-)
+@verdict_options(TIMEOUT_SECONDS)
 @click.option(
     "--full",
     is_flag=True,
     help="Ask the oracle at every point. Without it, a large output is sampled and compared with a plain replay.",
 )
-def check(backends: tuple[str, ...], full: bool, as_json: bool, **options: Any) -> None:
+def check(backends: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Compare each backend's output with the oracle's."""
 
     def work() -> Outcome:
-        request, notes = _request(**options)
-        report = check_request(request, backends, full)
+        settings, spec = settings_from(options), load_spec(options["spec"])
+        request, notes = bind(spec, options["files"], options["values"], options["size"])
+        origin = spec.origin and replace(spec.origin, overridden=frozenset(options["values"]))
+        report = check_request(request, backends, settings, origin)
         statuses = {result.status for result in report.results}
         return Outcome(
             f"{_title(options['spec'], request)}\n{report}",

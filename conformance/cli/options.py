@@ -1,10 +1,13 @@
 """The arguments that the commands share."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import fields
 from typing import Any, TypeVar
 
 import click
+
+from conformance.settings import Settings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -12,15 +15,55 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 
 
 def pipeline_options(command: Command) -> Command:
-    """Adds SPEC and what binds it, as the keywords `spec`, `files`, `values` and `size`."""
+    """Adds SPEC and what binds it."""
+    return click.argument("spec")(binding_options(command))
+
+
+def binding_options(command: Command) -> Command:
+    """Adds the keywords `files`, `values`, `size` and `as_json`."""
     size_help = "The output's extents. Default: the file's SIZE, then the input's."
     decorators = [
-        click.argument("spec"),
         _named("--input", "files", "NAME=FILE", "Bind an ImageParam to a PNG, JPEG or .npy file."),
         _named("--param", "values", "NAME=VALUE", "Set a Param."),
         click.option("--size", metavar="WxH[xC]", callback=_size, help=size_help),
         json_option,
     ]
+    return _decorated(command, decorators)
+
+
+def verdict_options(timeout: float) -> Callable[[Command], Command]:
+    """Adds the keywords `backends`, `ulp`, `atol`, `fast_math` and `timeout`."""
+    backends = "replay (the default), halide[:TARGET], python:FILE.py:NAME, command:COMMAND, or an installed one."
+    decorators = [
+        click.option(
+            "--backend",
+            "backends",
+            metavar="NAME",
+            multiple=True,
+            default=["replay"],
+            help=f"What to check: {backends} May be repeated.",
+        ),
+        click.option("--ulp", metavar="N", type=int, help="Let floats differ by N units in the last place."),
+        click.option("--atol", metavar="X", type=float, default=0, help="Let values differ by X, integers too."),
+        click.option("--fast-math", is_flag=True, help="Check Halide's default build, and not its StrictFloat one."),
+        click.option(
+            "--timeout",
+            metavar="SECONDS",
+            type=float,
+            default=timeout,
+            show_default=True,
+            help="For one run of a backend in another process.",
+        ),
+    ]
+    return lambda command: _decorated(command, decorators)
+
+
+def settings_from(options: dict[str, Any]) -> Settings:
+    """Takes the keywords that are settings out of `options`."""
+    return Settings(**{each.name: options.pop(each.name) for each in fields(Settings) if each.name in options})
+
+
+def _decorated(command: Command, decorators: Sequence[Callable[[Command], Command]]) -> Command:
     for decorator in reversed(decorators):
         command = decorator(command)
     return command

@@ -1,9 +1,6 @@
 """Writes PNG, JPEG and .npy files. Data that a format cannot hold is refused, never narrowed."""
 
 import os
-import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -13,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from conformance.errors import UsageError
+from conformance.files import replacing
 
 JPEG_QUALITY = 95
 
@@ -48,14 +46,11 @@ def check_writable(path: Path, array: NDArray[Any]) -> str:
 
 def write_image(path: Path, array: NDArray[Any]) -> None:
     kind = check_writable(path, array)
-    try:
-        with _replacing(path) as file:
-            if kind == "NPY":
-                np.save(file, np.array(array, order="C"), allow_pickle=False)
-            else:
-                _write_picture(file, kind, np.moveaxis(array.reshape(-1, *array.shape[-2:]), 0, 2))
-    except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror or error}.") from error
+    with replacing(path) as file:
+        if kind == "NPY":
+            np.save(file, np.array(array, order="C"), allow_pickle=False)
+        else:
+            _write_picture(file, kind, np.moveaxis(array.reshape(-1, *array.shape[-2:]), 0, 2))
 
 
 def _write_picture(file: BinaryIO, kind: str, pixels: NDArray[Any]) -> None:
@@ -65,16 +60,3 @@ def _write_picture(file: BinaryIO, kind: str, pixels: NDArray[Any]) -> None:
         writer.write_packed(file, (row.astype(">u2").tobytes() for row in pixels))
     else:
         Image.fromarray(pixels[..., 0] if channels == 1 else pixels).save(file, kind, quality=JPEG_QUALITY)
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    """Whenever the process stops, `path` holds either what it held or the whole of the new file."""
-    target = Path(os.path.realpath(path))
-    draft = target.with_name(f".refhalide-{secrets.token_hex(6)}.part")
-    try:
-        with draft.open("xb") as file:
-            yield file
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -9,7 +9,6 @@ import pytest
 from PIL import Image
 
 from conformance import progress
-from conformance.backends import BACKENDS
 
 SCALE = """
     src = hl.ImageParam(hl.UInt(8), 2, "src")
@@ -142,14 +141,14 @@ def test_json_is_alone_on_standard_output(cli, spec):
 @pytest.mark.parametrize(
     ("backends", "statuses", "status"),
     [
-        (["replay", "halide"], ["match", "unavailable"], 3),
-        (["hvx", "hls"], ["unavailable", "unavailable"], 3),
-        (["hvx", "idle", "replay"], ["unavailable", "mismatch", "match"], 1),
+        (["replay", "command:no-such-program"], ["match", "unavailable"], 3),
+        (["hls"], ["unavailable"], 3),
+        (["hls", "python:port.py:zeros", "replay"], ["unavailable", "mismatch", "match"], 1),
         (["nonsense"], ["refused"], 2),
     ],
 )
-def test_the_gravest_result_sets_the_exit_status(cli, spec, monkeypatch, backends, statuses, status):
-    monkeypatch.setitem(BACKENDS, "idle", lambda request: [])
+def test_the_gravest_result_sets_the_exit_status(cli, spec, backends, statuses, status):
+    Path("port.py").write_text("import numpy as np\ndef zeros(size): return np.zeros(size, np.int32)")
     options = [f"--backend={backend}" for backend in backends]
     data = parsed(cli("check", spec("f[x] = x"), "--size", "4", "--json", *options), status)
     assert [result["status"] for result in data["results"]] == statuses

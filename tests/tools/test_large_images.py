@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,7 +11,6 @@ import conformance
 import oracle
 import refhalide as hl
 from conformance import reference
-from conformance.backends import BACKENDS
 from conformance.plain import plain_request
 from conformance.sampling import visiting_order
 from refhalide.execute import replay
@@ -62,6 +62,14 @@ def wrong_at(point):
     return run
 
 
+def backend_wrong_at(point):
+    def run(job):
+        wrong_at(point)(job._request)
+        return [array.data.T for array in job._outputs]
+
+    return SimpleNamespace(run=run)
+
+
 def test_the_verdict_says_what_the_oracle_saw_and_is_the_same_each_time():
     result = result_of(stencil())
     seen, rest = result.oracle_points, result.plain_points
@@ -86,19 +94,17 @@ def test_the_command_reports_the_sample_and_takes_full(cli):
 
 
 @pytest.mark.parametrize("position", [0, -1], ids=["inside the sample", "outside the sample"])
-def test_one_wrong_pixel_is_caught(monkeypatch, position):
+def test_one_wrong_pixel_is_caught(position):
     point = order(stencil(), SIZE)[position]
-    monkeypatch.setitem(BACKENDS, "wrong", wrong_at(point))
-    result = result_of(stencil(), "wrong")
+    result = result_of(stencil(), backend_wrong_at(point))
     assert (result.status, result.mismatches) == ("mismatch", 1)
     assert result.oracle_points < 7000
     assert f"out{point}: expected {oracle.value_at(stencil(), point)}," in result.message
 
 
-@pytest.mark.parametrize(("backend", "status"), [("replay", "fault"), ("wrong", "mismatch")])
+@pytest.mark.parametrize(("backend", "status"), [("replay", "fault"), (backend_wrong_at((99, 69)), "mismatch")])
 def test_a_plain_replay_that_contradicts_the_oracle_is_never_a_match(monkeypatch, backend, status):
     monkeypatch.setattr(reference, "replay", wrong_at((99, 69)))
-    monkeypatch.setitem(BACKENDS, "wrong", wrong_at((99, 69)))
     result = result_of(stencil(), backend)
     assert (result.status, result.plain_points) == (status, 0)
     assert "The plain replay disagrees with the oracle" in result.message

@@ -1,11 +1,12 @@
 """conformance.check, mostly against backends with a fault planted in them."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 import conformance
 import refhalide as hl
-from conformance.backends import BACKENDS
 from conformance.comparison import differing
 from conformance.errors import UsageError
 from oracle.queries import fill
@@ -21,17 +22,17 @@ def func(value, name="out"):
 
 
 @pytest.fixture
-def tampered(monkeypatch):
+def tampered():
     """Checks `f` on a backend that gets it right and then lets `damage` loose on the outputs, indexed [x, y]."""
 
-    def check(f, sizes, damage):
-        def backend(request):
-            fill(request)
-            damage(*(array.data for arrays in request.outputs.values() for array in arrays))
-            return ["A caveat."]
+    def check(f, sizes, damage, **options):
+        def run(job):
+            fill(job._request)
+            damage(*(array.data for array in job._outputs))
+            job.note("A caveat.")
+            return [array.data.T for array in job._outputs]
 
-        monkeypatch.setitem(BACKENDS, "tampered", backend)
-        return conformance.check(f, sizes, "tampered").results[0]
+        return conformance.check(f, sizes, SimpleNamespace(run=run, name="tampered"), **options).results[0]
 
     return check
 
@@ -70,6 +71,8 @@ def test_a_mismatch_gives_the_first_points_the_count_and_the_box(tampered):
         "  out(12, 0): expected 1200, got -1",
         "  out(13, 0): expected 1300, got -1",
         "  and 2 more",
+        "The largest difference is 1,401.",
+        "They are only at x = 10, 12, 13 and 14.",
         "A caveat.",
     ]
     assert not np.asarray(target).any()
@@ -97,9 +100,9 @@ def test_a_scalar_output(tampered, value):
 
 
 @pytest.mark.parametrize("value", [0, hl.f32(0), hl.f32(float("nan")), hl.sin(x * 0.0), x < 0])
-def test_a_backend_that_stores_nothing_never_matches(monkeypatch, value):
-    monkeypatch.setitem(BACKENDS, "idle", lambda request: [])
-    assert conformance.check(func(value), [3, 2], "idle").results[0].mismatches == 6
+def test_a_backend_that_stores_nothing_never_matches(value):
+    idle = SimpleNamespace(run=lambda job: job._outputs[0].data.T)
+    assert conformance.check(func(value), [3, 2], idle).results[0].mismatches == 6
 
 
 def test_supplied_contents_show_through_undef():
@@ -190,7 +193,7 @@ def test_an_undefined_program_is_not_a_backends_fault():
         conformance.check(func(x * 2**30), [4, 1])
 
 
-@pytest.mark.parametrize("backend", ["halide", "halide:host", "hvx", "hvx:v66", "hls"])
+@pytest.mark.parametrize("backend", ["hls", "command:no-such-program"])
 def test_an_absent_backend_is_never_a_pass(backend):
     report = conformance.check(func(x), [2, 2], ["replay", backend])
     assert [(r.backend, r.status) for r in report.results] == [("replay", "match"), (backend, "unavailable")]

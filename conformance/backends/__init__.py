@@ -1,0 +1,1 @@
+"""The things that are checked against the oracle."""

@@ -1,0 +1,102 @@
+"""A command that reads and writes files: a port in any language, or a device behind a script."""
+
+import math
+import re
+import shlex
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from conformance.backends.processes import ending, run_with_timeout, tail
+from conformance.backends.protocol import Job
+from conformance.errors import BackendFault, UsageError
+from conformance.images.reading import read_image
+from conformance.images.writing import write_image
+from refhalide.ir.errors import HalideError, UnsupportedError
+
+_FIELD = re.compile(r"\{\{|\}\}|\{([^{}.]+)(?:\.([^{}]+))?\}")
+_REFUSED, _UNAVAILABLE = 2, 3
+
+
+class CommandBackend:
+    """The command is split into words before any field is filled in, and no shell sees it."""
+
+    def __init__(self, command: str) -> None:
+        try:
+            self._words = shlex.split(command)
+        except ValueError as error:
+            raise UsageError(f"The command {command!r} cannot be split into words: {error}.") from None
+        if not self._words:
+            raise UsageError("Give the command after the colon, as in 'command:./blur {src} {output}'.")
+        if not shutil.which(self._words[0]):
+            raise UnsupportedError(f"The program {self._words[0]} was not found, or is not executable.")
+        self.compiles = any(match[1] == "script" for word in self._words for match in _FIELD.finditer(word))
+
+    def run(self, job: Job) -> list[NDArray[Any]]:
+        with tempfile.TemporaryDirectory(prefix="refhalide-") as folder:
+            fields = _Fields(job, Path(folder))
+            words = [_FIELD.sub(fields.text, word) for word in self._words]
+            if missing := [index for index in range(len(job.dtypes)) if index not in fields.outputs]:
+                field = f"{{output{missing[0] if len(job.dtypes) > 1 else ''}}}"
+                raise UsageError(f"The command must say where the output goes, with {field}.")
+            done = run_with_timeout(words, job.timeout)
+            if done.returncode:
+                kinds = {_REFUSED: HalideError, _UNAVAILABLE: UnsupportedError}
+                message = f"{self._words[0]} {ending(done.returncode)}.{tail(done.stdout + done.stderr)}"
+                raise kinds.get(done.returncode, BackendFault)(message)
+            return [_read(fields.outputs[index], array.data.T) for index, array in enumerate(job._outputs)]
+
+
+class _Fields:
+    def __init__(self, job: Job, folder: Path) -> None:
+        self.outputs: dict[int, Path] = {}
+        self._job, self._folder = job, folder
+
+    def text(self, match: re.Match[str]) -> str:
+        job, (name, part) = self._job, match.groups()
+        outputs = {f"output{index}": index for index in range(len(job.dtypes))} | {"output": 0}
+        if name is None:
+            return match[0][0]
+        if name in job.params:
+            return str(int(value) if isinstance(value := job.params[name], bool) else value)
+        if name == "script":
+            (self._folder / "script.py").write_text(job.script, encoding="utf-8")
+            return str(self._folder / "script.py")
+        if name not in job.inputs and name not in outputs:
+            known = ", ".join(f"{{{each}}}" for each in [*job.inputs, *job.params, "output", "script"])
+            raise UsageError(f"The field {match[0]} names nothing. There are {known}. Write {{{{ for a brace.")
+        is_input = name in job.inputs
+        shape = job.inputs[name].shape[::-1] if is_input else job._outputs[outputs[name]].data.shape
+        mins = job.input_mins[name] if is_input else job._outputs[outputs[name]].mins
+        facts = dict(zip(("width", "height", "channels"), (*shape, 1, 1, 1), strict=False))
+        facts |= dict(zip(("left", "top"), (*mins, 0, 0), strict=False))
+        if part in facts:
+            return str(facts[part])
+        if not (part or "npy").isalnum():
+            raise UsageError(f"The field {match[0]} must end in a file type, or in one of {', '.join(facts)}.")
+        # Named by number, since an input's name may hold anything.
+        path = self._folder / f"{f'input{list(job.inputs).index(name)}' if is_input else name}.{part or 'npy'}"
+        if not is_input:
+            self.outputs[outputs[name]] = path
+        elif part == "raw":
+            path.write_bytes(job.inputs[name].tobytes())
+        else:
+            write_image(path, job.inputs[name])
+        return str(path)
+
+
+def _read(path: Path, like: NDArray[Any]) -> NDArray[Any]:
+    if not path.is_file():
+        raise BackendFault(f"The command ended without writing {path.name}.")
+    if path.suffix != ".raw":
+        try:
+            return read_image(path)
+        except UsageError as error:
+            raise BackendFault(error.message) from error
+    if (size := path.stat().st_size) != (wanted := math.prod(like.shape) * like.itemsize):
+        raise BackendFault(f"The command wrote {size:,} bytes to {path.name}, and the output takes {wanted:,}.")
+    return np.fromfile(path, like.dtype).reshape(like.shape)

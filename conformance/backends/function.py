@@ -1,0 +1,54 @@
+"""A Python function from arrays to arrays: a hand-written numpy, OpenCV or PyTorch port."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from conformance.backends.protocol import Backend, Job
+from conformance.errors import UsageError
+from conformance.scripts import running
+
+_BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
+
+
+class FunctionBackend:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def run(self, job: Job) -> Any:
+        """Inputs and Params go by name. A pipeline's only input may go to the first parameter, whatever its name."""
+        offered = {"size": job.size, "mins": job.mins, **job.params, **job.inputs}
+        try:
+            signature = inspect.signature(self._function)
+        except ValueError:
+            # A compiled function may not say what it takes.
+            return self._function(*job.inputs.values(), *job.params.values())
+        parameters = list(signature.parameters.values())
+        named = {each.name: offered[each.name] for each in parameters if each.name in offered and each.kind in _BY_NAME}
+        if any(each.kind is each.VAR_KEYWORD for each in parameters):
+            named |= job.params | job.inputs
+        unnamed = [data for name, data in job.inputs.items() if name not in named and len(job.inputs) == 1]
+        first = unnamed if parameters and parameters[0].name not in named else []
+        try:
+            signature.bind(*first, **named)
+        except TypeError as error:
+            name = getattr(self._function, "__name__", "The function")
+            raise UsageError(
+                f"{name}{signature} cannot be called: {error}. Name its parameters from: {', '.join(offered)}."
+            ) from None
+        return self._function(*first, **named)
+
+
+def from_file(option: str) -> Backend:
+    """`FILE.py:NAME`, where NAME is a function, a backend, or a backend's class."""
+    path, _, name = option.rpartition(":")
+    if not path or not name.isidentifier():
+        raise UsageError(f"Give the backend as python:FILE.py:NAME, and not as python:{option}.")
+    with running(Path(path), "__refhalide_backend__", stand_in=False) as module:
+        found = vars(module).get(name)
+        if hasattr(found, "run"):
+            return found() if isinstance(found, type) else found  # type: ignore[return-value]
+    if not callable(found):
+        raise UsageError(f"{path} has no function or backend called {name}.")
+    return FunctionBackend(found)

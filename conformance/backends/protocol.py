@@ -1,0 +1,71 @@
+"""What a backend is given, and what it must do."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from conformance.layouts import copy_of
+from conformance.recipes.recording import recipe_of
+from conformance.recipes.script import script_of
+from conformance.settings import Settings
+from conformance.spec import Origin
+from refhalide.ir.expr import ImageSymbol
+from refhalide.ir.program import Array, Request
+
+
+class Job:
+    """One run of one pipeline. Arrays have numpy's axes, `[c, y, x]`. Sizes and mins have Halide's, x first."""
+
+    def __init__(self, request: Request, settings: Settings, origin: Origin | None = None) -> None:
+        self._request, self._origin, self._notes = request, origin, list[str]()
+        self._outputs = [array for arrays in request.outputs.values() for array in arrays]
+        self.size: tuple[int, ...] = self._outputs[0].data.shape
+        self.mins: tuple[int, ...] = self._outputs[0].mins
+        self.dtypes: tuple[np.dtype[Any], ...] = tuple(array.data.dtype for array in self._outputs)
+        self.fast_math: bool = settings.fast_math
+        self.timeout: float = settings.timeout
+
+    @property
+    def _inputs(self) -> dict[ImageSymbol, Array]:
+        return {symbol: array for symbol, array in self._request.inputs.items() if symbol.role == "input"}
+
+    @cached_property
+    def inputs(self) -> dict[str, NDArray[Any]]:
+        """A copy of each ImageParam's data, by name."""
+        return {symbol.name: copy_of(array).data.T for symbol, array in self._inputs.items()}
+
+    @property
+    def input_mins(self) -> dict[str, tuple[int, ...]]:
+        return {symbol.name: array.mins for symbol, array in self._inputs.items()}
+
+    @property
+    def params(self) -> dict[str, bool | int | float]:
+        return {each.name: bool(value) if each.type.is_bool else value for each, value in self._request.params.items()}
+
+    @cached_property
+    def script(self) -> str:
+        """Python for real Halide, whose `build()` returns the scheduled Func or Pipeline with its inputs bound."""
+        return script_of(recipe_of(self._request))
+
+    def note(self, sentence: str) -> None:
+        """Adds to the verdict."""
+        self._notes.append(sentence)
+
+
+class Backend(Protocol):
+    """Two attributes are optional: `name`, for reports, and `compiles`. Set that to True if the backend runs whatever
+    `job.script` holds, and so can be given other schedules and other pipelines."""
+
+    def run(self, job: Job) -> NDArray[Any] | Sequence[NDArray[Any]]:
+        """Returns an array for each output, and for each element of a Tuple.
+
+        Raise `refhalide.UnsupportedError` for what cannot be run here, and `refhalide.HalideError` to refuse the
+        program. Any other exception is a fault of the backend.
+        """
+
+
+def compiles(backend: Backend) -> bool:
+    return bool(getattr(backend, "compiles", False))

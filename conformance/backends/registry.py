@@ -1,0 +1,59 @@
+"""From a backend's name to the backend."""
+
+from collections.abc import Callable
+from importlib import metadata
+from typing import Any
+
+from conformance.backends.command import CommandBackend
+from conformance.backends.function import FunctionBackend, from_file
+from conformance.backends.jit import JitBackend
+from conformance.backends.protocol import Backend
+from conformance.backends.replay import ReplayBackend
+from conformance.errors import UsageError
+from refhalide.ir.errors import HalideError, UnsupportedError
+
+ENTRY_POINTS = "refhalide.backends"
+
+# Each is called with what follows the first colon of the name.
+_BUILT_IN: dict[str, Callable[[str], Backend]] = {
+    "replay": ReplayBackend,
+    "halide": JitBackend,
+    "python": from_file,
+    "command": CommandBackend,
+}
+_ABSENT = {"hvx": "HVX code on a simulator", "hls": "high-level synthesis"}
+
+
+def name_of(given: Any) -> str:
+    if isinstance(given, str):
+        return given
+    return str(getattr(given, "name", None) or getattr(given, "__name__", None) or type(given).__name__)
+
+
+def find_backend(given: Any) -> Backend:
+    """`given` is a name, a backend, or a function from arrays to arrays."""
+    if not isinstance(given, str):
+        if hasattr(given, "run"):
+            return given() if isinstance(given, type) else given  # type: ignore[no-any-return]
+        if callable(given):
+            return FunctionBackend(given)
+        raise TypeError(f"A backend is a name, a function, or an object with a run method, and not {given!r}.")
+    family, _, option = given.partition(":")
+    if family in _BUILT_IN:
+        return _BUILT_IN[family](option)
+    installed = metadata.entry_points(group=ENTRY_POINTS)
+    if family in installed.names:
+        return _from_entry_point(installed[family], option)
+    if family in _ABSENT:
+        raise UnsupportedError(f"This version of refhalide cannot run {_ABSENT[family]}, so nothing was compared.")
+    names = ["replay", "halide[:TARGET]", "python:FILE.py:NAME", "command:COMMAND", *sorted(installed.names)]
+    raise UsageError(f"There is no backend {given!r}. Use one of: {', '.join(names)}.")
+
+
+def _from_entry_point(entry: metadata.EntryPoint, option: str) -> Backend:
+    try:
+        return find_backend(entry.load()(option))
+    except HalideError:
+        raise
+    except Exception as error:
+        raise UnsupportedError(f"The backend {entry.name} ({entry.value}) did not load: {error!r}.") from error

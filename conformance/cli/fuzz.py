@@ -1,0 +1,136 @@
+"""`refhalide fuzz`."""
+
+import itertools
+import math
+import re
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from conformance.cli.options import binding_options, settings_from, verdict_options
+from conformance.cli.outcome import INTERRUPTED, Outcome, conclude
+from conformance.errors import UsageError
+from conformance.fuzzing import summary
+from conformance.fuzzing.campaign import Campaign
+from conformance.fuzzing.pools import pool_of
+from conformance.fuzzing.trials import Plan, bench_for
+from conformance.generation.exhaustive import SPACE
+
+EXAMPLES = 100
+_TIMEOUT_SECONDS = 30
+
+
+def _shard(_: click.Context, option: click.Parameter, text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise click.BadParameter(f"expected I/N with I from 1 to N, such as 2/4, and got {text!r}.")
+    return int(found[1]), int(found[2])
+
+
+@click.command()
+@click.argument("spec", required=False)
+@binding_options
+@verdict_options(_TIMEOUT_SECONDS)
+@click.option(
+    "--examples",
+    metavar="N",
+    type=click.IntRange(1),
+    help=f"How many to try. Default: {EXAMPLES}, or no limit with --time.",
+)
+@click.option(
+    "--time",
+    "seconds",
+    metavar="SECONDS",
+    type=click.FloatRange(0, min_open=True),
+    help="Start no example after this long. Shrinking follows.",
+)
+@click.option(
+    "--seed",
+    metavar="N",
+    type=click.IntRange(0),
+    default=0,
+    show_default=True,
+    help="The same seed gives the same examples.",
+)
+@click.option("--exhaustive", is_flag=True, help="Try every schedule of a small SPEC, within a stated space.")
+@click.option("--jobs", metavar="N", type=click.IntRange(1, 1024), default=1, help="How many processes to use.")
+@click.option("--shard", metavar="I/N", default="1/1", callback=_shard, help="Run only the I-th of every N examples.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
+@click.option(
+    "--shrink",
+    metavar="N",
+    type=click.IntRange(0),
+    default=10,
+    show_default=True,
+    help="How many kinds of failure to shrink fully.",
+)
+@click.option(
+    "--out", metavar="DIR", type=Path, default="fuzz-failures", show_default=True, help="Where reproducers go."
+)
+def fuzz(as_json: bool, **options: Any) -> None:
+    """Check random schedules of SPEC, or with no SPEC, of random pipelines."""
+    conclude(lambda: _campaign(**options), as_json)
+
+
+def _campaign(
+    *,
+    examples: int | None,
+    seconds: float | None,
+    shard: tuple[int, int],
+    jobs: int,
+    scheduler: str | None,
+    shrink: int,
+    out: Path,
+    **options: Any,
+) -> Outcome:
+    if out.exists() and not out.is_dir():
+        raise UsageError(f"--out {out} is not a folder.")
+    settings, files, values = settings_from(options), *(tuple(options[each].items()) for each in ("files", "values"))
+    backends = tuple(dict.fromkeys(options["backends"]))
+    plan = Plan(
+        options["spec"], backends, settings, options["seed"], files, values, options["size"], options["exhaustive"]
+    )
+    bench_for.cache_clear()
+    space = bench_for(plan).count
+    count = min(space, examples or space) if space else examples or (None if seconds else EXAMPLES)
+    numbers = itertools.count(shard[0] - 1, shard[1]) if count is None else range(shard[0] - 1, count, shard[1])
+    campaign, start, is_interrupted = Campaign(plan, out), time.monotonic(), False
+    try:
+        with _terminable(), pool_of(jobs, scheduler) as (pool, width):
+            campaign.search(
+                numbers, len(numbers) if isinstance(numbers, range) else None, seconds or math.inf, pool, width
+            )
+            campaign.shrink(shrink, pool, width)
+    except KeyboardInterrupt:
+        is_interrupted = True
+    notes = ["Interrupted. What was found so far is kept."] * is_interrupted
+    if space:
+        share = "All" if campaign.trials == space else f"Only {campaign.trials:,} of the"
+        notes.append(f"{share} {space:,} schedules of this space were tried. {SPACE}")
+    if settings.ulp is not None or settings.atol:
+        notes.append("The tolerance that was given was in force.")
+    return Outcome(
+        summary.as_text(campaign, time.monotonic() - start),
+        {**summary.as_data(campaign), "interrupted": is_interrupted},
+        notes,
+        INTERRUPTED if is_interrupted else summary.exit_status(campaign),
+    )
+
+
+@contextmanager
+def _terminable() -> Iterator[None]:
+    """CI stops a job with SIGTERM, which should end a campaign as Ctrl-C does."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

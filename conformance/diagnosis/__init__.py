@@ -1,0 +1,1 @@
+"""Saying more about a mismatch than where it is."""

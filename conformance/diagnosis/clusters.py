@@ -1,0 +1,52 @@
+"""Patterns in where an output is wrong: a border, the tail of a split, or every n-th lane."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+_WIDEST_BORDER = 4
+_MOST_LISTED = 8
+_USUAL_PERIODS = (2, 3, 4, 8, 16, 32, 64, 128)
+# Fewer repeats than this are as likely to be chance.
+_LEAST_REPEATS = 4
+
+
+def clusters(
+    wrong: NDArray[np.bool_], mins: Sequence[int], axes: Sequence[str], factors: Sequence[set[int]]
+) -> list[str]:
+    """A sentence for each pattern that holds of every wrong point. `factors` has the split factors of each axis."""
+    lines = list(_border(wrong))
+    for axis, (name, low) in enumerate(zip(axes, mins, strict=True)):
+        hit = np.flatnonzero(wrong.any(axis=tuple(other for other in range(wrong.ndim) if other != axis)))
+        if len(hit) < wrong.shape[axis]:
+            lines += _along(name, hit, low, wrong.shape[axis], factors[axis])
+    return lines
+
+
+def _border(wrong: NDArray[np.bool_]) -> Iterator[str]:
+    for width in range(1, _WIDEST_BORDER + 1):
+        # An axis as short as a colour's is all border.
+        inside = tuple(slice(width, -width) if extent > 4 * width else slice(None) for extent in wrong.shape)
+        if not wrong[inside].any():
+            yield f"All are within {width} of the border."
+            return
+
+
+def _along(name: str, hit: NDArray[np.intp], low: int, extent: int, factors: set[int]) -> Iterator[str]:
+    # A run with no gaps is already said by the bounding box.
+    if len(hit) <= min(_MOST_LISTED, hit[-1] - hit[0]):
+        yield f"They are only at {name} = {_listed(hit + low)}."
+    if tails := [n for n in sorted(factors) if n < extent and extent % n and hit[0] >= extent - n]:
+        yield f"All are in the last tile of a split by {tails[0]}, which does not divide the {extent} values of {name}."
+    for period in sorted({*factors, *_USUAL_PERIODS}):
+        lanes, tiles = np.unique(hit % period), len(np.unique(hit // period))
+        if len(lanes) <= min(period // 2, _MOST_LISTED) and tiles >= max(_LEAST_REPEATS, extent // period // 2):
+            offset = f"({name} {'-' if low > 0 else '+'} {abs(low)})" if low else name
+            yield f"They repeat every {period} along {name}: {offset} % {period} is {_listed(lanes, 'or')}."
+            return
+
+
+def _listed(numbers: NDArray[np.intp], word: str = "and") -> str:
+    *rest, last = map(str, numbers)
+    return f"{', '.join(rest)} {word} {last}" if rest else last

@@ -1,0 +1,1 @@
+"""Campaigns of random trials, and cutting what fails down to a reproducer."""

@@ -1,0 +1,14 @@
+"""What a random program is made for."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Style:
+    """`device` is cpu, gpu or hvx, or `any` for the replay, which runs the schedules of all three.
+
+    With `exact_floats`, every float is a small multiple of a power of two, so no order of evaluation rounds.
+    """
+
+    device: str = "cpu"
+    exact_floats: bool = False

@@ -1,0 +1,1 @@
+"""A request as plain data, which can be edited, and written out as a script for either implementation."""

@@ -1,0 +1,144 @@
+"""Hypothesis strategies for pipelines, schedules, sizes and inputs.
+
+A failing example's schedule is printed as a script, below Hypothesis's own report.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from hypothesis import note
+from hypothesis import strategies as st
+
+import refhalide as hl
+from conformance.generation import data
+from conformance.generation.algorithms import random_algorithm
+from conformance.generation.dice import Dice
+from conformance.generation.promises import add_a_promise
+from conformance.generation.requests import with_a_promise
+from conformance.generation.schedules import Schedules
+from conformance.generation.style import Style
+from conformance.recipes.recording import recipe_of
+from conformance.recipes.script import calls_of
+from refhalide.execute import query_bounds
+from refhalide.execute.buffers import covers
+from refhalide.ir.errors import HalideError, ScheduleError
+from refhalide.ir.program import Array, Program, Request
+from refhalide.ir.types import ScalarType
+from refhalide.lang.types import scalar_of
+from refhalide.lower.lowering import lower
+
+__all__ = ["inputs", "pipelines", "schedules", "sizes"]
+
+_FAR = 10_000
+
+
+def pipelines(*, exact_floats: bool = False) -> st.SearchStrategy[hl.Func]:
+    """Unscheduled Funcs with their inputs bound, which are defined at any size.
+
+    With `exact_floats`, no order of evaluation rounds, so Halide's default build must match too.
+    """
+
+    @st.composite
+    def pipeline(draw: st.DrawFn) -> hl.Func:
+        return random_algorithm(_dice(draw), Style(exact_floats=exact_floats), at_any_size=True)
+
+    return pipeline()
+
+
+def schedules(
+    f: hl.Func | hl.Pipeline, size: Sequence[int] | None = None, *, gpu: bool = False
+) -> st.SearchStrategy[Any]:
+    """Copies of `f`, each under a legal schedule. They share its Params and inputs, and `f` is not changed.
+
+    Given the `size` that they will be run at, they are legal at that size and with the inputs as now bound. Without it,
+    they are legal wherever the algorithm is. If `f` lacks a boundary condition, that leaves only the exact tails.
+    """
+    program = _program(f)
+    made = Schedules(program, Style("gpu" if gpu else "cpu"))
+    is_exposed = size is None and not _stays_inside(program)
+
+    @st.composite
+    def schedule(draw: st.DrawFn) -> hl.Func | hl.Pipeline:
+        dice = _dice(draw)
+
+        def finish(pipeline: hl.Pipeline) -> None:
+            if size is not None:
+                with_a_promise(dice, pipeline, pipeline._request(size))
+                return
+            nest = lower(pipeline._freeze())
+            if dice.percent(35):
+                add_a_promise(dice, nest, lambda term: term, is_exact=False)
+            if not is_exposed and not _stays_inside(pipeline._freeze()):
+                raise ScheduleError("It would read past an input at some size.")
+
+        pipeline = made.draw(dice, finish, exact=is_exposed)
+        note(calls_of(recipe_of(_without_data(pipeline._freeze()))))
+        return pipeline if isinstance(f, hl.Pipeline) else pipeline.outputs()[0]
+
+    return schedule()
+
+
+def sizes(f: hl.Func | hl.Pipeline) -> st.SearchStrategy[list[int]]:
+    """Small sizes for `f`: extents of 1, and one either side of each of its split factors and their multiples."""
+    program = _program(f)
+    return st.composite(lambda draw: data.size(_dice(draw), program))()
+
+
+def inputs(
+    type: hl.Type, extents: Sequence[int], mins: Sequence[int] | None = None, *, tame: bool = False
+) -> st.SearchStrategy[hl.Buffer]:
+    """Buffers of noise and the type's extremes, often with padded rows. Their mins vary unless they are given.
+
+    `tame` keeps int32, int64 and floats small and finite, for algorithms that would otherwise overflow.
+    """
+    scalar = scalar_of(type)
+
+    @st.composite
+    def buffer(draw: st.DrawFn) -> hl.Buffer:
+        dice = _dice(draw)
+        return data.buffer(dice, scalar, data.mins(dice, len(extents)) if mins is None else mins, extents, tame=tame)
+
+    return buffer()
+
+
+def _dice(draw: st.DrawFn) -> Dice:
+    return Dice(lambda count: draw(st.integers(0, count - 1)) if count > 1 else 0)
+
+
+def _program(f: hl.Func | hl.Pipeline) -> Program:
+    if not isinstance(f, hl.Func | hl.Pipeline):
+        raise TypeError(f"Expected a Func or a Pipeline built with `import refhalide as hl`, and got {type(f)}.")
+    return (hl.Pipeline(f) if isinstance(f, hl.Func) else f)._freeze()
+
+
+def _without_data(program: Program, low: int = 0, extent: int = 1) -> Request:
+    """A request that can be reasoned about whether or not the inputs are bound."""
+
+    def blank(type_: ScalarType, rank: int, first: int, count: int) -> Array:
+        return Array(np.broadcast_to(np.zeros((), type_.dtype), (count,) * rank), (first,) * rank)
+
+    images = {
+        each: each.owner._array() if each.role == "embedded" else blank(each.type, each.dimensions, 0, 16)
+        for each in program.images
+    }
+    outputs = {
+        func: tuple(blank(each.symbol.type, each.symbol.dimensions, low, extent) for each in buffers)
+        for func, buffers in program.buffers.items()
+    }
+    params = {each: 1 if each.owner._value is None else each.owner._value for each in program.params}
+    return Request(program, images, params, outputs, False, None)
+
+
+def _stays_inside(program: Program) -> bool:
+    """Whether the inputs suffice for any output, be it tiny or far larger than they are."""
+    rank = max(len(program.functions[func].args) for func in program.outputs)
+    far = min(_FAR, int(2 ** (55 / max(1, rank)) / 2))
+    try:
+        for request in (_without_data(program, -far, 2 * far + 1), _without_data(program)):
+            read = query_bounds(request)
+            if not all(covers(array, read[image]) for image, array in request.inputs.items()):
+                return False
+    except HalideError:
+        return False
+    return True
