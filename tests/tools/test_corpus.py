@@ -1,31 +1,80 @@
-from pathlib import Path
+"""The shipped cases, on the oracle, on the replay and on real Halide."""
+
+import ast
+import importlib.util
+from importlib.metadata import version
 
 import numpy as np
 import pytest
 
-import conformance
 import oracle
 import refhalide as hl
 from conformance.scripts import running
+from conformance.settings import Settings
+from conformance.suite.cases import CORPUS, find_cases
+from conformance.suite.known_failures import SHIPPED, read_known_failures
+from conformance.suite.runs import Grade, run_cases
 
-CASES = {path.stem: path for path in sorted(Path(conformance.__file__).parent.glob("corpus/*/*.py"))}
-ILLEGAL = "fuse_reorders_scan"
+CASES = {case.name: case for case in find_cases([CORPUS])}
+KNOWN = read_known_failures(SHIPPED, CASES)
+ILLEGAL = "loops/fuse_reorders_scan"
+# Halide 21.0.0 is wrong on these whatever the CPU. Other known failures may depend on it.
+ALWAYS_WRONG = {
+    ILLEGAL,
+    "casts/numpy_scalar_becomes_bool",
+    "reductions/implicit_init_rvar_bounds",
+    "sliding/slide_shift_inwards",
+    "sliding/slide_warmup_mixed_storage",
+    "tuples/tuple_update_hidden_read",
+    "vectors/vector_sub_wrapped_product",
+}
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if name != ILLEGAL])
+def run(name, backend):
+    return run_cases([CASES[name]], [backend], Settings(), lambda backend, case: KNOWN.reason(backend, case.name))[0]
+
+
+@pytest.mark.parametrize("name", CASES)
 def test_the_oracle_and_the_replay_give_the_expected_values(name):
-    with running(CASES[name], name) as case:
+    done = run(name, "replay")
+    assert done.grade is (Grade.ILLEGAL if name == ILLEGAL else Grade.MATCH), done.result.message
+    assert name == ILLEGAL or done.result.oracle_points > 0 == done.result.plain_points + done.result.unchecked_points
+
+
+@pytest.mark.parametrize("name", sorted(ALWAYS_WRONG - {ILLEGAL}))
+def test_the_same_without_the_runner(name):
+    with running(CASES[name].path, "case") as case:
         f, expected = case.build(), case.expected()
-    np.testing.assert_array_equal(np.asarray(oracle.realize(f, case.SIZE)), expected)
-    np.testing.assert_array_equal(np.asarray(f.realize(case.SIZE)), expected)
-    conformance.assert_conforms(f, case.SIZE)
+    np.testing.assert_array_equal(np.asarray(oracle.realize(f, case.SIZE)), expected, strict=True)
+    np.testing.assert_array_equal(np.asarray(f.realize(case.SIZE)), expected, strict=True)
 
 
 def test_a_fuse_that_reorders_a_scan_is_refused():
-    with running(CASES[ILLEGAL], ILLEGAL) as case:
-        with pytest.raises(hl.ScheduleError, match="fuse"):
-            case.build().realize(case.SIZE)
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(hl.Stage, "fuse", lambda *_: None)
-            unscheduled = case.build()
-    np.testing.assert_array_equal(np.asarray(oracle.realize(unscheduled, case.SIZE)), case.expected())
+    with running(CASES[ILLEGAL].path, "case") as case, pytest.raises(hl.ScheduleError, match="fuse"):
+        case.build()
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_case_stands_alone_and_expects_plain_numpy(name):
+    tree = ast.parse(CASES[name].path.read_text())
+    assert ast.get_docstring(tree)
+    imports = [ast.unparse(node) for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
+    assert imports == ["import halide as hl", "import numpy as np"]
+    (expected,) = (node for node in tree.body if getattr(node, "name", "") == "expected")
+    assert not {"hl", "build"} & {node.id for node in ast.walk(expected) if isinstance(node, ast.Name)}
+
+
+@pytest.fixture(scope="module")
+def on_halide():
+    if importlib.util.find_spec("halide") is None or version("halide") != "21.0.0":
+        pytest.skip("the known failures are those of halide 21.0.0")
+    return lambda name: run(name, "halide")
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_real_halide_fails_only_the_known_failures(on_halide, name):
+    done = on_halide(name)
+    if name in ALWAYS_WRONG:
+        assert (done.grade, done.result.status) == (Grade.KNOWN, "mismatch")
+    else:
+        assert done.grade in (Grade.MATCH, Grade.KNOWN, Grade.NOW_PASSES), done.result.message

@@ -6,20 +6,30 @@ import halide as hl
 import numpy as np
 
 SIZE = [24]
+ILLEGAL = True
 
 
 def _data():
     return np.random.default_rng(3).integers(0, 256, (5, 26)).astype(np.uint32)
 
 
-def build():
+def _digest():
     src = hl.Buffer(_data()).copy()
-    x, both = hl.Var("x"), hl.RVar("both")
+    x = hl.Var("x")
     k = hl.RDom([(0, 3), (0, 5)])
     digest = hl.Func("digest")
     digest[x] = hl.u32(11)
     digest[x] = digest[x] * 31 + src[x + k.x, k.y]
-    digest.update().fuse(k.y, k.x, both)
+    return digest, k
+
+
+def algorithm():
+    return _digest()[0]
+
+
+def build():
+    digest, k = _digest()
+    digest.update().fuse(k.y, k.x, hl.RVar("both"))
     return digest
 
 

@@ -1,0 +1,85 @@
+"""From a case's file to a request, and to the values that backends are held to."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from conformance.backends.function import FunctionBackend
+from conformance.binding import bind
+from conformance.errors import UsageError
+from conformance.judging import judge
+from conformance.reference import Reference, reference_for, with_own_outputs
+from conformance.replaying import replay_schedule
+from conformance.report import Result
+from conformance.scripts import running
+from conformance.settings import Settings
+from conformance.spec import Origin, load_spec
+from conformance.suite.cases import Case
+from refhalide.ir.errors import ScheduleError
+from refhalide.ir.program import Request
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """`own_values` is the verdict on the case's `expected()`.
+
+    For an illegal case, `refusal` is refhalide's reason and `request` is the algorithm alone. Only `origin` then leads
+    to the schedule.
+    """
+
+    request: Request
+    origin: Origin
+    reference: Reference
+    own_values: Result
+    refusal: str | None
+
+
+def load(case: Case) -> Loaded:
+    expected, is_illegal = _declarations(case)
+    refusal = _refusal(case) if is_illegal else None
+    request = _request(case, "algorithm" if is_illegal else "build")
+    reference = reference_for(request, full=True)
+    # The user's tolerance is for backends. It must not excuse the case or the oracle.
+    own_values = judge("expected()", FunctionBackend(lambda: expected), request, reference, Settings())
+    return Loaded(request, Origin(case.path, "build"), reference, own_values, refusal)
+
+
+def _declarations(case: Case) -> tuple[Any, bool]:
+    try:
+        with running(case.path, "__refhalide_case__") as module:
+            names = vars(module)
+            version, is_illegal = names.get("VERSION", 1), names.get("ILLEGAL", False)
+            if type(version) is not int or version < 1:
+                raise UsageError(f"VERSION in {case.path} must be a whole number from 1 up, and it is {version!r}.")
+            if version > VERSION:
+                raise UsageError(
+                    f"{case.path} is a case of version {version}, and this refhalide reads version {VERSION}. "
+                    "Upgrade refhalide."
+                )
+            if not isinstance(is_illegal, bool):
+                raise UsageError(f"ILLEGAL in {case.path} must be True or False, and it is {is_illegal!r}.")
+            functions = ["build", "expected", *["algorithm"] * is_illegal]
+            missing = ["SIZE"] * (names.get("SIZE") is None)
+            missing += [f"{name}()" for name in functions if not callable(names.get(name))]
+            if missing:
+                raise UsageError(
+                    f"{case.path} is not a case: it has no {' and no '.join(missing)}. If it is a module that cases "
+                    "import, start its name with _."
+                )
+            return names["expected"](), is_illegal
+    except SystemExit as stop:
+        # Left alone, sys.exit(0) would pass for a successful run.
+        raise UsageError(f"{case.path} exits while it is being loaded.") from stop
+
+
+def _request(case: Case, function: str) -> Request:
+    return bind(load_spec(f"{case.path}:{function}"), {}, {}, None)[0]
+
+
+def _refusal(case: Case) -> str:
+    try:
+        replay_schedule(with_own_outputs(_request(case, "build")))
+    except ScheduleError as error:
+        return str(error)
+    raise UsageError(f"{case.path} says ILLEGAL = True, but refhalide accepts its schedule.")
