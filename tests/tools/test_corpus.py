@@ -2,7 +2,9 @@
 
 import ast
 import importlib.util
+import re
 from importlib.metadata import version
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,7 +20,7 @@ from conformance.suite.runs import Grade, run_cases
 CASES = {case.name: case for case in find_cases([CORPUS])}
 KNOWN = read_known_failures(SHIPPED, CASES)
 ILLEGAL = "loops/fuse_reorders_scan"
-# Halide 21.0.0 is wrong on these whatever the CPU. Other known failures may depend on it.
+# These must fail, or the runner is blind. Other known failures may depend on the CPU.
 ALWAYS_WRONG = {
     ILLEGAL,
     "casts/numpy_scalar_becomes_bool",
@@ -30,13 +32,14 @@ ALWAYS_WRONG = {
 }
 
 
-def run(name, backend):
-    return run_cases([CASES[name]], [backend], Settings(), lambda backend, case: KNOWN.reason(backend, case.name))[0]
+def run(names, backend):
+    cases = [CASES[name] for name in names]
+    return run_cases(cases, [backend], Settings(), lambda backend, case: KNOWN.reason(backend, case.name))
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_the_oracle_and_the_replay_give_the_expected_values(name):
-    done = run(name, "replay")
+    (done,) = run([name], "replay")
     assert done.grade is (Grade.ILLEGAL if name == ILLEGAL else Grade.MATCH), done.result.message
     assert name == ILLEGAL or done.result.oracle_points > 0 == done.result.plain_points + done.result.unchecked_points
 
@@ -64,17 +67,16 @@ def test_a_case_stands_alone_and_expects_plain_numpy(name):
     assert not {"hl", "build"} & {node.id for node in ast.walk(expected) if isinstance(node, ast.Name)}
 
 
-@pytest.fixture(scope="module")
-def on_halide():
+def test_real_halide_fails_only_the_known_failures():
     if importlib.util.find_spec("halide") is None or version("halide") != "21.0.0":
         pytest.skip("the known failures are those of halide 21.0.0")
-    return lambda name: run(name, "halide")
+    runs = {each.case.name: each for each in run(CASES, "halide")}
+    excused = (Grade.MATCH, Grade.KNOWN, Grade.NOW_PASSES)
+    assert {name: each.result.message for name, each in runs.items() if each.grade not in excused} == {}
+    assert {(runs[name].grade, runs[name].result.status) for name in ALWAYS_WRONG} == {(Grade.KNOWN, "mismatch")}
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_real_halide_fails_only_the_known_failures(on_halide, name):
-    done = on_halide(name)
-    if name in ALWAYS_WRONG:
-        assert (done.grade, done.result.status) == (Grade.KNOWN, "mismatch")
-    else:
-        assert done.grade in (Grade.MATCH, Grade.KNOWN, Grade.NOW_PASSES), done.result.message
+def test_each_known_failure_is_described():
+    page = (Path(__file__).parents[2] / "docs" / "halide-faults.md").read_text("utf-8")
+    listed = {name for name in CASES if KNOWN.reason("halide", name)}
+    assert set(re.findall(r"corpus/(\w+/\w+)\.py", page)) == listed
