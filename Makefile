@@ -3,7 +3,7 @@ PYTHON ?= python3
 DEMO := .venv
 DEV := .venv-dev
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint bench mutants clean
 
 demo: $(DEMO)/installed
 	$(DEMO)/bin/refhalide check blur
@@ -21,6 +21,9 @@ lint: $(DEV)/installed
 
 bench: $(DEV)/installed
 	$(DEV)/bin/python -m benchmarks.speed
+
+mutants: $(DEV)/installed
+	$(DEV)/bin/python -m benchmarks.mutants
 
 clean:
 	rm -rf $(DEMO) $(DEV) build dist
