@@ -16,7 +16,12 @@ from benchmarks.mutants.mutant import ExperimentError, Mutant
 
 PROJECT = Path(__file__).resolve().parents[2]
 # The broad test goes first, so that the others are credited only with what it misses.
-PROPERTY_TESTS = ("test_every_schedule.py", "test_every_operator.py", "test_run_time_conditions.py")
+PROPERTY_TESTS = (
+    "test_every_schedule.py",
+    "test_every_operator.py",
+    "test_run_time_conditions.py",
+    "test_each_engine.py",
+)
 _COPIED = ("refhalide", "oracle", "conformance", "benchmarks", "tests")
 _TIMEOUT_SECONDS = 900
 

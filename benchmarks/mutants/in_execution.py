@@ -3,7 +3,7 @@
 from benchmarks.mutants.mutant import Mutant
 
 MUTANTS = (
-    Mutant("arithmetic: truncating division", "execute/arithmetic.py",
+    Mutant("arithmetic: truncating division of data", "execute/arithmetic.py",
            '"div": _signed_div,', '"div": lambda a, b: (a - np.fmod(a, b)) // b,'),
     Mutant("arithmetic: truncating division of an index", "execute/evaluation.py",
            "return a // (abs(b) + (b == 0)) *", "return (a + (a < 0) * (abs(b) - 1)) // (abs(b) + (b == 0)) *"),
@@ -21,9 +21,11 @@ MUTANTS = (
            "np.flatnonzero(condition).tolist():", "np.flatnonzero(condition)[:1].tolist():"),
     Mutant("stepping: a negative coordinate folds to the wrong slot", "execute/memory.py",
            "coordinate % self.folds[d] if", "abs(coordinate) % self.folds[d] if"),
-    Mutant("stepping: a vector stores its masked lanes", "execute/stores.py", "if on and takes_effect:", "if on:"),
+    Mutant("stepping: a vector stores its masked lanes", "execute/stores.py", "if on and takes_effect:", "if on:",
+           first_test="test_each_engine.py"),
     Mutant("batch: a Tuple update reads an element it has just stored", "execute/batch/stores.py",
-           "np.array(result(turn)) if len(results) > 1 else result(turn)", "result(turn)"),
+           "np.array(result(turn)) if len(results) > 1 else result(turn)", "result(turn)",
+           first_test="test_each_engine.py"),
     Mutant("batch: a view stands still along a falling index", "execute/batch/storage.py",
            "strides[axis] += stride * step", "strides[axis] += max(0, stride) * step"),
     Mutant("batch: a view's strides replace each other", "execute/batch/storage.py",
