@@ -4,7 +4,7 @@ Only int32 terms that read no memory are rearranged. Halide assumes that those n
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import reduce
 from operator import attrgetter
 from typing import Any
@@ -13,6 +13,8 @@ from refhalide.ir.types import BOOL, I32, ScalarType
 from refhalide.lower.terms import FALSE, ONE, TRUE, ZERO, Term, const, make
 
 _CASE_SPLITS = 5
+# Nested fuses and tails make minima of many terms, which would multiply at each loop, as would the cases of a proof.
+_PROOF_STEPS, _MOST_FLATTENED = 200, 8
 _NUMBER = attrgetter("number")
 
 
@@ -105,7 +107,8 @@ def _extremum(op: str, a: Term, b: Term) -> Term:
     for term in (a, b):
         atoms, offset = parts(term)
         inner = next(iter(atoms)) if list(atoms.values()) == [1] else None
-        for new in [add(arg, offset) for arg in inner.args] if inner and inner.op == op else [term]:
+        is_flat = inner and inner.op == op and len(inner.args) <= _MOST_FLATTENED
+        for new in [add(arg, offset) for arg in inner.args] if inner and is_flat else [term]:
             if not any(_beats(op, old, new) for old in kept):
                 kept = [old for old in kept if not _beats(op, new, old)] + [new]
     if len(kept) == 1:
@@ -131,7 +134,7 @@ def maximum(a: Term, b: Term) -> Term:
 def upper_limit(term: Term) -> float:
     """A constant that the term never exceeds, or infinity."""
     if term.upper is None:
-        term.upper = _upper_limit(*parts(term), _CASE_SPLITS)
+        term.upper = _upper_limit(*parts(term), _CASE_SPLITS, iter(range(_PROOF_STEPS)))
     return term.upper
 
 
@@ -147,11 +150,11 @@ def _plus(atoms: Mapping[Term, int], offset: int, term: Term, scale: int) -> tup
     return result, offset + scale * constant
 
 
-def _upper_limit(atoms: dict[Term, int], offset: int, splits: int) -> float:
+def _upper_limit(atoms: dict[Term, int], offset: int, splits: int, steps: Iterator[int]) -> float:
     if not atoms:
         return offset
     opened = [atom for atom in atoms if atom.op in ("min", "max", "select") or _by_constant(atom)]
-    if not opened or len(opened) > splits:
+    if not opened or len(opened) > splits or next(steps, None) is None:
         return math.inf
     # An unknown that appears nowhere else cannot cancel.
     for atom in atoms:
@@ -165,15 +168,17 @@ def _upper_limit(atoms: dict[Term, int], offset: int, splits: int) -> float:
     every, factor = needs_every_case(atom), atoms.pop(atom)
     if atom.op == "mod":
         most: int = max(0, factor * (atom.args[1].data - 1))
-        return _upper_limit(atoms, offset, splits - 1) + most
+        return _upper_limit(atoms, offset, splits - 1, steps) + most
     if atom.op == "div":
         k: int = atom.args[1].data
         rest = {each: k * coefficient for each, coefficient in atoms.items()}
-        scaled = _upper_limit(*_plus(rest, k * offset + max(0, -factor * (k - 1)), atom.args[0], factor), splits - 1)
+        scaled = _upper_limit(
+            *_plus(rest, k * offset + max(0, -factor * (k - 1)), atom.args[0], factor), splits - 1, steps
+        )
         return scaled // k if scaled < math.inf else scaled
     limit = -math.inf if every else math.inf
     for case in atom.args[1:] if atom.op == "select" else atom.args:
-        found = _upper_limit(*_plus(atoms, offset, case, factor), splits - 1)
+        found = _upper_limit(*_plus(atoms, offset, case, factor), splits - 1, steps)
         limit = max(limit, found) if every else min(limit, found)
         if every and limit == math.inf:
             break
@@ -194,7 +199,7 @@ def _by_constant(atom: Term) -> bool:
 
 def at_most(a: Term, b: Term) -> bool:
     """Whether `a <= b` can be proved."""
-    return _upper_limit(*_plus(*parts(a), b, -1), _CASE_SPLITS) <= 0
+    return _upper_limit(*_plus(*parts(a), b, -1), _CASE_SPLITS, iter(range(_PROOF_STEPS))) <= 0
 
 
 def le(a: Term, b: Term) -> Term:

@@ -112,6 +112,8 @@ def _slide(
 
 def _check_every_iteration_is_alike(site: Site, var: Term, production: Production, regions: Regions) -> None:
     """Whatever runs the production in one iteration must have run it in the one before."""
+    if len(production.site.nests) < len(site.nests):
+        raise _NoSlide("compute_with shares that loop, so its consumer may sit out some iterations")
     for inner in reversed([*_between(production.site, site), site]):
         if inner.loop and inner is not site:
             low, high = regions.loop_range(inner)

@@ -1,8 +1,13 @@
 """What is computed of each Func, and what is allocated for it."""
 
+import functools
+
 import pytest
 from engines import sanitized
 from scripted import Refused, evaluate
+
+from refhalide.lower import algebra as alg
+from refhalide.lower.terms import symbol, walk
 
 ROOT = "f[x] = x; f.compute_root(); "
 BYTE = "v = buffer([3, 200], 'u1')[x]; "
@@ -187,3 +192,14 @@ def test_buffer_constraints_that_do_not(engine, script, field):
 def test_realize_makes_an_output_that_meets_its_constraints(ours, real, constraint):
     script = f"g[x, y] = x + 10 * y; g.output_buffer().{constraint}"
     assert ours.run(script, [2, 2]) == real.run(script, [2, 2])
+
+
+def test_minima_of_many_terms_do_not_multiply_when_nested():
+    """Each loop around a fused tail substitutes one minimum into another."""
+    names = [symbol(f"s{i}") for i in range(12)]
+    term = var = symbol("v")
+    for _ in range(5):
+        term = alg.substitute(functools.reduce(alg.minimum, [alg.add(var, each) for each in names]), var, term)
+        term = functools.reduce(alg.minimum, [term, *names])
+    assert max(len(each.args) for each in walk([term])) < 20
+    assert len(walk([term])) < 400

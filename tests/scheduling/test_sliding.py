@@ -2,10 +2,12 @@
 
 import re
 
+import numpy as np
 import pytest
 from engines import sanitized
 from scripted import Refused, load, lowered
 
+import refhalide as hl
 from refhalide.execute import replay
 
 SLIDE = "; f.store_root().compute_at(g, x)"
@@ -196,3 +198,18 @@ def test_a_sliding_blur_keeps_four_rows_and_computes_each_point_once():
     f = sanitized(f"{BLUR.format(32, 16)}    f.store_root().compute_at(g, y)", [32, 16])["f"]
     assert (f.allocation, f.folds) == ((32, 4), {"y": 4})
     assert f.stores == f.needed == 32 * 18
+
+
+@pytest.mark.parametrize("lead", [0, 3], ids=["same rows", "the partner starts earlier"])
+def test_a_window_under_one_side_of_a_shared_loop_is_filled(lead):
+    x, y = hl.Var("x"), hl.Var("y")
+    g, h, f, out = hl.funcs("g h f out")
+    g[x, y] = x + 10 * y
+    h[x, y] = g[x, y - 2] + g[x, y]
+    f[x, y] = y
+    out[x, y] = h[x, y] + f[x, y - lead]
+    h.compute_root()
+    f.compute_root().compute_with(h, y)
+    g.compute_at(h, x).store_root()
+    rows, columns = np.mgrid[:4, :3]
+    np.testing.assert_array_equal(np.asarray(out.realize([3, 4])), 2 * columns + 21 * rows - 20 - lead)
