@@ -1,7 +1,62 @@
+import ctypes.util
+import importlib.util
+import os
+import textwrap
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
+
+from conformance.cli.commands import main
+from conformance.hexagon import tools
+from refhalide import UnsupportedError
 
 # The same examples on every run, and no verdict that depends on the machine's speed.
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def skip_for_want_of(what):
+    """CI installs every tool, so there a missing one is a failure."""
+    (pytest.fail if os.environ.get("REFHALIDE_REQUIRE_TOOLS") else pytest.skip)(what)
+
+
+@pytest.fixture(scope="session")
+def hvx_tools():
+    if not importlib.util.find_spec("halide"):
+        skip_for_want_of("the halide package is not installed")
+    try:
+        for tool in (tools.SIMULATOR, tools.COMPILER, tools.LINKER, tools.DISASSEMBLER):
+            tool.command()
+    except UnsupportedError as error:
+        skip_for_want_of(error.message)
+
+
+@pytest.fixture(scope="session")
+def opencl():
+    if not (ctypes.util.find_library("OpenCL") and list(Path("/etc/OpenCL/vendors").glob("*.icd"))):
+        skip_for_want_of("No OpenCL driver was found. On Debian or Ubuntu, run `make opencl-tools`.")
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Runs a command in an empty folder. An exception that would reach the user as a traceback fails the test."""
+    monkeypatch.chdir(tmp_path)
+    return lambda *arguments: CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+@pytest.fixture
+def spec(cli):
+    """Writes a file whose Func is `f`, and gives its SPEC. The body starts on line 4."""
+
+    def write(body):
+        Path("p.py").write_text(
+            'import halide as hl\nx, y, c = hl.Var("x"), hl.Var("y"), hl.Var("c")\nf = hl.Func("f")\n'
+            + textwrap.dedent(body).lstrip("\n")
+        )
+        return "p.py:f"
+
+    return write
