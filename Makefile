@@ -3,7 +3,7 @@ PYTHON ?= python3
 DEMO := .venv
 DEV := .venv-dev
 
-.PHONY: demo test lint bench mutants clean
+.PHONY: hvx-tools opencl-tools demo test lint bench mutants clean
 
 demo: $(DEMO)/installed
 	$(DEMO)/bin/refhalide check blur
@@ -11,7 +11,7 @@ demo: $(DEMO)/installed
 	$(DEMO)/bin/refhalide run blur -o build/blur.png
 
 test: lint
-	$(DEV)/bin/pytest -q -n 2
+	$(DEV)/bin/pytest -q -n 2 -rs
 
 lint: $(DEV)/installed
 	$(DEV)/bin/ruff check .
@@ -24,6 +24,14 @@ bench: $(DEV)/installed
 
 mutants: $(DEV)/installed
 	$(DEV)/bin/python -m benchmarks.mutants
+
+# Debian and Ubuntu. Without these, `make test` skips the tests that need them, and says so.
+hvx-tools: PACKAGES := qemu-user clang-19 lld-19 llvm-19
+opencl-tools: PACKAGES := pocl-opencl-icd ocl-icd-opencl-dev
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+hvx-tools opencl-tools:
+	dpkg -s $(PACKAGES) >/dev/null 2>&1 || { $(SUDO) apt-get update -qq && \
+		$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(PACKAGES); }
 
 clean:
 	rm -rf $(DEMO) $(DEV) build dist

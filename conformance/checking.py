@@ -1,11 +1,13 @@
 """Runs the oracle and each backend on one request, and gives the verdicts."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from conformance.backends.jit import JitBackend
 from conformance.backends.protocol import Backend, compiles
 from conformance.backends.registry import find_backend, name_of
+from conformance.diagnosis.opinions import second_opinions
 from conformance.diagnosis.stages import first_wrong_stage
 from conformance.errors import UsageError
 from conformance.judging import failure, judge, with_lines
@@ -62,7 +64,7 @@ def check_request(request: Request, given: Sequence[Any], settings: Settings, or
     found = [_found(each) for position, each in enumerate(given) if each not in given[:position]]
     if all(isinstance(backend, Result) for _, backend in found):
         return Report(tuple(result for _, result in found if isinstance(result, Result)))
-    reference = reference_for(request, settings.full)
+    reference, settings = reference_for(request, settings.full), replace(settings, pads_outputs=False)
     return Report(
         tuple(
             backend if isinstance(backend, Result) else _explained(name, backend, request, reference, settings, origin)
@@ -84,6 +86,9 @@ def _explained(
     result = judge(name, backend, request, reference, settings, origin)
     if result.status != "mismatch" or not compiles(backend):
         return result
+    settings = replace(settings, keep=None, pads_outputs=True)
+    if others := {each: _found(each)[1] for each in getattr(backend, "second_opinions", ())}:
+        result = with_lines(result, second_opinions(request, others, settings))
     reads_the_file = origin is not None and isinstance(backend, JitBackend)
     if origin and reads_the_file and judge(name, backend, request, reference, settings).status == "match":
         cause = (

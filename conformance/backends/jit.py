@@ -12,6 +12,8 @@ from conformance.settings import TIMEOUT_SECONDS
 from refhalide.ir.errors import UnsupportedError
 from refhalide.ir.program import Program
 from refhalide.ir.schedule import LoopKind
+from refhalide.ir.types import F32, F64
+from refhalide.lang.coercion import constant
 from refhalide.lower.graph import variants
 
 
@@ -20,6 +22,7 @@ class JitBackend:
 
     def __init__(self, target: str = "") -> None:
         self._target = target or "host"
+        real_halide.start_early()
 
     @property
     def device(self) -> str:
@@ -30,10 +33,15 @@ class JitBackend:
 
     def run(self, job: Job) -> list[NDArray[Any]]:
         described, request = _described(self._target), job._request
+        for param, value in request.params.items():
+            is_ours = job._origin is None or param.name in job._origin.overridden
+            if is_ours and param.type is F64 and constant(F32, value).value != value == value:
+                raise UnsupportedError(f"Halide's bindings would round the Param {param.name} to float32 from {value}.")
         task = {"do": "realize", "target": self.target(job.fast_math), "size": job.size, **real_halide.program_of(job)}
         task["outputs"] = [real_halide.packed(array) for array in job._outputs if request.supplied]
-        source = job._origin.path.name if job._origin else "the recorded calls"
-        job.note(f"Halide {described['version']} built it from {source}, for {described['target']}.")
+        job.note(
+            f"Halide {described['version']} built it from {real_halide.source_of(job)}, for {described['target']}."
+        )
         if has_floats(request.program):
             job.note(float_build(is_strict="strict_float" in task["target"]))
         if described["has_gpu"] and not _has_gpu_loops(request.program):

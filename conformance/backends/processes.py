@@ -16,14 +16,23 @@ _LINES_SHOWN, _BYTES_KEPT = 12, 1 << 20
 
 
 def run_with_timeout(
-    words: Sequence[str | Path], seconds: float, folder: Path | None = None
+    words: Sequence[str | Path],
+    seconds: float,
+    folder: Path | None = None,
+    *,
+    files: tuple[Path, Path] | None = None,
+    keep_all: bool = False,
 ) -> subprocess.CompletedProcess[str]:
-    """Whatever the program started is stopped with it. Its text goes to files, which no stray child can hold open."""
-    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+    """`files` are its standard input and output. Unless `keep_all`, only the end of what it printed is returned.
+
+    If it is stopped, so is whatever it started. Its text goes to files, which no stray child can hold open.
+    """
+    with contextlib.ExitStack() as stack:
+        out, err = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(2))
+        given = stack.enter_context(open(files[0] if files else os.devnull, "rb"))
+        taken = stack.enter_context(open(files[1], "wb")) if files else out
         try:
-            process = subprocess.Popen(
-                words, stdin=subprocess.DEVNULL, stdout=out, stderr=err, cwd=folder, start_new_session=True
-            )
+            process = subprocess.Popen(words, stdin=given, stdout=taken, stderr=err, cwd=folder, start_new_session=True)
         except OSError as error:
             raise UnsupportedError(f"Cannot run {words[0]}: {error.strerror}.") from error
         try:
@@ -35,7 +44,7 @@ def run_with_timeout(
                 kill_group(process)
         texts = []
         for file in (out, err):
-            file.seek(max(0, file.seek(0, os.SEEK_END) - _BYTES_KEPT))
+            file.seek(0 if keep_all else max(0, file.seek(0, os.SEEK_END) - _BYTES_KEPT))
             texts.append(file.read().decode(errors="replace"))
         return subprocess.CompletedProcess(words, process.returncode, *texts)
 

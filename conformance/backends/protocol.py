@@ -21,6 +21,7 @@ class Job:
 
     def __init__(self, request: Request, settings: Settings, origin: Origin | None = None) -> None:
         self._request, self._origin, self._notes = request, origin, list[str]()
+        self._settings = settings
         self._outputs = [array for arrays in request.outputs.values() for array in arrays]
         self.size: tuple[int, ...] = self._outputs[0].data.shape
         self.mins: tuple[int, ...] = self._outputs[0].mins

@@ -32,29 +32,38 @@ _MISSING_DEVICE = "no compatible target feature is enabled"
 class _Worker:
     """Started on first use, and again after it has been killed."""
 
-    def __init__(self, *flags: str) -> None:
+    def __init__(self) -> None:
         self.version = ""
-        self._flags, self._lock = flags, threading.Lock()
+        self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
 
     def ask(self, task: Message) -> Message:
         with self._lock:
-            if self._process is None or self._process.poll() is not None:
-                self._start()
+            self.launch()
+            if not self.version:
+                self._await_greeting()
             return self._exchange(task, task["timeout"])
 
-    def _start(self) -> None:
+    def launch(self) -> None:
+        """Returns at once, while the process loads Halide."""
+        if self._process is not None and self._process.poll() is None:
+            return
         python = os.environ.get(PYTHON_SETTING) or sys.executable
         # glibc then fills new memory with a pattern, so that reading it goes wrong the same way each time.
         environment = {"MALLOC_PERTURB_": "165", "OPENBLAS_NUM_THREADS": "1", **os.environ}
-        words = [python, "-P", str(Path(__file__).with_name("worker.py")), *self._flags]
+        words, self.version = [python, "-P", str(Path(__file__).with_name("worker.py"))], ""
         try:
             self._process = subprocess.Popen(
                 words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, start_new_session=True
             )
+        except OSError as error:
+            raise UnsupportedError(f"Cannot run {python}, which {PYTHON_SETTING} names: {error.strerror}.") from error
+
+    def _await_greeting(self) -> None:
+        try:
             greeting = self._exchange(None, _START_SECONDS)
-        except (OSError, BackendFault) as error:
-            raise UnsupportedError(f"Real Halide did not start under {python}: {error}") from error
+        except BackendFault as error:
+            raise UnsupportedError(f"Real Halide did not start: {error}") from error
         if "missing" in greeting:
             self.stop()
             raise UnsupportedError(
@@ -101,9 +110,14 @@ _shared = _Worker()
 atexit.register(_shared.stop)
 
 
+def start_early() -> None:
+    """So that Halide loads while the oracle works."""
+    _shared.launch()
+
+
 def ask(task: Message, timeout: float) -> Message:
     """The reply, with Halide's `version`. A refusal, a crash or a hang is raised."""
-    worker = _Worker("--cold") if task.get("cold") else _shared
+    worker = _Worker() if task.get("cold") else _shared
     try:
         with progress.waiting("Halide"):
             reply = worker.ask({**task, "timeout": timeout, "folder": os.getcwd()})
@@ -116,19 +130,28 @@ def ask(task: Message, timeout: float) -> Message:
         kind, message, line = reply["error"], reply["message"][:2000], reply["line"] and SourceLine(*reply["line"])
         if kind == "Unavailable" or _MISSING_DEVICE in message:
             raise UnsupportedError(message, line)
-        if message.startswith("Internal"):
+        if message.startswith("Internal") or message == "Error:":
             raise BackendFault(f"Halide failed inside its compiler.{tail(message)}", line)
         prefix = "" if kind in ("HalideError", "ValueError") else f"{kind}: "
         raise HalideError(f"Halide refuses it: {prefix}{message.removeprefix('Error:').strip()}", line)
     return {**reply, "version": worker.version}
 
 
+def refuse_bfloat(job: Job) -> None:
+    request = job._request
+    types = [type_ for func in request.outputs for type_ in request.program.functions[func].types]
+    if BF16 in [*types, *(image.type for image in job._inputs), *(param.type for param in request.params)]:
+        raise UnsupportedError("A bfloat16 input or output cannot be passed to compiled code. Cast it to float32.")
+
+
+def source_of(job: Job) -> str:
+    return job._origin.path.name if job._origin else "the recorded calls"
+
+
 def program_of(job: Job) -> Message:
     """The part of a task that says what to build: the user's own file if there is one, or else the recorded calls."""
     request, origin = job._request, job._origin
-    types = [t for func in request.outputs for t in request.program.functions[func].types]
-    if BF16 in [*types, *(symbol.type for symbol in job._inputs)]:
-        raise UnsupportedError("Halide's Python bindings cannot pass a bfloat16 buffer in or out. Cast to float32.")
+    refuse_bfloat(job)
     if origin is None:
         return {"script": job.script}
     definitions = [each for function in request.program.functions.values() for each in function.definitions]

@@ -6,6 +6,7 @@ from typing import Any
 
 from conformance.backends.command import CommandBackend
 from conformance.backends.function import FunctionBackend, from_file
+from conformance.backends.hvx import HvxBackend
 from conformance.backends.jit import JitBackend
 from conformance.backends.protocol import Backend
 from conformance.backends.replay import ReplayBackend
@@ -18,10 +19,11 @@ ENTRY_POINTS = "refhalide.backends"
 _BUILT_IN: dict[str, Callable[[str], Backend]] = {
     "replay": ReplayBackend,
     "halide": JitBackend,
+    "hvx": HvxBackend,
     "python": from_file,
     "command": CommandBackend,
 }
-_ABSENT = {"hvx": "HVX code on a simulator", "hls": "high-level synthesis"}
+_ABSENT = {"hls": "high-level synthesis"}
 
 
 def name_of(given: Any) -> str:
@@ -46,7 +48,14 @@ def find_backend(given: Any) -> Backend:
         return _from_entry_point(installed[family], option)
     if family in _ABSENT:
         raise UnsupportedError(f"This version of refhalide cannot run {_ABSENT[family]}, so nothing was compared.")
-    names = ["replay", "halide[:TARGET]", "python:FILE.py:NAME", "command:COMMAND", *sorted(installed.names)]
+    names = [
+        "replay",
+        "halide[:TARGET]",
+        "hvx[:VERSION]",
+        "python:FILE.py:NAME",
+        "command:COMMAND",
+        *sorted(installed.names),
+    ]
     raise UsageError(f"There is no backend {given!r}. Use one of: {', '.join(names)}.")
 
 

@@ -46,7 +46,7 @@ def _buffer(hl: Any, packed: Message, kept: list[Any]) -> tuple[Any, Any]:
 
 def _from_source(hl: Any, task: Message, kept: list[Any]) -> Any:
     """The user's file hands out only its output, so its inputs are caught as they are declared."""
-    declared: list[tuple[str, Any]] = []
+    declared: list[tuple[str, Any]] = task.setdefault("declared", [])
     unnamed = (f"p{number}" for number in itertools.count())
 
     def recording(base: Any) -> type:
@@ -123,7 +123,22 @@ def realize(hl: Any, task: Message) -> Message:
     return {"outputs": outputs, "overran": any((memory != _CANARY).any() for _, memory in supplied)}
 
 
-_TASKS: dict[str, Callable[[Any, Message], Message]] = {"describe": describe, "realize": realize}
+def compile_ahead(hl: Any, task: Message) -> Message:
+    if not hl.Target.validate_target_string(task["target"]):
+        raise ValueError(f"{task['target']!r} is not a Halide target.")
+    kept: list[Any] = []
+    pipeline = _pipeline(hl, task, kept)
+    files = {getattr(hl.OutputFileType, kind): path for kind, path in task["files"].items()}
+    pipeline.compile_to(files, pipeline.infer_arguments(), "pipeline", hl.Target(task["target"]))
+    # Halide numbers the inputs that have no name, and not as refhalide does.
+    return {"names": {handle.name(): name for name, handle in task.get("declared", ())}}
+
+
+_TASKS: dict[str, Callable[[Any, Message], Message]] = {
+    "describe": describe,
+    "realize": realize,
+    "compile": compile_ahead,
+}
 
 
 def _attempt(hl: Any, task: Message) -> Message:
@@ -160,7 +175,14 @@ def _in_child(hl: Any, task: Message) -> Message:
         return dict(pickle.load(reply))
 
 
-def main(warm: bool) -> None:
+def _warm_up(hl: Any) -> None:
+    """Halide compiles the JIT's runtime on first use, and each child would do so again."""
+    first = hl.Func("warm_up")
+    first[hl.Var("w")] = 0
+    first.realize([1], hl.Target("host"))
+
+
+def main() -> None:
     tasks, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     for descriptor in (0, 1, 2):
         os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
@@ -174,20 +196,19 @@ def main(warm: bool) -> None:
     except ImportError as error:
         send({"missing": str(error)})
         return
-    if warm:
-        # Halide compiles its runtime on first use, and each child would do so again.
-        first = hl.Func("warm_up")
-        first[hl.Var("w")] = 0
-        first.realize([1], hl.Target("host"))
     version = "of unknown version"
     with contextlib.suppress(metadata.PackageNotFoundError):
         version = metadata.version("halide")
     send({"version": version})
     with contextlib.suppress(EOFError, BrokenPipeError):
+        is_warm = False
         while True:
             task = pickle.load(tasks)
+            if task["do"] == "realize" and not (is_warm or task.get("cold")):
+                _warm_up(hl)
+                is_warm = True
             send(_in_child(hl, task) if hasattr(os, "fork") else _attempt(hl, task))
 
 
 if __name__ == "__main__":
-    main(warm="--cold" not in sys.argv)
+    main()

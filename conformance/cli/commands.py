@@ -11,9 +11,12 @@ import click
 
 from conformance.binding import bind, show_size
 from conformance.checking import check_request
+from conformance.cli.conform import conform
+from conformance.cli.doctor import doctor
 from conformance.cli.fuzz import fuzz
 from conformance.cli.options import json_option, pipeline_options, settings_from, verdict_options
 from conformance.cli.outcome import Outcome, conclude
+from conformance.cli.shrunk import write_reproducers
 from conformance.errors import EXIT_STATUS, UsageError
 from conformance.images.writing import check_writable, is_lossy, write_image
 from conformance.judging import failure
@@ -42,6 +45,8 @@ def main() -> None:
     """
 
 
+main.add_command(conform)
+main.add_command(doctor)
 main.add_command(fuzz)
 
 
@@ -67,7 +72,9 @@ def _title(spec: str, request: Request) -> str:
     is_flag=True,
     help="Ask the oracle at every point. Without it, a large output is sampled and compared with a plain replay.",
 )
-def check(backends: tuple[str, ...], as_json: bool, **options: Any) -> None:
+@click.option("--out", metavar="DIR", type=Path, help="Shrink what fails, and write it there as a standalone script.")
+@click.option("--keep", metavar="DIR", type=Path, help="Save the hvx backend's object, assembly and program there.")
+def check(backends: tuple[str, ...], out: Path | None, as_json: bool, **options: Any) -> None:
     """Compare each backend's output with the oracle's."""
 
     def work() -> Outcome:
@@ -75,6 +82,7 @@ def check(backends: tuple[str, ...], as_json: bool, **options: Any) -> None:
         request, notes = bind(spec, options["files"], options["values"], options["size"])
         origin = spec.origin and replace(spec.origin, overridden=frozenset(options["values"]))
         report = check_request(request, backends, settings, origin)
+        notes += write_reproducers(request, report, settings, out) if out else []
         statuses = {result.status for result in report.results}
         return Outcome(
             f"{_title(options['spec'], request)}\n{report}",

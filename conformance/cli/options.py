@@ -33,7 +33,7 @@ def binding_options(command: Command) -> Command:
 
 def verdict_options(timeout: float) -> Callable[[Command], Command]:
     """Adds the keywords `backends`, `ulp`, `atol`, `fast_math` and `timeout`."""
-    backends = "replay (the default), halide[:TARGET], python:FILE.py:NAME, command:COMMAND, or an installed one."
+    backends = "replay (default), halide[:TARGET], hvx[:VERSION], python:FILE.py:NAME, command:COMMAND or another."
     decorators = [
         click.option(
             "--backend",

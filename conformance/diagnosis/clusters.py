@@ -39,12 +39,15 @@ def _along(name: str, hit: NDArray[np.intp], low: int, extent: int, factors: set
         yield f"They are only at {name} = {_listed(hit + low)}."
     if tails := [n for n in sorted(factors) if n < extent and extent % n and hit[0] >= extent - n]:
         yield f"All are in the last tile of a split by {tails[0]}, which does not divide the {extent} values of {name}."
+    repeats = {}
     for period in sorted({*factors, *_USUAL_PERIODS}):
         lanes, tiles = np.unique(hit % period), len(np.unique(hit // period))
         if len(lanes) <= min(period // 2, _MOST_LISTED) and tiles >= max(_LEAST_REPEATS, extent // period // 2):
-            offset = f"({name} {'-' if low > 0 else '+'} {abs(low)})" if low else name
-            yield f"They repeat every {period} along {name}: {offset} % {period} is {_listed(lanes, 'or')}."
-            return
+            repeats[period] = lanes
+    if repeats:
+        period = min(repeats, key=lambda each: len(repeats[each]) / each)
+        offset = f"({name} {'-' if low > 0 else '+'} {abs(low)})" if low else name
+        yield f"They repeat every {period} along {name}: {offset} % {period} is {_listed(repeats[period], 'or')}."
 
 
 def _listed(numbers: NDArray[np.intp], word: str = "and") -> str:

@@ -1,0 +1,41 @@
+"""`check --out`: a reproducer for each backend that fails."""
+
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from conformance import progress
+from conformance.backends.protocol import compiles
+from conformance.backends.registry import find_backend
+from conformance.files import make_folder, write_text
+from conformance.fuzzing.reproducers import reproducer
+from conformance.fuzzing.shrinking import Failing, Shrinker, is_sound
+from conformance.fuzzing.trials import FAILURES
+from conformance.judging import judge
+from conformance.recipes.recording import recipe_of
+from conformance.reference import reference_for
+from conformance.report import Report
+from conformance.settings import Settings
+from refhalide.ir.program import Request
+
+
+def write_reproducers(request: Request, report: Report, settings: Settings, folder: Path) -> Iterator[str]:
+    """Yields a note for each failure."""
+    settings = replace(settings, keep=None)
+    for name in [result.backend for result in report.results if result.status in FAILURES]:
+        backend, reference = find_backend(name), reference_for(request, settings.full)
+        result = judge(name, backend, request, reference, settings)
+        if result.status not in FAILURES:
+            yield f"Nothing was shrunk for {name}: given the recorded calls, it does not fail."
+        elif compiles(backend) and not is_sound(request, reference, backend):
+            yield f"Nothing was shrunk for {name}: the replay does not get this schedule right either."
+        else:
+            with progress.waiting(f"shrinking for {name}"), progress.hidden():
+                least = Shrinker(Failing(recipe_of(request), result, reference), backend, settings).shrink()
+            script, family = reproducer(least, backend, settings), re.sub(r"\W+", "_", name.partition(":")[0])
+            path = folder / f"{family}_{result.status}_{zlib.crc32(script.encode()):08x}.py"
+            make_folder(folder)
+            write_text(path, script)
+            yield f"Wrote {path}, a shrunk program of {len(script.splitlines())} lines that still fails on {name}."
