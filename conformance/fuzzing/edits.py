@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from conformance.recipes.arrays import ramp
-from conformance.recipes.building import with_inputs_that_fit
+from conformance.recipes.building import request_of, with_inputs_that_fit
 from conformance.recipes.editing import at_root, rewritten, with_definitions, with_steps
 from conformance.recipes.recipe import Recipe, StageName, Step
 from refhalide.ir.definition import Definition
@@ -21,10 +21,12 @@ from refhalide.lower.directives import LoopName
 
 Edit = Callable[[], Recipe]
 Pass = Callable[[Recipe], Iterator[Edit]]
+# Nearly every schedule has these, so they tell no failure from another.
+COMMON = frozenset({"split", "tile", "reorder", "rename", "compute_root", "compute_at"})
 _SPLITS = ("split", "tile", "vectorize", "unroll", "parallel", "gpu_tile")
 
 
-def fewer_steps(recipe: Recipe) -> Iterator[Edit]:
+def fewer_schedules(recipe: Recipe) -> Iterator[Edit]:
     steps = recipe.steps
     if steps:
         yield partial(with_steps, recipe, ())
@@ -33,8 +35,46 @@ def fewer_steps(recipe: Recipe) -> Iterator[Edit]:
         yield partial(with_steps, recipe, others)
         if isinstance(target, FuncSymbol) and target not in recipe.outputs:
             yield partial(with_steps, recipe, [*others, Step(StageName(target), "compute_root")])
-    for step in reversed(steps):
+
+
+def fewer_features(recipe: Recipe) -> Iterator[Edit]:
+    """Every use of one directive or one tail, at once."""
+
+    def without_directive(name: str) -> Recipe:
+        left = recipe
+        while gone := [step for step in left.steps if step.name == name]:
+            left = _without(left, gone[-1])
+        return left
+
+    def without_tail(tail: TailStrategy) -> Recipe:
+        steps = [replace(step, args=tuple(arg for arg in step.args if arg is not tail)) for step in recipe.steps]
+        return with_steps(recipe, steps)
+
+    for name in sorted({step.name for step in recipe.steps} - COMMON):
+        yield partial(without_directive, name)
+    for tail in TailStrategy:
+        if any(arg is tail for step in recipe.steps for arg in step.args):
+            yield partial(without_tail, tail)
+
+
+def fewer_steps(recipe: Recipe) -> Iterator[Edit]:
+    for step in reversed(recipe.steps):
         yield partial(_without, recipe, step)
+        if step.name in ("in_", "clone_in") and isinstance(step.stage.target, FuncSymbol):
+            yield partial(_unwrapped, recipe, step)
+
+
+def _unwrapped(recipe: Recipe, gone: Step) -> Recipe:
+    """The original takes over the schedule of its wrapper or clone."""
+
+    def moved(part: Any) -> Any:
+        is_made = isinstance(part, StageName) and part.target is gone.makes
+        return replace(part, target=gone.stage.target) if is_made else part
+
+    kept = [step for step in recipe.steps if step.stage.target is not gone.stage.target]
+    return with_steps(
+        recipe, [replace(step, stage=moved(step.stage), args=tuple(map(moved, step.args))) for step in kept]
+    )
 
 
 def _without(recipe: Recipe, gone: Step) -> Recipe:
@@ -260,18 +300,26 @@ def smaller_outputs(recipe: Recipe) -> Iterator[Edit]:
         }
         return replace(recipe, outputs=outputs, supplied=supplied)
 
+    def with_inputs_too(axis: int, smaller: int) -> Recipe:
+        inputs = dict(recipe.inputs)
+        for symbol, (image, array) in recipe.inputs.items():
+            if axis < array.data.ndim and (kept := array.data.shape[axis] - shape[axis] + smaller) > 0:
+                inputs[symbol] = image, _dense(Array(array.data.take(range(kept), axis), array.mins))
+        return replace(resized((*shape[:axis], smaller, *shape[axis + 1 :]), mins, recipe.supplied), inputs=inputs)
+
     shape, mins = recipe.region.data.shape, recipe.region.mins
     if recipe.supplied:
         yield partial(resized, shape, (0,) * len(shape), False)
     for axis, extent in reversed(list(enumerate(shape))):
         for smaller in sorted({1, 2, extent // 4, extent // 2, extent * 3 // 4, extent - 1} - {0}):
             if smaller < extent:
+                yield from [partial(with_inputs_too, axis, smaller)] * bool(recipe.inputs)
                 yield partial(resized, (*shape[:axis], smaller, *shape[axis + 1 :]), mins, recipe.supplied)
 
 
 def plainer_data(recipe: Recipe) -> Iterator[Edit]:
     if recipe.inputs:
-        yield partial(with_inputs_that_fit, recipe, crop=True)
+        yield lambda: with_inputs_that_fit(recipe, request_of(recipe), crop=True)
     for symbol, (image, array) in recipe.inputs.items():
         shape = array.data.shape
         changes = [Array(ramp(shape[::-1], array.data.dtype).T, array.mins), _dense(array)]
@@ -283,8 +331,8 @@ def plainer_data(recipe: Recipe) -> Iterator[Edit]:
             yield partial(replace, recipe, inputs={**recipe.inputs, symbol: (image, changed)})
 
 
-SCHEDULE_PASSES: tuple[Pass, ...] = (fewer_steps,)
+SCHEDULE_PASSES: tuple[Pass, ...] = (fewer_schedules, fewer_features)
 ALL_PASSES: tuple[Pass, ...] = (
-    *(fewer_steps, fewer_stages, fewer_inputs, fewer_dimensions),
+    *(*SCHEDULE_PASSES, fewer_steps, fewer_stages, fewer_inputs, fewer_dimensions),
     *(simpler_expressions, smaller_outputs, plainer_steps, plainer_data),
 )

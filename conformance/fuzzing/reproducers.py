@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from conformance.backends.jit import JitBackend
 from conformance.backends.protocol import Backend
+from conformance.fuzzing.edits import COMMON
 from conformance.fuzzing.shrinking import Failing, symptom
 from conformance.recipes.arrays import buffer_lines, values_text
 from conformance.recipes.recipe import Recipe, Step
@@ -14,8 +15,6 @@ from conformance.recipes.script import script_of
 from conformance.settings import Settings
 from refhalide.ir.schedule import TailStrategy
 
-# Nearly every schedule has these, so they tell no failure from another.
-_COMMON = frozenset({"split", "tile", "reorder", "rename", "serial", "compute_root", "compute_at", "compute_inline"})
 _SAME = {"store_root": "store_at", "hoist_storage_root": "hoist_storage", "Predicate": "GuardWithIf"}
 
 
@@ -29,8 +28,8 @@ def features(step: Step) -> Iterator[str]:
 def signature(failing: Failing) -> str:
     """Failures with the same signature are probably one fault."""
     how = symptom(failing.result)
-    used = {_SAME.get(each, each) for step in failing.recipe.steps for each in features(step)} - _COMMON - {"Auto"}
-    if how.startswith("internal"):
+    used = {_SAME.get(each, each) for step in failing.recipe.steps for each in features(step)} - COMMON - {"Auto"}
+    if how.startswith(("internal", "hang")):
         return how
     return f"{how} with {', '.join(sorted(used)) or ('plain loops' if failing.recipe.steps else 'no schedule')}"
 

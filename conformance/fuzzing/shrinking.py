@@ -40,6 +40,10 @@ def symptom(result: Result) -> str:
         return result.status
     if place := re.search(r"(\w+\.(?:cpp|h)):(\d+)", result.message):
         return f"internal error at {place[0]}"
+    if "inside its compiler" in result.message:
+        return "internal error with no message"
+    if "The code " in result.message:
+        return "overrun"
     if "did not finish in" in result.message:
         return "hang"
     if signal := re.search(r"killed by (\w+)", result.message):
@@ -50,18 +54,19 @@ def symptom(result: Result) -> str:
 class Shrinker:
     def __init__(self, failing: Failing, backend: Backend, settings: Settings) -> None:
         self.best, self._backend, self._settings = failing, backend, settings
-        self._symptom, self._tried = symptom(failing.result), {script_of(failing.recipe)}
+        self._symptom, self._tried = symptom(failing.result), {script := script_of(failing.recipe)}
+        self._least = (*_bulk(failing.recipe), len(script))
         self._runs_left, self._hangs_left = MOST_RUNS, _MOST_HANGS
         if settings.fast_math and settings.ulp is None and self._symptom == "mismatch":
             self._settings = replace(settings, ulp=_FAST_MATH_ULPS)
             if not self._fails(failing.recipe):
                 self._settings = settings
 
-    def shrink(self, passes: Sequence[edits.Pass] = edits.ALL_PASSES, once: bool = False) -> Failing:
+    def shrink(self, passes: Sequence[edits.Pass] = edits.ALL_PASSES) -> Failing:
         if not compiles(self._backend):
             # It runs one program, whatever the recipe says.
             passes = [each for each in passes if each in (edits.smaller_outputs, edits.plainer_data)]
-        while any([self._exhaust(each) for each in passes]) and not once:  # noqa: C419 (every pass must run)
+        while any([self._exhaust(each) for each in passes]):  # noqa: C419 (every pass must run)
             pass
         return self.best
 
@@ -81,19 +86,21 @@ class Shrinker:
         try:
             recipe = edit()
             script = script_of(recipe)
-            if script in self._tried or _bulk(recipe) >= _bulk(self.best.recipe):
+            if script in self._tried or (bulk := (*_bulk(recipe), len(script))) >= self._least:
                 return False
             self._tried.add(script)
-            recipe = with_inputs_that_fit(recipe)
-            found = _bulk(recipe) < _bulk(self.best.recipe) and self._fails(recipe)
+            found = self._fails(recipe)
         # Besides its own errors, the front end raises these at an ill-formed program.
         except (HalideError, TypeError, ValueError, IndexError, KeyError, NameError):
             return False
-        self.best = found or self.best
+        if found:
+            self.best, self._least = found, bulk
         return bool(found)
 
     def _fails(self, recipe: Recipe) -> Failing | None:
         request = request_of(recipe)
+        if (fitted := with_inputs_that_fit(recipe, request)) is not recipe:
+            recipe, request = fitted, request_of(fitted)
         reference = reference_for(request, self._settings.full)
         if compiles(self._backend) and not is_sound(request, reference, self._backend):
             return None
@@ -112,7 +119,7 @@ def is_sound(request: Request, reference: Reference, backend: Backend) -> bool:
 
 
 def _bulk(recipe: Recipe) -> tuple[int, ...]:
-    """Each edit that is kept makes this smaller, so shrinking ends."""
+    """Each edit that is kept makes this smaller, or else the script, so shrinking ends."""
     definitions = [each for stages in recipe.funcs.values() for each in stages]
     arguments = [part for step in recipe.steps for part in step.parts()]
     return (
@@ -121,5 +128,4 @@ def _bulk(recipe: Recipe) -> tuple[int, ...]:
         len(arguments) + sum(len(each.nodes) for each in definitions) + len(recipe.params),
         recipe.region.data.size + recipe.supplied,
         sum(part for part in arguments if type(part) is int),
-        len(script_of(recipe)),
     )

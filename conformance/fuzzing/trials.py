@@ -15,7 +15,7 @@ from conformance.binding import bind
 from conformance.errors import UsageError
 from conformance.fuzzing import edits
 from conformance.fuzzing.reproducers import features, reproducer, signature
-from conformance.fuzzing.shrinking import Failing, Shrinker, is_sound
+from conformance.fuzzing.shrinking import Failing, Shrinker, is_sound, symptom
 from conformance.generation import exhaustive
 from conformance.generation.copying import unscheduled_copy
 from conformance.generation.dice import Dice
@@ -151,7 +151,7 @@ class Bench:
         return lambda dice, number: scheduled_request(dice, schedules, freedom)
 
     def run(self, number: int, only: str = "", passes: Sequence[edits.Pass] = edits.SCHEDULE_PASSES) -> Trial:
-        """A failure is cut down by `passes`: once through, or with `only` one backend, for as long as they help."""
+        """On every backend, or `only` on one. A failure is cut down by `passes`."""
         trial, names = Trial(number), [only] if only else self._plan.backends
         try:
             request = self._draw(Dice(random.Random(f"{self._plan.seed} {number}").randrange), number)
@@ -159,7 +159,7 @@ class Bench:
             trial.reached.update({feature for step in recipe.steps for feature in features(step)})
             for name in names:
                 if result := self._judged(trial, name, request, reference):
-                    trial.failures.append(self._cut_down(number, Failing(recipe, result, reference), passes, not only))
+                    trial.failures.append(self._cut_down(number, Failing(recipe, result, reference), passes))
         except UsageError:
             raise
         except HalideError as error:
@@ -184,8 +184,11 @@ class Bench:
             trial.reasons[name] = result.message
         return None
 
-    def _cut_down(self, number: int, failing: Failing, passes: Sequence[edits.Pass], once: bool) -> Failure:
+    def _cut_down(self, number: int, failing: Failing, passes: Sequence[edits.Pass]) -> Failure:
         name, settings = failing.result.backend, self._plan.settings
-        least = Shrinker(failing, self._backends[name], settings).shrink(passes, once)
+        if passes is edits.SCHEDULE_PASSES and symptom(failing.result).startswith(("internal", "hang")):
+            # An internal error says what kind it is, and each run of a hang takes the whole timeout.
+            passes = ()
+        least = Shrinker(failing, self._backends[name], settings).shrink(passes)
         script = reproducer(least, self._backends[name], settings)
         return Failure(number, name, least.result.status, signature(least), least.result.message, script)

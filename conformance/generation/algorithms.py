@@ -17,6 +17,10 @@ from refhalide.lang.special import elements
 from refhalide.lang.types import public_type
 
 _EDGES = {"repeat_edge": 5, "constant_exterior": 2, "mirror_image": 1, "mirror_interior": 1, "repeat_image": 1}
+_FORMS = {"same": 76, "down": 6, "up": 5, "up after": 3, "flip": 4, "clamp": 4, "wrap": 1, "Param": 1}
+# Halide takes many seconds over what it cannot vectorise for HVX, so those programs are small and their reads dense.
+_HVX_FORMS = {"same": 86, "down": 8, "up": 5, "Param": 1}
+_IRREGULAR_UPDATES = {"scan": 13, "scatter": 9, "histogram": 5, "one place": 5}
 _LONGEST_REDUCTION = 32
 
 
@@ -42,9 +46,11 @@ class _Author:
         self._dice, self._style = dice, style
         # The oracle reads both arms of `select(x < k)` and all of a Tuple, and bounds inference may leave some out. So
         # those come only with boundary conditions.
-        self._at_any_size = at_any_size or dice.percent(40)
         self._is_hvx = style.device == "hvx"
-        self._axes = [hl.Var(name) for name in "xyc"[: dice.weighted({1: 30, 2: 65, 3: 5})]]
+        self._at_any_size = at_any_size or dice.percent(10 if self._is_hvx else 40)
+        self._axes = [
+            hl.Var(name) for name in "xyc"[: dice.weighted({1: 3, 2: 2} if self._is_hvx else {1: 30, 2: 65, 3: 5})]
+        ]
         self._counts: dict[str, int] = {}
 
     def _name(self, stem: str) -> str:
@@ -55,7 +61,7 @@ class _Author:
         dice = self._dice
         sources = [self._input() for _ in range(dice.weighted({1: 4, 2: 1}))]
         unread = list(sources)
-        count = dice.weighted({1: 2, 2: 4, 3: 3, 4: 1} if self._is_hvx else {1: 1, 2: 4, 3: 6, 4: 4, 5: 1})
+        count = dice.weighted({1: 11, 2: 8, 3: 1} if self._is_hvx else {1: 1, 2: 4, 3: 6, 4: 4, 5: 1})
         # Halide orders independent producers by name, so the names must not follow the order of definition.
         for name in [*dice.shuffled("fghp")[: count - 1], "out"]:
             reads = unread if name == "out" else [sources[-1 - dice.below(len(sources)) * dice.percent(30)]]
@@ -68,14 +74,14 @@ class _Author:
         dice, rank = self._dice, len(self._axes)
         type_ = any_type(dice, self._style)
         image = hl.ImageParam(public_type(type_), rank, self._name("src"))
-        if not self._at_any_size and dice.percent(55):
+        if not self._at_any_size and dice.percent(100 if self._is_hvx else 55):
             return _Source(image)
         widest = [dice.pick((300, 128, 127, 131, 257)) if self._is_hvx else 19, 9, 3][:rank]
         extents = [most if most > 100 or dice.percent(30) else dice.between(1, most) for most in widest]
         image.set(pixels := data.buffer(dice, type_, data.mins(dice, rank), extents, tame=True))
         pixels.set_name(image.name())
         source = pixels.copy() if dice.percent(25) else image
-        kind = dice.weighted(_EDGES)
+        kind = "repeat_edge" if self._is_hvx else dice.weighted(_EDGES)
         exterior = [hl.cast(public_type(type_), 7)] * (kind == "constant_exterior")
         edged = hl.Func(self._name("edged"))
         edged[self._axes] = getattr(hl.BoundaryConditions, kind)(source, *exterior)[self._axes]
@@ -83,10 +89,10 @@ class _Author:
 
     def _func(self, name: str, reads: Sequence[_Source]) -> _Source:
         dice, func = self._dice, hl.Func(name)
-        updates = dice.weighted({0: 85, 1: 15} if self._is_hvx else {0: 70, 1: 24, 2: 6})
+        updates = dice.weighted({0: 94, 1: 6} if self._is_hvx else {0: 70, 1: 24, 2: 6})
         # Where only an update reads a producer, the producer can be computed at that update's own loops.
         is_late = updates > 0 and dice.percent(40)
-        width = dice.weighted({1: 80, 2: 17, 3: 3}) if self._at_any_size else 1
+        width = dice.weighted({1: 80, 2: 17, 3: 3}) if self._at_any_size and not self._is_hvx else 1
         if is_late:
             held = [v.constant(self._linear_type(), dice.below(3)) for _ in range(width)]
         else:
@@ -104,14 +110,22 @@ class _Author:
 
     def _pure(self, reads: Sequence[_Source]) -> Value:
         dice = self._dice
-        kinds = {"stencil": 25 if self._is_hvx else 58, "arithmetic": 55 if self._is_hvx else 22}
-        kind = dice.weighted({**kinds, "reduction": 6, "lookup": 7, "interleave": 4, "by place": 7 * self._at_any_size})
+        kinds = {"stencil": 10 if self._is_hvx else 58, "arithmetic": 70 if self._is_hvx else 22}
+        kind = dice.weighted(
+            {
+                **kinds,
+                "reduction": 2 if self._is_hvx else 6,
+                "lookup": 7,
+                "interleave": 4,
+                "by place": 7 * self._at_any_size,
+            }
+        )
         if kind == "stencil":
             return self._stencil(reads, self._axes, self._linear_type())
         if kind == "arithmetic":
             taps = [self._taps(source, self._axes) for source in reads]
             arithmetic = Arithmetic(dice, self._style, lambda: dice.pick(taps)())
-            return arithmetic.value(any_type(dice, self._style), dice.between(1, 3))
+            return arithmetic.value(any_type(dice, self._style), dice.between(1, 2 if self._is_hvx else 3))
         if kind == "reduction":
             return self._inline_reduction(reads)
         if kind == "lookup":
@@ -140,10 +154,8 @@ class _Author:
 
     def _form(self, axis: Any) -> Callable[[int], Any]:
         dice = self._dice
-        kind = dice.weighted(
-            {"same": 76, "down": 6, "up": 5, "up after": 3, "flip": 4, "clamp": 4, "wrap": 1, "Param": 1}
-        )
-        ratio = dice.pick((2, 2, 3)) if kind in ("down", "up", "up after") else 1
+        kind = dice.weighted(_HVX_FORMS if self._is_hvx else _FORMS)
+        ratio = dice.pick((2, 2, 2 if self._is_hvx else 3)) if kind in ("down", "up", "up after") else 1
         if kind == "Param":
             axis = axis + hl.Param(hl.Int(32), self._name("shift"), dice.between(-2, 3))
         low, high = (dice.between(-1, 2), dice.between(4, 12)) if kind in ("flip", "clamp", "wrap") else (0, 0)
@@ -201,7 +213,10 @@ class _Author:
         index = (
             key.expr if length == 256 else key.expr % length if dice.percent(60) else hl.clamp(key.expr, 0, length - 1)
         )
-        kind, type_ = dice.weighted({"Buffer": 2, "Func": 2, "warp": int(length < 10)}), any_type(dice, self._style)
+        kind, type_ = (
+            dice.weighted({"Buffer": 2, "Func": 2, "warp": length < 10 and not self._is_hvx}),
+            any_type(dice, self._style),
+        )
         if kind == "warp":
             return dice.pick(reads).at([hl.i32(index), *self._axes[1:]], 0)
         if kind == "Buffer":
@@ -215,7 +230,7 @@ class _Author:
 
     def _update(self, func: hl.Func, held: list[Value], reads: Sequence[_Source]) -> list[Value]:
         dice, axes = self._dice, self._axes
-        kind = dice.weighted({"pointwise": 28, "window": 40, "scan": 13, "scatter": 9, "histogram": 5, "one place": 5})
+        kind = dice.weighted({"pointwise": 28, "window": 40} | ({} if self._is_hvx else _IRREGULAR_UPDATES))
         site: list[Any] = list(axes)
         point, before = site, site
         if kind == "window":

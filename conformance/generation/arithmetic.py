@@ -13,7 +13,7 @@ from refhalide.lang.types import public_type
 
 _TYPES = {U8: 22, I16: 18, U16: 16, I8: 8, I32: 14, U32: 8, F32: 10, F64: 2, I64: 1, U64: 1}
 # HVX has no floats before v68, and no 64-bit lanes.
-_HVX_TYPES = {U8: 30, I16: 28, U16: 20, I8: 8, I32: 9, U32: 5}
+_HVX_TYPES = {U8: 34, I16: 30, U16: 20, I8: 9, I32: 5, U32: 2}
 _HALF_WIDTH = {U16: U8, I16: I8, U32: U16, I32: I16, U64: U32}
 _DOUBLE_WIDTH = {U8: U16, I8: I16, U16: U32, I16: I32, U32: U64}
 _SAME_TYPE = ("saturating_add", "saturating_sub", "halving_add", "halving_sub", "rounding_halving_add")
@@ -29,11 +29,12 @@ class Arithmetic:
 
     def __init__(self, dice: Dice, style: Style, leaf: Callable[[], Value]) -> None:
         self._dice, self._style, self._leaf = dice, style, leaf
+        self._is_hvx = style.device == "hvx"
 
     def value(self, type_: ScalarType, depth: int) -> Value:
         if depth <= 0:
             return v.converted(self._leaf(), type_)
-        is_hvx = self._style.device == "hvx"
+        is_hvx = self._is_hvx
         makers = {self._sum: 22, self._product: 10, self._extremum: 7, self._choice: 8, self._conversion: 7}
         if type_.is_float:
             makers |= {self._real: 25}
@@ -106,7 +107,9 @@ class Arithmetic:
 
     def _quotient(self, type_: ScalarType, depth: int) -> Value:
         dice, a = self._dice, self.value(type_, depth)
-        kind = dice.weighted({"shift": 3, "div": 3, "mod": 2, "by data": 1, "toward zero": 1})
+        kinds = {"shift": 3, "div": 3, "mod": 2, "by data": 1, "toward zero": 1}
+        # Dividing 32 bits takes 64-bit lanes.
+        kind = dice.weighted(dict(list(kinds.items())[: 1 if type_.bits > 16 else 3]) if self._is_hvx else kinds)
         divisor = dice.pick((2, 3, 4, 5, 7, 8, 9, 16, 100)) * (-1 if type_.is_int and dice.percent(20) else 1)
         if kind == "shift":
             return Value(a.expr >> dice.between(1, min(type_.bits - 1, 10)), a.size + 1 if a.size < 2 else a.size)
@@ -129,7 +132,7 @@ class Arithmetic:
 
     def _intrinsic(self, type_: ScalarType, depth: int) -> Value:
         dice, (a, b) = self._dice, (each.expr for each in self._pair(type_, depth))
-        narrow = type_.bits < 64
+        narrow = type_.bits < (32 if self._is_hvx else 64)
         kind = dice.weighted({"pair": 10, "absd": 3, "abs": 1, "round": 3, "scale": 3 * narrow, "lerp": 2 * narrow})
         if kind == "pair":
             return Value(getattr(hl, dice.pick(_SAME_TYPE))(a, b))

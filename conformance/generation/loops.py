@@ -15,6 +15,8 @@ _TAILS = {
     T.Auto: 5, T.GuardWithIf: 4, T.RoundUp: 3, T.ShiftInwards: 3, T.Predicate: 2,
     T.PredicateLoads: 1, T.PredicateStores: 1, T.ShiftInwardsAndBlend: 1, T.RoundUpAndBlend: 1,
 }  # fmt: skip
+# The masked tails come out as 128 scalar branches, which take Halide many seconds to compile.
+_HVX_TAILS = {T.Auto: 5, T.RoundUp: 5, T.GuardWithIf: 2, T.RoundUpAndBlend: 1}
 _VECTOR_BYTES = 128
 
 
@@ -35,6 +37,7 @@ class Nest:
     def __init__(self, dice: Dice, stage: hl.Stage, new_param: Callable[[int], hl.Param], exact: bool, regroups: bool):
         self.stage, self.regroups = stage, regroups
         self._dice, self._new_param, self._exact = dice, new_param, exact
+        self._tails = _TAILS
         ranges = stage._loops.definition.ranges
         self.extents = {each.name: int(each.extent.value) for each in ranges if isinstance(each.extent, Const)}
         self._used = {part for loop in stage._loops.loops for part in loop.name.split(".")} | {*stage._record.args}
@@ -66,8 +69,8 @@ class Nest:
 
     def _tail(self, loop: Loop) -> T:
         if self._exact or loop.role is not Role.PURE:
-            return self._dice.pick(EXACT_TAILS)
-        return self._dice.weighted(_TAILS)
+            return T.GuardWithIf if self._tails is _HVX_TAILS else self._dice.pick(EXACT_TAILS)
+        return self._dice.weighted(self._tails)
 
     def _serial(self, pure: bool = False) -> list[Loop]:
         return [each for each in self.loops if each.kind is LoopKind.SERIAL and (each.role is Role.PURE or not pure)]
@@ -180,12 +183,13 @@ class Nest:
         dice, pure = self._dice, self._serial(pure=True)
         if not pure:
             return
-        lanes = dice.weighted({0: 6, 1: 3, 2: 1})
+        self._tails = _HVX_TAILS
+        lanes = dice.weighted({0: 12, 1: 7, 2: 1})
         made = self.split(pure[0], (_VECTOR_BYTES, _VECTOR_BYTES // element_bytes, 2 * _VECTOR_BYTES)[lanes])
-        if len(pure) > 1 and dice.percent(35) and (rows := self.split(pure[1], dice.pick((2, 4, 3)))):
+        if len(pure) > 1 and dice.percent(20) and (rows := self.split(pure[1], dice.pick((2, 4, 3)))):
             if made and dice.percent(50):
                 self.attempt("reorder", rows[1], made[0])
-            if dice.percent(50):
+            if dice.percent(25):
                 self.attempt("unroll", rows[1])
         if made:
             others = [handle(loop) for loop in self.loops if short_name(loop) != made[1].name()]

@@ -29,6 +29,9 @@ def add_a_promise(dice: Dice, nest: st.LoopNest, bind: Callable[[Term], Term], i
             first, extent = bind(low), bind(alg.extent(low, high))
             found: dict[str, tuple[object, ...]] = {}
             if isinstance(statement, st.Realize) and d in statement.folds and statement.folds[d].op == "const":
+                # An explicit fold would be taken at an outer loop that the automatic one passed over.
+                if any(f"not folded in {var.name()} " in note for note in nest.notes[function.symbol]):
+                    continue
                 found["fold_storage"] = (statement.folds[d].data + dice.below(3),)
             elif extent.op != "const" or extent.data < 1 or is_aligned:
                 continue

@@ -35,7 +35,7 @@ class Scheduler:
         dice = self._dice
         if dice.percent(25):
             self._rfactor()
-        if dice.percent(15):
+        if dice.percent(4 if self._device == "hvx" else 15):
             self._wrap()
         self._program = self._pipeline._freeze()
         self._uses = uses = Uses(self._program)
@@ -187,7 +187,7 @@ class Scheduler:
                 nest.reshape()
             return
         nests = [nest]
-        if dice.percent(7):
+        if dice.percent(1 if self._device == "hvx" else 7):
             is_taken = dice.percent(60)
             nests.append(nest.branch(nest.stage.specialize(self._param(3) > (2 if is_taken else 5))))
             if is_taken and dice.percent(20):

@@ -1,5 +1,6 @@
 """The loops at which a producer may be computed and stored, given its consumers' schedules."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -60,7 +61,8 @@ def _own(func: FuncSymbol, stage: StageSchedule | None) -> Path:
 
 
 def shared(paths: Sequence[Path]) -> list[Site]:
-    return [site for site in paths[0] if all(site in path for path in paths)]
+    """Not the loops that a directive made up names for, which no script could mention."""
+    return [site for site in paths[0] if all(site in path for path in paths) and not re.fullmatch(r"v\d+", site.name)]
 
 
 def up_to(paths: Sequence[Path], site: Site | None) -> list[Path]:

@@ -37,9 +37,11 @@ def _import(name: str, *args: Any, **kwargs: Any) -> Any:
     return hl if name == "halide" else __import__(name, *args, **kwargs)
 
 
-def with_inputs_that_fit(recipe: Recipe, *, crop: bool = False) -> Recipe:
-    """Each input that is too small repeats itself to cover what is read. With `crop`, it covers no more than that."""
-    request = request_of(recipe)
+def with_inputs_that_fit(recipe: Recipe, request: Request, *, crop: bool = False) -> Recipe:
+    """Each input that is too small repeats itself to cover what is read. With `crop`, it covers no more than that.
+
+    `request` is the recipe's own.
+    """
     read, inputs = query_bounds(request, enlarge=not request.supplied), dict(recipe.inputs)
     for symbol, (image, array) in recipe.inputs.items():
         # The rebuilt request has symbols of its own, which only their data identifies.
@@ -52,7 +54,7 @@ def with_inputs_that_fit(recipe: Recipe, *, crop: bool = False) -> Recipe:
         sides = zip(mins, extents, array.mins, array.data.shape, strict=True)
         picks = [(np.arange(low, low + extent) - first) % size for low, extent, first, size in sides]
         inputs[symbol] = image, Array(np.array(array.data[np.ix_(*picks)].T, order="C").T, tuple(mins))
-    return replace(recipe, inputs=inputs)
+    return recipe if inputs == recipe.inputs else replace(recipe, inputs=inputs)
 
 
 def _is_same(a: Array, b: Array) -> bool:

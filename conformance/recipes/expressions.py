@@ -150,7 +150,8 @@ class Expressions:
             case "print", _:
                 return f"hl.print_when({', '.join([strict[0], *_message(node.text, strict[2:])])})"
             case "require", _:
-                return f"hl.require({', '.join([*strict[:2], *_message(node.text, strict[2:])])})"
+                # Halide's bindings take no text here.
+                return f"hl.require({', '.join(strict)})"
             case "random", _:
                 return self._random(node.type, strict)
         if name in _TAKES_A_TYPE:

@@ -1,0 +1,1 @@
+"""Golden images: stored outputs, and what changed since."""
