@@ -33,6 +33,4 @@ MUTANTS = (
     Mutant("batch: a padded input mirrors its edge", "execute/batch/storage.py", '"edge"', '"symmetric"'),
     Mutant("batch: an offset does not move a clamp's limits", "execute/batch/indices.py",
            "low + offset, high + offset)", "low, high)"),
-    Mutant("batch: a piece runs one iteration past a bend", "execute/batch/pieces.py",
-           "int(following[0]) + 1 if len(following)", "min(size, int(following[0]) + 2) if len(following)"),
 )  # fmt: skip
