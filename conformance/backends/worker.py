@@ -21,17 +21,18 @@ from typing import Any
 import numpy as np
 
 Message = dict[str, Any]
-_CANARY = 0xA5
+# They differ, or code that runs past an input and an output together would copy one over the other.
+_INPUT_PADDING, _CANARY = 0x3C, 0xA5
 
 
 class Unavailable(Exception):
     pass
 
 
-def _buffer(hl: Any, packed: Message, kept: list[Any]) -> tuple[Any, Any]:
+def _buffer(hl: Any, packed: Message, kept: list[Any], padding: int = _INPUT_PADDING) -> tuple[Any, Any]:
     """A Buffer with the given strides over memory that Halide aligned, and that memory."""
     memory = np.asarray(hl.Buffer(hl.UInt(8), [packed["span"][1]]))
-    memory[...] = _CANARY
+    memory[...] = padding
     values = packed["values"]
     # Halide's bindings know uint64 only under this name.
     dtype = np.ulonglong if values.dtype == np.uint64 else values.dtype
@@ -108,7 +109,7 @@ def describe(hl: Any, task: Message) -> Message:
 def realize(hl: Any, task: Message) -> Message:
     kept: list[Any] = []
     pipeline, target = _pipeline(hl, task, kept), hl.Target(task["target"])
-    supplied = [_buffer(hl, packed, kept) for packed in task["outputs"]]
+    supplied = [_buffer(hl, packed, kept, _CANARY) for packed in task["outputs"]]
     if supplied:
         buffers = [buffer for buffer, _ in supplied]
         pipeline.realize(buffers, target)

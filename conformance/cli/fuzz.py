@@ -68,7 +68,7 @@ def _shard(_: click.Context, option: click.Parameter, text: str) -> tuple[int, i
     type=click.IntRange(0),
     default=10,
     show_default=True,
-    help="How many kinds of failure to shrink fully.",
+    help="How many kinds of failure to shrink fully. With 0, nothing is cut down.",
 )
 @click.option(
     "--out", metavar="DIR", type=Path, default="fuzz-failures", show_default=True, help="Where reproducers go."
@@ -94,7 +94,15 @@ def _campaign(
     settings, files, values = settings_from(options), *(tuple(options[each].items()) for each in ("files", "values"))
     backends = tuple(dict.fromkeys(options["backends"]))
     plan = Plan(
-        options["spec"], backends, settings, options["seed"], files, values, options["size"], options["exhaustive"]
+        options["spec"],
+        backends,
+        settings,
+        options["seed"],
+        files,
+        values,
+        options["size"],
+        options["exhaustive"],
+        shrink > 0,
     )
     bench_for.cache_clear()
     space = bench_for(plan).count

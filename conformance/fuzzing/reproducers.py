@@ -13,6 +13,7 @@ from conformance.recipes.arrays import buffer_lines, values_text
 from conformance.recipes.recipe import Recipe, Step
 from conformance.recipes.script import script_of
 from conformance.settings import Settings
+from refhalide.ir.expr import Op
 from refhalide.ir.schedule import TailStrategy
 
 _SAME = {"store_root": "store_at", "hoist_storage_root": "hoist_storage", "Predicate": "GuardWithIf"}
@@ -31,6 +32,11 @@ def signature(failing: Failing) -> str:
     used = {_SAME.get(each, each) for step in failing.recipe.steps for each in features(step)} - COMMON - {"Auto"}
     if how.startswith(("internal", "hang")):
         return how
+    if used <= {"vectorize", *TailStrategy.__members__} and how == "mismatch":
+        # With so little schedule, it is the arithmetic that tells one fault from another.
+        nodes = [node for stages in failing.recipe.funcs.values() for each in stages for node in each.nodes]
+        operators = {node.name for node in nodes if isinstance(node, Op)} - {"add", "sub", "likely"}
+        how += f" of {', '.join(sorted(operators))}" * bool(operators)
     return f"{how} with {', '.join(sorted(used)) or ('plain loops' if failing.recipe.steps else 'no schedule')}"
 
 

@@ -50,6 +50,7 @@ class Plan:
     values: tuple[tuple[str, str], ...] = ()
     size: tuple[int, ...] | None = None
     is_exhaustive: bool = False
+    shrinks: bool = True
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Trial:
 
 def run_trials(plan: Plan, numbers: Sequence[int]) -> list[Trial]:
     with _ONE_AT_A_TIME, progress.hidden():
-        return [bench_for(plan).run(number) for number in numbers]
+        return [bench_for(plan).run(number, passes=edits.SCHEDULE_PASSES if plan.shrinks else ()) for number in numbers]
 
 
 def shrink_failure(plan: Plan, failure: Failure) -> Failure:

@@ -53,7 +53,7 @@ def vector_instructions(assembly: str) -> Counter[str]:
     """Only an instruction that names an HVX register counts: the scalar core has mnemonics that begin with v too."""
     counts = Counter[str]()
     for line in re.findall(r"^\s*[0-9a-f]+:\s(.*)", assembly, re.MULTILINE):
-        for instruction in re.sub(r"<[^<>]*>$", "", line).split(";"):
+        for instruction in re.sub(r"<[\w.$+]+>", "", line).split(";"):
             if _VECTOR_REGISTER.search(instruction) or "vmem" in instruction or "vgather" in instruction:
                 names = [name for name in re.findall(r"([a-z]\w*)(?:\.\w+)?\(", instruction) if name != "if"]
                 counts[names[0] if names else "vassign"] += 1

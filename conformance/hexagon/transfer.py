@@ -10,10 +10,12 @@ Reply: a mark, the outcome, the length of a message, the message, and after a co
 import enum
 import io
 import struct
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from conformance.errors import BackendFault
 from conformance.layouts import span
@@ -25,7 +27,7 @@ Outcome = enum.IntEnum("Outcome", "DONE REFUSED UNAVAILABLE FINDING OUT_OF_BOUND
 Role = enum.IntEnum("Role", "PARAM INPUT OUTPUT", start=0)
 Growth = enum.IntEnum("Growth", "NEVER IF_SHIFTED ALWAYS", start=0)
 
-VECTOR_BYTES, _MOST_DIMENSIONS, _CANARY, _MARK = 128, 16, 0xA5, b"RHVX"
+VECTOR_BYTES, _MOST_DIMENSIONS, _MARK = 128, 16, b"RHVX"
 _TYPE_CODES = {Kind.INT: 0, Kind.UINT: 1, Kind.FLOAT: 2}
 
 
@@ -44,6 +46,14 @@ def _words(*numbers: int) -> bytes:
     return struct.pack(f"<{len(numbers)}i", *numbers)
 
 
+def canaries(name: str, size: int) -> NDArray[np.uint8]:
+    """Different for each buffer, or code that runs past an input and an output together would copy one over the other.
+
+    They avoid 0 and 255, which stray stores often hold.
+    """
+    return np.random.default_rng(zlib.crc32(name.encode())).integers(1, 255, size, np.uint8)
+
+
 def job_bytes(arguments: Sequence[Argument], growth: Growth) -> bytes:
     parts = [_words(growth, len(arguments))]
     for each in arguments:
@@ -55,7 +65,7 @@ def job_bytes(arguments: Sequence[Argument], growth: Growth) -> bytes:
             row = (-(-data.shape[0] * data.itemsize // VECTOR_BYTES) + 1) * VECTOR_BYTES
             *outer, size = (row * np.cumprod([1, *data.shape[1:]])).tolist()
             strides, offset = (data.itemsize, *outer), 0
-        memory = np.full(size, _CANARY, np.uint8)
+        memory = canaries(each.name, size)
         np.ndarray(data.shape, data.dtype, memory, offset, strides)[...] = data
         shape = zip(each.array.mins, data.shape, strides, strict=True)
         parts += [
@@ -102,8 +112,9 @@ class Reply:
         array = Array(view.copy(), tuple(each[0] for each in dims))
         if sent.role is not Role.OUTPUT and array.data.tobytes() != like.tobytes():
             raise BackendFault(f"The code wrote to its input {sent.name}.")
-        view[..., None].view(np.uint8)[...] = _CANARY
-        if (touched := np.flatnonzero(memory != _CANARY)).size:
+        intact = canaries(sent.name, size)
+        np.ndarray(shape, like.dtype, intact, offset, strides)[...] = view
+        if (touched := np.flatnonzero(memory != intact)).size:
             row, column = divmod(int(touched[0]) - offset, strides[1] if like.ndim > 1 else size)
             place = f"byte {column} of row {row}, which has {shape[0] * like.itemsize}"
             raise BackendFault(

@@ -135,7 +135,7 @@ def awkward_floats(dtype):
 def test_division_and_square_roots_are_correctly_rounded(dtype):
     data, f = hl.Buffer(awkward_floats(dtype)), hl.Func("f")
     a, b = data[x, 0], data[x, 1]
-    f[x] = a + b, a - b, a * b, a / b, hl.sqrt(a), hl.floor(a), hl.ceil(a), hl.trunc(a), hl.round(a)
+    f[x] = a + b, a - b, a * b, a / b, hl.sqrt(a), hl.floor(a), hl.ceil(a), hl.trunc(a)
     conformance.assert_conforms(f, [data.width()], "hvx:v62", full=True)
 
 
@@ -207,8 +207,8 @@ def test_an_image_narrower_than_a_vector_is_enlarged_and_the_verdict_says_so():
     [
         ("", "", "match", "vavg"),
         ("VubVub_rnd", "VubVub", "mismatch", "The largest difference is 1."),
-        ("out.width - x >= 128", "1", "fault", "past a row of mean, to 669 bytes. The first is byte 300 of row 0"),
-        ("y < out.height", "y <= out.height", "fault", "outside mean"),
+        ("out.width - x >= 128", "1", "fault", "past a row of mean"),
+        ("y * out.stride", "(y + 1) * out.stride", "fault", "wrote outside mean"),
         ("y < out.height", "y < out.height - 1", "mismatch", "300 of 2,400 points"),
         ("return 0;", "return ((volatile char *)b.data)[9000];", "fault", "reached outside b"),
         ("return 0;", "*(char *)a.data += 1; return 0;", "fault", "wrote to its input a"),

@@ -20,6 +20,20 @@ void halide_mutex_array_destroy(void *context, void *locks) { free(locks); }
 int halide_mutex_array_lock(void *locks, int entry) { return 0; }
 int halide_mutex_array_unlock(void *locks, int entry) { return 0; }
 
+/* An object that carries Halide's own runtime mentions these, in the thread pool that the above stands in for. */
+#define NEEDS_THREADS(name) \
+    void name(void) { finish(UNAVAILABLE, "The code calls %s, and the harness has no threads.", #name); }
+NEEDS_THREADS(qurt_cond_wait)
+NEEDS_THREADS(qurt_thread_join)
+void qurt_cond_init(void *condition) {}
+void qurt_cond_signal(void *condition) {}
+void qurt_cond_destroy(void *condition) {}
+void qurt_mutex_init(void *lock) {}
+void qurt_mutex_lock(void *lock) {}
+void qurt_mutex_unlock(void *lock) {}
+void qurt_mutex_destroy(void *lock) {}
+void abort(void) { finish(FINDING, "The code aborted."); }
+
 void halide_error(void *context, text message) { finish(REFUSED, "%s", message); }
 
 int halide_error_access_out_of_bounds(void *context, text name, int d, int low, int high, int min, int max) {
@@ -47,7 +61,7 @@ REFUSAL(constraint_violated, (void *c, text name, int value, text other, int wan
 REFUSAL(constraints_make_required_region_smaller, (void *c, text name, int d),
         "The constraints on %s cut off what is needed of dimension %d.", name, d)
 REFUSAL(device_dirty_with_no_device_support, (void *c, text name), "%s is dirty on a device.", name)
-REFUSAL(explicit_bounds_too_small, (void *c, text func, text var, int min, int max, int low, int high),
+REFUSAL(explicit_bounds_too_small, (void *c, text var, text func, int min, int max, int low, int high),
         "%s is bounded to [%d, %d] in %s, and [%d, %d] is needed.", func, min, max, var, low, high)
 REFUSAL(fold_factor_too_small, (void *c, text func, text var, int factor, text loop, int needed),
         "%s is folded to %d in %s, and one iteration of %s uses %d.", func, factor, var, loop, needed)

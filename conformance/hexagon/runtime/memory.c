@@ -1,7 +1,7 @@
 /* Allocations that notice an overrun: each ends at a guard page, with canaries on both sides, and starts as poison. */
 #include "runtime.h"
 
-#define CANARIES_BEFORE 1024
+#define CANARIES_BEFORE 256
 /* Halide's Hexagon runtime pads every buffer, and its code relies on that to read up to a vector past the end. */
 #define SLACK VECTOR_BYTES
 #define MOST_BLOCKS 4096
@@ -43,6 +43,9 @@ void *__hexagon_memcpy_likely_aligned_min32bytes_mult8bytes(void *to, const void
     return memcpy(to, from, size);
 }
 
+/* It depends on the address, or code that runs past an input and an output together would copy one over the other. */
+static uint8_t canary_at(const uint8_t *address) { return 1 + ((uintptr_t)address * 2654435761u >> 25); }
+
 static _Noreturn void report(const block *it, const char *verb, const uint8_t *address) {
     int is_before = address < it->data;
     finish(FINDING, "The code %s %s, %u bytes %s. It has %u bytes.", verb, it->name,
@@ -52,9 +55,9 @@ static _Noreturn void report(const block *it, const char *verb, const uint8_t *a
 
 static void check_block(const block *it) {
     for (const uint8_t *at = it->data - 1; at >= it->data - CANARIES_BEFORE; at--)
-        if (*at != CANARY) report(it, "wrote outside", at);
+        if (*at != canary_at(at)) report(it, "wrote outside", at);
     for (const uint8_t *at = it->data + it->size; at < it->guard; at++)
-        if (*at != CANARY) report(it, "wrote outside", at);
+        if (*at != canary_at(at)) report(it, "wrote outside", at);
 }
 
 void check_canaries(void) {
@@ -81,7 +84,9 @@ void *allocate_guarded(const char *name, size_t size) {
         it->guard = it->first_page + pages;
     }
     it->name = name, it->data = it->guard - room, it->size = size, it->is_free = 0;
-    memset(it->data - CANARIES_BEFORE, CANARY, CANARIES_BEFORE + room);
+    for (uint8_t *at = it->data - CANARIES_BEFORE; at < it->data; at++) *at = canary_at(at);
+    for (uint8_t *at = it->data + size; at < it->guard; at++) *at = canary_at(at);
+    memset(it->data, POISON, size);
     return it->data;
 }
 
@@ -91,7 +96,7 @@ void free(void *memory) {
     for (block *it = blocks; it < blocks + block_count; it++)
         if (it->data == memory && !it->is_free) {
             check_block(it);
-            memset(it->data, CANARY, it->size);
+            memset(it->data, POISON, it->size);
             it->is_free = 1;
             return;
         }

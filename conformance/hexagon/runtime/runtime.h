@@ -63,7 +63,7 @@ int same_text(const char *a, const char *b);
 size_t length_of(const char *text);
 
 /* memory.c */
-#define CANARY 0xA5
+#define POISON 0xA5
 void *allocate_guarded(const char *name, size_t size);
 void check_canaries(void);
 _Noreturn void report_bad_access(const uint8_t *address);

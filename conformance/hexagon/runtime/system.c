@@ -63,7 +63,7 @@ static void catch_signals(void) {
 /* Small Funcs live on the stack, where zeros would hide a read of what was never written. */
 __attribute__((noinline)) static void poison_stack(void) {
     uint8_t room[STACK_POISONED];
-    memset(room, CANARY, sizeof room);
+    memset(room, POISON, sizeof room);
     __asm__ volatile("" : : "r"(room) : "memory");
 }
 
