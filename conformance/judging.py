@@ -34,7 +34,7 @@ def judge(
     settings: Settings,
     origin: Origin | None = None,
 ) -> Result:
-    actual = with_own_outputs(request) if request.supplied else _spoiled(reference.expected)
+    actual = with_own_outputs(request) if request.supplied else _spoiled(request, reference.expected)
     job = Job(actual, settings, origin)
     try:
         _run(backend, job)
@@ -60,9 +60,12 @@ def with_lines(result: Result, lines: Sequence[str]) -> Result:
     return replace(result, message="\n".join([result.message, *lines]))
 
 
-def _spoiled(expected: Request) -> Request:
-    """Outputs with every bit wrong, so that a point which the backend never stores cannot match by luck."""
-    request = with_own_outputs(expected)
+def _spoiled(request: Request, expected: Request) -> Request:
+    """Outputs with every bit wrong, so that a point which the backend never stores cannot match by luck.
+
+    Only the outputs come from `expected`, whose program may have the plain schedule.
+    """
+    request = with_own_outputs(replace(request, outputs=expected.outputs))
     for array in (array for arrays in request.outputs.values() for array in arrays):
         bits = array.data if array.data.dtype == bool else array.data.view(f"u{array.data.itemsize}")
         np.invert(bits, out=bits)

@@ -184,3 +184,11 @@ def test_a_replay_can_be_asked_how_far_it_has_come(engine):
     assert at_start == [0]
     # Asked for by name, the stepping engine makes no survey, and so has no total.
     assert gauges[0]() == (engine == "batch")
+
+
+def test_a_backend_gets_the_users_schedule_and_not_the_plain_one():
+    f, scripts = stencil(), []
+    right = np.asarray(f.realize(SIZE))
+    result = result_of(f, SimpleNamespace(run=lambda job: scripts.append(job.script) or right))
+    assert (result.status, result.plain_points > 0) == ("match", True)
+    assert "compute_at" in scripts[0]
