@@ -94,8 +94,13 @@ def _number(symbol: ParamSymbol, text: str) -> Scalar:
 
 def _bind_file(image: Image, path: Path) -> None:
     symbol, array = image.symbol, read_image(path)
-    if symbol.type is BF16:
-        raise UsageError(f"The input {symbol.name} is bfloat16, which no file holds. Bind it in the Python file.")
+    # A bfloat16 is the high half of a float32, and is written as one.
+    if symbol.type is BF16 and (array.dtype != np.float32 or (array.view(np.uint32) & 0xFFFF).any()):
+        raise UsageError(
+            f"The input {symbol.name} is bfloat16, and {path} holds other values. Values are never converted: "
+            "give a file of float32 in which the low 16 bits of every value are zero.",
+            symbol.source,
+        )
     if array.dtype != symbol.type.dtype:
         raise UsageError(
             f"The input {symbol.name} is {symbol.type}, and {path} holds {array.dtype}. Values are never converted: "
@@ -104,6 +109,8 @@ def _bind_file(image: Image, path: Path) -> None:
         )
     if array.ndim != symbol.dimensions:
         fix = {(2, 3): "Give a grey image", (3, 2): "Give a colour image"}.get((symbol.dimensions, array.ndim))
+        if (symbol.dimensions, array.ndim) == (2, 3) and len(array) == 2:
+            fix = "Give a grey image without alpha or transparency"
         raise UsageError(
             f"The input {symbol.name} has {symbol.dimensions} dimensions, and {path} has {array.ndim} "
             f"({show_size(array.shape[::-1])}). {fix or 'Give another file'}, or change the ImageParam.",

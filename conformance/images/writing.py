@@ -1,21 +1,47 @@
-"""Writes PNG, JPEG and .npy files. Data that a format cannot hold is refused, never narrowed."""
+"""Writes image files. Data that a format cannot hold is refused, never narrowed."""
 
+import importlib
 import os
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
-import numpy as np
-import png
 from numpy.typing import NDArray
-from PIL import Image
 
 from conformance.errors import UsageError
 from conformance.files import replacing
+from conformance.images.pixels import PNG_MAX_SIDE, is_halide_type
 
-JPEG_QUALITY = 95
 
-_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".npy": "NPY"}
-_HOLDS = {"PNG": (("uint8", "uint16"), (1, 2, 3, 4)), "JPEG": (("uint8",), (1, 3))}
+@dataclass(frozen=True)
+class _Picture:
+    """What a format of (x, y) or (x, y, c) can hold."""
+
+    module: str
+    types: tuple[str, ...]
+    channels: tuple[int, ...]
+    max_side: int = 2**31 - 1
+
+
+_UNSIGNED = ("uint8", "uint16")
+_NUMBERS = (*_UNSIGNED, "uint32", "uint64", "int8", "int16", "int32", "int64", "float16", "float32", "float64")
+_PICTURES = {
+    "PNG": _Picture("png", _UNSIGNED, (1, 2, 3, 4), PNG_MAX_SIDE),
+    "JPEG": _Picture("jpeg", ("uint8",), (1, 3), 65_500),
+    "TIFF": _Picture("tiff", _NUMBERS, (1, 2, 3, 4)),
+    "PGM": _Picture("netpbm", _UNSIGNED, (1,)),
+    "PPM": _Picture("netpbm", _UNSIGNED, (3,)),
+}
+_FORMATS = {
+    ".png": "PNG",
+    ".jpg": "JPEG",
+    ".jpeg": "JPEG",
+    ".tif": "TIFF",
+    ".tiff": "TIFF",
+    ".pgm": "PGM",
+    ".ppm": "PPM",
+    ".npy": "NPY",
+}
 
 
 def is_lossy(path: Path) -> bool:
@@ -29,34 +55,32 @@ def check_writable(path: Path, array: NDArray[Any]) -> str:
         raise UsageError(f"Cannot write {path}: the name must end in one of {', '.join(_FORMATS)}.")
     if not os.path.isdir(path.parent):
         raise UsageError(f"Cannot write {path}: there is no folder {path.parent}.")
-    if kind in _HOLDS:
-        types, channels = _HOLDS[kind]
-        if array.dtype.name not in types:
-            raise UsageError(
-                f"Cannot write {path}: {kind} holds {' or '.join(types)}, and the data is {array.dtype}. "
-                "Write a .npy file, or cast the output."
-            )
-        if array.ndim != 2 and not (array.ndim == 3 and len(array) in channels):
-            raise UsageError(
-                f"Cannot write {path}: {kind} holds (x, y), or (x, y, c) with {' or '.join(map(str, channels))} "
-                f"channels, and the data has extents {list(array.shape[::-1])}. Write a .npy file."
-            )
+    if os.path.isdir(path):
+        raise UsageError(f"Cannot write {path}: it is a directory.")
+    if not is_halide_type(array.dtype):
+        raise UsageError(f"Cannot write {path}: the data is {array.dtype}, which is no type of Halide's.")
+    if kind in _PICTURES and (misfit := _misfit(_PICTURES[kind], array)):
+        raise UsageError(f"Cannot write {path}: {kind} holds {misfit}.")
     return kind
+
+
+def _misfit(picture: _Picture, array: NDArray[Any]) -> str | None:
+    if array.dtype.name not in picture.types:
+        types = "integers or floats" if picture.types == _NUMBERS else " or ".join(picture.types)
+        return f"{types}, and the data is {array.dtype}. Write a .npy file, or cast the output"
+    found = f"and the data has extents {list(array.shape[::-1])}. Write a .npy file"
+    if array.ndim not in (2, 3) or (len(array) if array.ndim == 3 else 1) not in picture.channels:
+        grey = "(x, y), or " if 1 in picture.channels else ""
+        counts = " or ".join(map(str, picture.channels))
+        return f"{grey}(x, y, c) with {counts} channel{'s' * (counts != '1')}, {found}"
+    if not all(0 < side <= picture.max_side for side in array.shape[-2:]):
+        return f"from 1 to {picture.max_side:,} pixels a side, {found}"
+    return None
 
 
 def write_image(path: Path, array: NDArray[Any]) -> None:
     kind = check_writable(path, array)
+    module = _PICTURES[kind].module if kind in _PICTURES else "npy"
+    writer = importlib.import_module(f"conformance.images.formats.{module}")
     with replacing(path) as file:
-        if kind == "NPY":
-            np.save(file, np.array(array, order="C"), allow_pickle=False)
-        else:
-            _write_picture(file, kind, np.moveaxis(array.reshape(-1, *array.shape[-2:]), 0, 2))
-
-
-def _write_picture(file: BinaryIO, kind: str, pixels: NDArray[Any]) -> None:
-    height, width, channels = pixels.shape
-    if pixels.dtype.name == "uint16":
-        writer = png.Writer(width, height, greyscale=channels < 3, alpha=channels % 2 == 0, bitdepth=16)
-        writer.write_packed(file, (row.astype(">u2").tobytes() for row in pixels))
-    else:
-        Image.fromarray(pixels[..., 0] if channels == 1 else pixels).save(file, kind, quality=JPEG_QUALITY)
+        writer.write(file, array)
