@@ -1,5 +1,6 @@
 """Sliding windows: a Func stored outside a serial loop and computed inside it reuses earlier iterations' work."""
 
+from collections.abc import Iterator
 from functools import reduce
 
 from refhalide.ir.expr import FuncSymbol
@@ -29,12 +30,34 @@ def slide_windows(graph: Graph, stages: Stages, placement: Placement, regions: R
                 if site.loop and site.loop.name != OUTERMOST:
                     attempts.append((site, production))
     order = {site: i for i, site in reversed(list(enumerate(site for nest in placement.nests for site in nest.loops)))}
-    for site, production in sorted(attempts, key=lambda attempt: order[attempt[0]]):
-        try:
-            said = _slide(site, production, graph, stages, placement, regions)
-        except _NoSlide as reason:
-            said = f"It does not slide over {site}: {reason}."
-        notes.setdefault(production.func, []).append(said)
+    attempts.sort(key=lambda attempt: order[attempt[0]])
+    withdrawn: dict[tuple[Site, Production], str] = {}
+    while True:
+        for site, production in attempts:
+            try:
+                if (site, production) in withdrawn:
+                    raise _NoSlide(withdrawn[site, production])
+                said = _slide(site, production, graph, stages, placement, regions)
+            except _NoSlide as reason:
+                said = f"It does not slide over {site}: {reason}."
+            notes.setdefault(production.func, []).append(said)
+        # A consumer that slides over an inner loop is decided later, and only then can its tail overreach.
+        spoiled = {
+            (site, production): f"a consumer's tail would spoil values that {source.label} does not cover"
+            for site, production in attempts
+            for slide in production.slides
+            if slide.site is site and (source := _spoiling_producer(slide, production, graph, regions))
+        }
+        if not spoiled:
+            return
+        withdrawn |= spoiled
+        for site, production in attempts:
+            site.rewound.clear()
+            production.slides.clear()
+            notes.pop(production.func, None)
+            for inner in _between(production.site, site):
+                inner.value = None
+        regions.forget()
 
 
 def _between(inner: Site, outer: Site) -> list[Site]:
@@ -131,17 +154,36 @@ def _check_producers_keep_up(
     site: Site, production: Production, dimension: int, upwards: bool, graph: Graph, regions: Regions
 ) -> None:
     """A consumer's tail can pull the window ahead of what a producer further out has computed, into junk."""
-    reach = regions.window(production.site, production.func)[dimension]
-    for inner in _between(production.site, site):
-        reach = sweep([reach], {inner.var: regions.loop_range(inner)} if inner.var else {})[0]
-        outer = inner.parent
-        assert outer is not None
-        for other in [
-            each for made in outer.produced for each in made.group if graph.depends_on(production.func, each.func)
-        ]:
-            low, high = regions.window(outer, production.func)[dimension]
-            if not (alg.at_most(reach[1], high) if upwards else alg.at_most(low, reach[0])):
-                raise _NoSlide(f"a consumer's tail would make it keep values that {other.func.label} does not cover")
+    for outer, source, reach in _reaches(site, production, graph, regions):
+        low, high = regions.window(outer, production.func)[dimension]
+        if not (alg.at_most(reach[dimension][1], high) if upwards else alg.at_most(low, reach[dimension][0])):
+            raise _NoSlide(f"a consumer's tail would make it keep values that {source.label} does not cover")
+
+
+def _spoiling_producer(slide: Slide, production: Production, graph: Graph, regions: Regions) -> FuncSymbol | None:
+    """In a dimension that does not slide, junk from one tile's tail can land on what another tile keeps."""
+    for outer, source, reach in _reaches(slide.site, production, graph, regions):
+        tiles = {each.var for each in _between(outer, slide.site)}
+        for d, (low, high) in enumerate(regions.window(outer, production.func)):
+            is_tiled = d != slide.dimension and tiles & (low.free | high.free)
+            if is_tiled and not (alg.at_most(low, reach[d][0]) and alg.at_most(reach[d][1], high)):
+                return source
+    return None
+
+
+def _reaches(
+    site: Site, production: Production, graph: Graph, regions: Regions
+) -> Iterator[tuple[Site, FuncSymbol, list[Span]]]:
+    """Each level out to `site` that has a producer of the Func, the producer, and all that the Func computes there."""
+    levels = _between(production.site, site)
+    for depth, inner in enumerate(levels):
+        assert inner.parent is not None
+        made = [each.func for first in inner.parent.produced for each in first.group]
+        if source := next((func for func in made if graph.depends_on(production.func, func)), None):
+            reach = regions.window(production.site, production.func)
+            for loop in levels[: depth + 1]:
+                reach = sweep(reach, {loop.var: regions.loop_range(loop)} if loop.var else {})
+            yield inner.parent, source, reach
 
 
 def _rewound_start(window: Span, var: Term, origin: Term) -> Term | None:

@@ -213,3 +213,18 @@ def test_a_window_under_one_side_of_a_shared_loop_is_filled(lead):
     g.compute_at(h, x).store_root()
     rows, columns = np.mgrid[:4, :3]
     np.testing.assert_array_equal(np.asarray(out.realize([3, 4])), 2 * columns + 21 * rows - 20 - lead)
+
+
+def test_a_tail_in_one_dimension_does_not_spoil_what_is_kept_in_another():
+    x, y, xo, xi = hl.vars("x y xo xi")
+    h, f, p, out = hl.funcs("h f p out")
+    h[x, y] = x + 10 * y
+    f[x, y] = 2
+    f[x, y] = h[x, y]
+    p[x, y] = f[x, y / 2]
+    out[x, y] = p[x, y]
+    out.split(x, xo, xi, 2)
+    p.compute_at(out, xo).store_root().split(x, xo, xi, 2)
+    f.compute_at(p, xo).store_root()
+    h.compute_at(out, xo)
+    assert np.asarray(out.realize([3, 3])).tolist() == [[0, 1, 2], [0, 1, 2], [10, 11, 12]]
