@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, field
 
+from refhalide.ir.expr import ImageSymbol
 from refhalide.lower import algebra as alg
 from refhalide.lower.graph import Target
 from refhalide.lower.intervals import Span, chosen, narrowed, sweep, union
 from refhalide.lower.stages import Box
-from refhalide.lower.terms import FALSE, TRUE, Term, walk
+from refhalide.lower.terms import FALSE, TRUE, ZERO, Term, walk
 
 
 @dataclass
@@ -55,6 +56,24 @@ class Accesses:
         for (target, guard), box in self.boxes.items():
             result.add(target, box, alg.both(condition, *([guard] if guard else [])))
         return result
+
+    def with_inputs_limited(self, var: Term, guard: Term) -> "Accesses":
+        """An iteration that a tail's guard skips reads no input, even for the producers inside it."""
+        if guard.op != "le" or guard.args[1] is not ZERO or not (step := alg.parts(guard.args[0])[0].get(var)):
+            return self
+
+        def limited(end: Term, sign: int) -> Term:
+            # The guard's side is never positive, so taking a multiple of it away moves the end outwards.
+            times, rest = divmod(alg.parts(end)[0].get(var, 0), step)
+            if rest or times * sign <= 0:
+                return end
+            return (alg.minimum if sign > 0 else alg.maximum)(end, alg.total([(end, 1), (guard.args[0], -times)]))
+
+        boxes = {
+            key: [(limited(low, -1), limited(high, 1)) for low, high in box] if isinstance(key[0], ImageSymbol) else box
+            for key, box in self.boxes.items()
+        }
+        return Accesses(boxes, self.vectorized, self.wanted)
 
     def over(self, var: Term, span: Span, is_vector: bool) -> "Accesses":
         """What a whole loop touches, given what one iteration does."""

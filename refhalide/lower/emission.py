@@ -47,12 +47,10 @@ class Emitter:
             body, accesses = self._realized(func, site, (body, accesses))
         for nest in site.nests:
             body[:0] = emit_prefetches(nest, site, accesses, self._stages, self._placement)
-        shared = len(site.nests) > 1
-        return _when(
-            alg.both(*[self._regions.resolver(nest)(c) for nest, c in site.guards if not shared]),
-            (body, accesses),
-            False,
-        )
+        guards = [self._regions.resolver(nest)(c) for nest, c in site.guards if len(site.nests) == 1]
+        for guard in guards:
+            accesses = accesses.with_inputs_limited(site.var, guard) if site.var else accesses
+        return _when(alg.both(*guards), (body, accesses), False)
 
     def _from(self, site: Site, position: int) -> Piece:
         """The productions at `site` from this one on, around the site's own body."""

@@ -2,10 +2,12 @@
 
 import functools
 
+import numpy as np
 import pytest
 from engines import sanitized
 from scripted import Refused, evaluate
 
+import refhalide as hl
 from refhalide.lower import algebra as alg
 from refhalide.lower.terms import symbol, walk
 
@@ -203,3 +205,15 @@ def test_minima_of_many_terms_do_not_multiply_when_nested():
         term = functools.reduce(alg.minimum, [term, *names])
     assert max(len(each.args) for each in walk([term])) < 20
     assert len(walk([term])) < 400
+
+
+@pytest.mark.parametrize("slides", [False, True])
+@pytest.mark.parametrize("is_flipped", [False, True])
+def test_a_producer_under_a_guard_needs_no_input_past_it(slides, is_flipped):
+    data, (x, xi), (f, g) = np.arange(25, dtype=np.int32) ** 2, hl.vars("x xi"), hl.funcs("f g")
+    f[x] = hl.Buffer(data)[24 - x if is_flipped else x]
+    g[x] = f[x] - f[x + 2]
+    g.split(x, x, xi, 5, hl.TailStrategy.GuardWithIf)
+    f.compute_at(g, xi).store_at(g, x if slides else xi)
+    read = data[::-1] if is_flipped else data
+    np.testing.assert_array_equal(np.asarray(g.realize([23])), read[:-2] - read[2:])
