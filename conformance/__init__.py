@@ -1,7 +1,32 @@
 """Does a backend compute what the oracle says that a pipeline means?"""
 
-from conformance.backends.protocol import Backend, Job
-from conformance.checking import assert_conforms, check
-from conformance.report import Report, Result
+import importlib
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["Backend", "Job", "Report", "Result", "assert_conforms", "check"]
+if TYPE_CHECKING:
+    from conformance import strategies
+    from conformance.backends.protocol import Backend, Job
+    from conformance.checking import assert_conforms, check
+    from conformance.report import Report, Result
+
+__all__ = ["Backend", "Job", "Report", "Result", "assert_conforms", "check", "strategies"]
+
+_HOMES = {
+    "backends.protocol": ("Backend", "Job"),
+    "checking": ("assert_conforms", "check"),
+    "report": ("Report", "Result"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Nothing is loaded until it is asked for, since every run of pytest imports this package for its plugin."""
+    if name == "strategies":
+        return importlib.import_module(f"{__name__}.strategies")
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"{__name__}.{home}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -80,7 +80,7 @@ def differing(expected: NDArray[Any], actual: NDArray[Any], type_: ScalarType, u
     if ulps:
         # bfloat16 is held in the upper half of a float32, so one of its steps is many of the array's.
         limit = ulps << 8 * expected.itemsize - type_.bits
-        agree |= np.isfinite(expected) & np.isfinite(actual) & (_steps_apart(expected, actual) <= limit)
+        agree |= np.isfinite(expected) & np.isfinite(actual) & (steps_apart(expected, actual) <= limit)
     return np.asarray(~agree)
 
 
@@ -92,7 +92,7 @@ def distance(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(np.subtract(np.maximum(a, b), np.minimum(a, b), dtype=np.uint64, casting="unsafe"))
 
 
-def _steps_apart(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
+def steps_apart(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
     """Read as integers, the magnitudes of floats count the floats between them and zero."""
     m, n = (np.abs(each).view(f"u{each.itemsize}") for each in (a, b))
     return np.asarray(np.where(np.signbit(a) == np.signbit(b), np.maximum(m, n) - np.minimum(m, n), m + n))
@@ -118,6 +118,6 @@ def describe_mismatch(element: Element, expected: Array, actual: Array, wrong: N
     finite = np.isfinite(a) & np.isfinite(b)
     if finite.any() and (count > POINTS_SHOWN or element.type.is_float):
         a, b, unused_bits = a[finite], b[finite], 8 * a.itemsize - element.type.bits
-        steps = f", or {int(_steps_apart(a, b).max()) >> unused_bits:,} ULP" if element.type.is_float else ""
+        steps = f", or {int(steps_apart(a, b).max()) >> unused_bits:,} ULP" if element.type.is_float else ""
         lines.append(f"The largest difference is {distance(a, b).max().item():{'.3g' if steps else ','}}{steps}.")
     return "\n".join(lines)

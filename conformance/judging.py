@@ -34,10 +34,10 @@ def judge(
     settings: Settings,
     origin: Origin | None = None,
 ) -> Result:
-    actual = with_own_outputs(request) if request.supplied else _spoiled(request, reference.expected)
+    actual = with_own_outputs(request) if request.supplied else spoiled(request, reference.expected)
     job = Job(actual, settings, origin)
     try:
-        _run(backend, job)
+        run_job(backend, job)
     except HalideError as error:
         return failure(name, error, job._notes if isinstance(error, BackendFault) else ())
     mismatches, lines = 0, list[str]()
@@ -60,7 +60,7 @@ def with_lines(result: Result, lines: Sequence[str]) -> Result:
     return replace(result, message="\n".join([result.message, *lines]))
 
 
-def _spoiled(request: Request, expected: Request) -> Request:
+def spoiled(request: Request, expected: Request) -> Request:
     """Outputs with every bit wrong, so that a point which the backend never stores cannot match by luck.
 
     Only the outputs come from `expected`, whose program may have the plain schedule.
@@ -72,7 +72,7 @@ def _spoiled(request: Request, expected: Request) -> Request:
     return request
 
 
-def _run(backend: Backend, job: Job) -> None:
+def run_job(backend: Backend, job: Job) -> None:
     """Fills the job's outputs with what the backend returns. Nothing is converted, and nothing broadcast."""
     try:
         returned: Any = backend.run(job)

@@ -20,9 +20,11 @@ from conformance.generation.schedules import Schedules
 from conformance.generation.style import Style
 from conformance.recipes.recording import recipe_of
 from conformance.recipes.script import calls_of
-from refhalide.execute import query_bounds
+from refhalide.execute import buffers, query_bounds
 from refhalide.execute.buffers import covers
+from refhalide.execute.evaluation import Binding
 from refhalide.ir.errors import HalideError, ScheduleError
+from refhalide.ir.limits import deep_recursion
 from refhalide.ir.program import Array, Program, Request
 from refhalide.ir.types import ScalarType
 from refhalide.lang.types import scalar_of
@@ -30,7 +32,7 @@ from refhalide.lower.lowering import lower
 
 __all__ = ["inputs", "pipelines", "schedules", "sizes"]
 
-_FAR = 10_000
+_FAR, _PROBED_EXTENTS = 10_000, (*range(1, 10), 13, 17, 31)
 
 
 def pipelines(*, exact_floats: bool = False) -> st.SearchStrategy[hl.Func]:
@@ -69,7 +71,9 @@ def schedules(
             nest = lower(pipeline._freeze())
             if dice.percent(35):
                 add_a_promise(dice, nest, lambda term: term, is_exact=False)
-            if not is_exposed and not _stays_inside(pipeline._freeze()):
+            if not _can_be_enlarged(program := pipeline._freeze()):
+                raise ScheduleError("At some size, enlarging the output would only make its tails reach further.")
+            if not is_exposed and not _stays_inside(program):
                 raise ScheduleError("It would read past an input at some size.")
 
         pipeline = made.draw(dice, finish, exact=is_exposed)
@@ -123,11 +127,23 @@ def _without_data(program: Program, low: int = 0, extent: int = 1) -> Request:
         for each in program.images
     }
     outputs = {
-        func: tuple(blank(each.symbol.type, each.symbol.dimensions, low, extent) for each in buffers)
-        for func, buffers in program.buffers.items()
+        func: tuple(blank(each.symbol.type, each.symbol.dimensions, low, extent) for each in elements)
+        for func, elements in program.buffers.items()
     }
     params = {each: 1 if each.owner._value is None else each.owner._value for each in program.params}
     return Request(program, images, params, outputs, False, None)
+
+
+def _can_be_enlarged(program: Program) -> bool:
+    nest = lower(program)
+    for extent in _PROBED_EXTENTS if len(program.functions[program.outputs[0]].args) <= 4 else (1, 2, 3):
+        request = _without_data(program, 0, extent)
+        with deep_recursion(), np.errstate(all="ignore"):
+            outputs = buffers.enlarged(nest, request)
+            bind = Binding(buffers.all_buffers(request, outputs), request.params)
+            if not all(covers(outputs[func][0], buffers.region_of(nest.accessed[func], bind)) for func in outputs):
+                return False
+    return True
 
 
 def _stays_inside(program: Program) -> bool:

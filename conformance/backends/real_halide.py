@@ -54,7 +54,12 @@ class _Worker:
         words, self.version = [python, "-P", str(Path(__file__).with_name("worker.py"))], ""
         try:
             self._process = subprocess.Popen(
-                words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, start_new_session=True
+                words,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env=environment,
+                start_new_session=True,
             )
         except OSError as error:
             raise UnsupportedError(f"Cannot run {python}, which {PYTHON_SETTING} names: {error.strerror}.") from error
@@ -63,7 +68,9 @@ class _Worker:
         try:
             greeting = self._exchange(None, _START_SECONDS)
         except BackendFault as error:
-            raise UnsupportedError(f"Real Halide did not start: {error}") from error
+            raise UnsupportedError(
+                f"Real Halide did not start. Its Python must be 3.11 or newer, with numpy. {error}"
+            ) from error
         if "missing" in greeting:
             self.stop()
             raise UnsupportedError(

@@ -11,9 +11,11 @@ import click
 
 from conformance.binding import bind, show_size
 from conformance.checking import check_request
+from conformance.cli.compare import compare
 from conformance.cli.conform import conform
 from conformance.cli.doctor import doctor
 from conformance.cli.fuzz import fuzz
+from conformance.cli.golden import golden
 from conformance.cli.options import json_option, pipeline_options, settings_from, verdict_options
 from conformance.cli.outcome import Outcome, conclude
 from conformance.cli.shrunk import write_reproducers
@@ -47,7 +49,9 @@ def main() -> None:
 
 main.add_command(conform)
 main.add_command(doctor)
+main.add_command(compare)
 main.add_command(fuzz)
+main.add_command(golden)
 
 
 def _request(
@@ -105,7 +109,7 @@ def check(backends: tuple[str, ...], out: Path | None, as_json: bool, **options:
     type=Path,
     multiple=True,
     required=True,
-    help="A .png, .jpg or .npy file. Repeat it for each output and each element of a Tuple.",
+    help="A .png, .tif, .pgm, .ppm, .jpg or .npy file. Repeat it for each output and each element of a Tuple.",
 )
 def run(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     """Compute the output by replaying the schedule."""

@@ -23,7 +23,7 @@ def binding_options(command: Command) -> Command:
     """Adds the keywords `files`, `values`, `size` and `as_json`."""
     size_help = "The output's extents. Default: the file's SIZE, then the input's."
     decorators = [
-        _named("--input", "files", "NAME=FILE", "Bind an ImageParam to a PNG, JPEG or .npy file."),
+        _named("--input", "files", "NAME=FILE", "Bind an ImageParam to an image file or an .npy file."),
         _named("--param", "values", "NAME=VALUE", "Set a Param."),
         click.option("--size", metavar="WxH[xC]", callback=_size, help=size_help),
         json_option,
@@ -32,7 +32,17 @@ def binding_options(command: Command) -> Command:
 
 
 def verdict_options(timeout: float) -> Callable[[Command], Command]:
-    """Adds the keywords `backends`, `ulp`, `atol`, `fast_math` and `timeout`."""
+    """Adds the keywords of `backend_options`, and `ulp` and `atol`."""
+    decorators = [
+        backend_options(timeout),
+        click.option("--ulp", metavar="N", type=int, help="Let floats differ by N units in the last place."),
+        click.option("--atol", metavar="X", type=float, default=0, help="Let values differ by X, integers too."),
+    ]
+    return lambda command: _decorated(command, decorators)
+
+
+def backend_options(timeout: float) -> Callable[[Command], Command]:
+    """Adds the keywords `backends`, `fast_math` and `timeout`."""
     backends = "replay (default), halide[:TARGET], hvx[:VERSION], python:FILE.py:NAME, command:COMMAND or another."
     decorators = [
         click.option(
@@ -43,8 +53,6 @@ def verdict_options(timeout: float) -> Callable[[Command], Command]:
             default=["replay"],
             help=f"What to check: {backends} May be repeated.",
         ),
-        click.option("--ulp", metavar="N", type=int, help="Let floats differ by N units in the last place."),
-        click.option("--atol", metavar="X", type=float, default=0, help="Let values differ by X, integers too."),
         click.option("--fast-math", is_flag=True, help="Check Halide's default build, and not its StrictFloat one."),
         click.option(
             "--timeout",

@@ -21,4 +21,6 @@ def test_seeded_programs(start):
 @settings(max_examples=60)
 @given(strategies.pipelines().flatmap(strategies.schedules), st.data())
 def test_any_schedule_of_any_pipeline_at_any_size(f, data):
-    conformance.assert_conforms(f, data.draw(strategies.sizes(f)), full=True)
+    size = data.draw(strategies.sizes(f))
+    # `realize` has no sanitizer, and so takes other paths through both engines.
+    conformance.assert_conforms(f, size, ["replay", lambda: f.realize(size)], full=True)

@@ -1,0 +1,46 @@
+"""`refhalide compare`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from conformance.cli.options import json_option
+from conformance.cli.outcome import Outcome, conclude
+from conformance.errors import EXIT_STATUS, UsageError
+from conformance.goldens.store import as_array
+from conformance.images import limits
+from conformance.images.difference import difference_picture
+from conformance.images.reading import read_image
+from conformance.images.writing import write_image
+
+
+@click.command()
+@click.argument("expected", type=Path)
+@click.argument("actual", type=Path)
+@click.option("--atol", metavar="X", type=float, help="Let values differ by X.")
+@click.option("--ulp", metavar="N", type=int, help="Let floats differ by N units in the last place.")
+@click.option("--pixels", metavar="N", type=int, help="Let N pixels differ by more than that.")
+@click.option(
+    "--psnr", metavar="DB", type=float, help="Require this peak signal-to-noise ratio. Alone, it is the only test."
+)
+@click.option("--diff", metavar="FILE", type=Path, help="Write a picture of where they differ.")
+@json_option
+def compare(expected: Path, actual: Path, diff: Path | None, as_json: bool, **given: Any) -> None:
+    """Compare two image files: exactly, unless a limit is given."""
+
+    def work() -> Outcome:
+        allowed = limits.Limits.of(given)
+        if diff and diff.resolve() in (expected.resolve(), actual.resolve()):
+            raise UsageError(f"--diff {diff} would overwrite one of the two images.")
+        right, got = (as_array(read_image(path)) for path in (expected, actual))
+        found, notes = limits.compare(right, got, allowed), []
+        if diff and found.figures:
+            write_image(diff, difference_picture(right, got))
+        if diff:
+            notes.append(f"Wrote {diff}." if found.figures else f"{diff} was not written: there is nothing to overlay.")
+        status = "match" if found.passes else "mismatch"
+        data = {"status": status, "message": found.message, "figures": dict(found.figures)}
+        return Outcome(f"{status}: {found.message}", data, notes, EXIT_STATUS[status])
+
+    conclude(work, as_json, lambda error: {"status": "refused"})

@@ -1,0 +1,125 @@
+"""`refhalide golden check` and `refhalide golden update`."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from conformance import junit, progress
+from conformance.backends.registry import find_backend
+from conformance.cli.options import backend_options, json_option, settings_from
+from conformance.cli.outcome import Outcome, conclude
+from conformance.errors import EXIT_STATUS, status_of
+from conformance.files import make_folder
+from conformance.goldens.entries import Entry
+from conformance.goldens.folder import Folder
+from conformance.goldens.report import write_report
+from conformance.settings import TIMEOUT_SECONDS
+from refhalide.ir.errors import HalideError
+
+_EXIT_STATUS = {"missing": EXIT_STATUS["mismatch"], **EXIT_STATUS}
+_VERDICTS: dict[str, junit.Verdict] = {"match": "passed", "mismatch": "failure", "missing": "failure"}
+
+_folder = click.argument("folder", metavar="[DIR]", type=Path, default="golden_images")
+_only = click.option("--only", metavar="NAME", multiple=True, help="Just this golden. May be repeated.")
+
+
+@click.group()
+def golden() -> None:
+    """Golden-image regression, from DIR/manifest.toml. DIR defaults to golden_images."""
+
+
+@golden.command()
+@_folder
+@_only
+@backend_options(TIMEOUT_SECONDS)
+@click.option("--report", metavar="FILE", type=Path, help="Write an HTML report of what changed.")
+@click.option("--junit", "xml", metavar="FILE", type=Path, help="Also write the results as JUnit XML.")
+@json_option
+def check(
+    folder: Path,
+    only: Sequence[str],
+    backends: Sequence[str],
+    report: Path | None,
+    xml: Path | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Compare each backend's output with the stored goldens."""
+
+    def work() -> Outcome:
+        goldens, settings = Folder(folder, only), settings_from(options)
+        found = {name: find_backend(name) for name in backends}
+        for path in filter(None, (report, xml)):
+            make_folder(path.parent)
+        results: list[tuple[str, Entry]] = []
+        with progress.counting("goldens", len(goldens.listings), "goldens") as advance, progress.hidden():
+            for listing in goldens.listings:
+                results += goldens.check(listing, found, settings)
+                advance(1)
+        notes = [f"{path} is in no entry of the manifest." for path in goldens.unused()]
+        if report:
+            write_report(report, [replace(entry, name=f"{entry.name} on {name}") for name, entry in results])
+            notes.append(f"Wrote {report}.")
+        elif any(entry.status == "mismatch" for _, entry in results):
+            notes.append("To see what changed, add --report report.html.")
+        if xml:
+            junit.write_junit(
+                xml,
+                [
+                    junit.Entry("golden", name, e.name, _VERDICTS.get(e.status, "error"), e.message)
+                    for name, e in results
+                ],
+            )
+        return _outcome(results, notes)
+
+    conclude(work, as_json, lambda error: {"passed": False})
+
+
+def _outcome(results: Sequence[tuple[str, Entry]], notes: Sequence[str]) -> Outcome:
+    lines = []
+    for backend, entry in sorted(results, key=lambda each: each[1].severity):
+        # A match that needed its limits says so.
+        is_plain = entry.status == "match" and entry.message.startswith("All")
+        lines.append(
+            f"{entry.name} on {backend}: {entry.status}" + f"\n{textwrap.indent(entry.message, '  ')}" * (not is_plain)
+        )
+    counts = Counter(entry.status for _, entry in results)
+    lines.append(", ".join(f"{count} {status}" for status, count in counts.most_common()))
+    data = [{"name": e.name, "backend": backend, "status": e.status, "message": e.message} for backend, e in results]
+    status = next(code for each, code in _EXIT_STATUS.items() if each in counts)
+    return Outcome("\n".join(lines), {"passed": not status, "results": data}, notes, status)
+
+
+@golden.command()
+@_folder
+@_only
+@json_option
+def update(folder: Path, only: Sequence[str], as_json: bool) -> None:
+    """Make the goldens from the oracle. Only those that change are written."""
+
+    def work() -> Outcome:
+        goldens, results = Folder(folder, only), []
+        for listing in goldens.listings:
+            try:
+                status, message = "written" if goldens.update(listing) else "unchanged", ""
+            except HalideError as error:
+                status, message = status_of(error), str(error)
+            results.append({"name": listing.name, "status": status, "message": message})
+        lines = [
+            f"{each['name']}: {each['status']}\n{textwrap.indent(each['message'], '  ')}".rstrip() for each in results
+        ]
+        statuses = {each["status"] for each in results}
+        notes = [f"{path} is in no entry of the manifest." for path in goldens.unused()]
+        return Outcome(
+            "\n".join(lines),
+            {"results": results},
+            notes,
+            next((code for each, code in EXIT_STATUS.items() if each in statuses), 0),
+        )
+
+    conclude(work, as_json)

@@ -1,0 +1,98 @@
+"""What each golden was made from, so that a failure can say what changed. They are kept in fingerprints.json."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from graphlib import TopologicalSorter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from conformance.errors import UsageError
+from conformance.files import write_text
+from conformance.recipes.recipe import callees, reachable
+from refhalide.ir.definition import Definition
+from refhalide.ir.expr import BufferField, Call, Const, Load, Node, Op, ParamValue, ReductionVar, Var
+from refhalide.ir.program import Request
+
+NAME, VERSION = "fingerprints.json", 1
+
+
+class Fingerprint(NamedTuple):
+    """`data` covers the inputs, the Params and the size. `pixels` ties the record to one golden."""
+
+    algorithm: str
+    data: str
+    pixels: str = ""
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def of_arrays(arrays: Iterable[NDArray[Any]]) -> str:
+    little = [np.asarray(each, each.dtype.newbyteorder("<")) for each in arrays]
+    return _digest(*[(each.dtype.name, each.shape, hashlib.sha256(each.tobytes()).hexdigest()) for each in little])
+
+
+def of_request(request: Request) -> Fingerprint:
+    """No schedule changes it, and nor does renaming a Func or a variable."""
+    known: dict[object, str] = {}
+    data: set[str] = set()
+
+    def leaf(node: Node, names: Mapping[str, int]) -> object:
+        match node:
+            case Const():
+                return node.value
+            case Var() | ReductionVar():
+                return names[node.name]
+            case Call():
+                return known.get(node.func, "itself"), node.index
+            case Op():
+                return node.name
+            case ParamValue():
+                data.add(_digest(node.param.name, request.params[node.param]))
+                return node.param.name
+        assert isinstance(node, Load | BufferField)
+        if node.image not in known:
+            array = request.inputs.get(node.image)
+            contents = _digest(array.mins, of_arrays([array.data.T])) if array else "output"
+            known[node.image] = node.image.name if node.image.role == "input" else contents
+            data.update([_digest(node.image.name, contents)] * (node.image.role == "input"))
+        return known[node.image], (node.field, node.dimension) if isinstance(node, BufferField) else ()
+
+    def stage(definition: Definition, args: tuple[str, ...]) -> str:
+        names = {name: position for position, name in enumerate([*args, *(each.name for each in definition.ranges)])}
+        digests: dict[Node, str] = {}
+        for node in definition.nodes:
+            digests[node] = _digest(
+                type(node).__name__, node.type.name, leaf(node, names), *map(digests.get, node.args)
+            )
+        ends = [end for each in definition.ranges for end in (each.min, each.extent)]
+        return _digest(len(definition.values), *[digests[root] for root in [*definition.roots, *ends]])
+
+    functions = request.program.functions
+    algorithm = reachable({func: each.definitions for func, each in functions.items()}, request.outputs)
+    reads = {func: set(callees(functions[func].definitions)) - {func} for func in algorithm}
+    for func in TopologicalSorter(reads).static_order():
+        known[func] = _digest(*[stage(each, functions[func].args) for each in functions[func].definitions])
+    regions = [arrays[0].region for arrays in request.outputs.values()]
+    return Fingerprint(_digest(*[known[func] for func in request.outputs]), _digest(sorted(data), regions))
+
+
+def read_fingerprints(folder: Path) -> dict[str, Fingerprint]:
+    """A damaged file, such as one with a merge conflict, only costs the hint that a failure would have had."""
+    try:
+        table = json.loads((folder / NAME).read_text("utf-8-sig"))
+        if table["version"] > VERSION:
+            raise UsageError(f"{folder / NAME} is version {table['version']}, and this refhalide reads {VERSION}.")
+        return {name: Fingerprint(**each) for name, each in table["goldens"].items()}
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        return {}
+
+
+def write_fingerprints(folder: Path, prints: Mapping[str, Fingerprint]) -> None:
+    table = {"version": VERSION, "goldens": {name: prints[name]._asdict() for name in sorted(prints)}}
+    write_text(folder / NAME, json.dumps(table, indent=2) + "\n")

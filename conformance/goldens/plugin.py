@@ -1,0 +1,89 @@
+"""The pytest plugin. Every run of pytest loads this, so it imports nothing heavy until a test asks for `golden`."""
+
+from collections.abc import Generator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from conformance.goldens.fixture import GoldenFixture
+
+_FIXTURE = pytest.StashKey["GoldenFixture"]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("golden", "golden images (refhalide)")
+    group.addoption("--golden-update", action="store_true", help="Write the goldens that are missing or differ.")
+    group.addoption("--golden-report", metavar="FILE", type=Path, help="Where to write the HTML report.")
+    parser.addini("golden_dir", "The folder of goldens, from the root directory.", default="golden_images")
+
+
+def _folder(config: pytest.Config) -> Path:
+    return config.rootpath / str(config.getini("golden_dir")).replace("\\", "/")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    # Under xdist, the workers' reports reach the controller, and only it sums up.
+    if not hasattr(config, "workerinput"):
+        config.pluginmanager.register(_Tally(config))
+
+
+@pytest.fixture
+def golden(request: pytest.FixtureRequest) -> "GoldenFixture":
+    """`golden.check(array_or_buffer, name=None, **limits)` compares with this test's stored golden image."""
+    from conformance.goldens.fixture import GoldenFixture
+
+    fixture = GoldenFixture(_folder(request.config), request.node.nodeid, request.config.getoption("golden_update"))
+    request.node.stash[_FIXTURE] = fixture
+    return fixture
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
+    report = (yield).get_result()
+    if report.when == "teardown" and _FIXTURE in item.stash:
+        report.goldens = item.stash[_FIXTURE]._records
+        del item.stash[_FIXTURE]
+
+
+class _Tally:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config, self._lines = config, list[str]()
+        self._records: list[dict[str, Any]] = []
+        self._unfinished: set[str] = set()
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._records += getattr(report, "goldens", [])
+        self.pytest_collectreport(report)
+
+    def pytest_collectreport(self, report: pytest.CollectReport | pytest.TestReport) -> None:
+        if not report.passed:
+            self._unfinished.add(report.nodeid)
+
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        config, folder = self._config, _folder(self._config)
+        if not self._records and not (folder / "version.txt").exists() and not config.getoption("golden_report"):
+            return
+        from conformance.goldens import session as summary
+
+        narrowing = (
+            "keyword",
+            "markexpr",
+            "deselect",
+            "ignore",
+            "ignore_glob",
+            "lf",
+            "stepwise",
+            "collectonly",
+            "setuponly",
+        )
+        is_full = exitstatus in (0, 1) and not session.shouldfail and not session.shouldstop
+        is_full &= not any(config.getoption(name, None) for name in narrowing)
+        self._lines = summary.conclude(config, folder, self._records, self._unfinished if is_full else None)
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._lines:
+            terminalreporter.section("golden images")
+            for line in self._lines:
+                terminalreporter.write_line(line)

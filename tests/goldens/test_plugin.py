@@ -1,0 +1,134 @@
+"""The pytest plugin, in a project of its own."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from conformance.goldens.fixture import GoldenFixture, stem_for
+from conformance.goldens.store import Golden
+
+PROJECT = """
+import os
+import numpy as np
+import pytest
+
+def test_colour(golden):
+    image = np.full((3, 6, 8), 300, np.uint16)
+    image[1, 4, 5] ^= int(os.environ.get("FLIP", 0))
+    golden.check(image)
+
+@pytest.mark.parametrize("name", ["a", "A", "../../<b>x</b>"])
+def test_named(golden, name):
+    golden.check(np.float32([len(name), name == "A"]))
+    golden.check(np.uint8([[1]]), name)
+
+def test_skipped(golden):
+    if "SKIP" in os.environ:
+        pytest.skip()
+    golden.check(np.int8(3))
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    (tmp_path / "pytest.ini").write_text("[pytest]\n")
+    (tmp_path / "test_it.py").write_text(PROJECT)
+
+    def pytest_with(*arguments, **environment):
+        own = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST")}
+        words = [sys.executable, "-m", "pytest", "-q", "-p", "no:hypothesispytest", *arguments]
+        return subprocess.run(words, cwd=tmp_path, env=own | environment, capture_output=True, text=True).stdout
+
+    return pytest_with
+
+
+def test_a_project_from_its_first_run_to_a_caught_change(run, tmp_path):
+    def files():
+        return {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*") if path.suffix in (".png", ".npy")}
+
+    first = run()
+    assert ("5 failed" in first, "To make it, run pytest --golden-update." in first, files()) == (True, True, {})
+    assert "5 passed" in run("--golden-update", "-n", "2")
+    made = files()
+    assert len({path.name.lower() for path in made}) == 8
+    assert {path.parent for path in made} == {tmp_path / "golden_images/test_it"}
+
+    (tmp_path / "golden_images/test_it/test_gone.png").touch()
+    flipped = run("-n", "2", "--golden-report=out/report.html", FLIP="1", SKIP="1")
+    assert "1 failed, 3 passed" in flipped
+    assert "(x=5, y=4, c=1): expected 300, got 301" in flipped
+    assert "expected 300, got 301" in (tmp_path / "out/report.html").read_text()
+    assert [Path(line).name for line in flipped.splitlines() if line.startswith("unused: ")] == ["test_gone.png"]
+
+    narrowed = run("--golden-update", "-k", "colour or named", FLIP="1")
+    assert ("4 passed" in narrowed, "unused" in narrowed) == (True, False)
+    assert [path.name for path, time in made.items() if files()[path] != time] == ["test_colour.png"]
+
+
+def test_the_plugin_loads_nothing_heavy():
+    code = "import sys, conformance.goldens.plugin; print({'numpy', 'refhalide', 'PIL', 'click'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+RANDOM = np.random.default_rng(0)
+SHAPES = [(), (5,), (5, 6), (1, 5, 6), (2, 5, 6), (3, 5, 6), (5, 6, 3), (3, 3, 3), (5, 6, 7), (2, 2, 2, 2)]
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", ">u2", "i2", "u8", "f2", "f8"])
+def test_any_array_is_stored_exactly_and_told_from_every_other_shape(tmp_path, dtype):
+    def check(array, updates=False):
+        GoldenFixture(tmp_path, "test_x.py::test_y", updates).check(array)
+
+    for shape in SHAPES:
+        array = RANDOM.integers(0, 60000, shape).astype(dtype)
+        check(array, updates=True)
+        check(array)
+        [_] = (stored := Golden(tmp_path, "test_x/test_y")).files()
+        np.testing.assert_array_equal(stored.read(), array.astype(array.dtype.newbyteorder("=")), strict=True)
+        for other in [array[None], *([np.moveaxis(array, -1, 0)] if array.ndim == 3 else [])]:
+            with pytest.raises(pytest.fail.Exception, match=r"shape changed|differ"):
+                check(other)
+
+
+def test_mistakes_fail_the_test_and_write_nothing(tmp_path):
+    golden = GoldenFixture(tmp_path, "test_x.py::test_y", updates=True)
+    for value, limits, said in [
+        ((1, 2), {}, "Tuple"),
+        ("text", {}, "<U4"),
+        ([], {}, "nothing"),
+        (1, {"tol": 1}, "tol"),
+    ]:
+        with pytest.raises(pytest.fail.Exception, match=said):
+            golden.check(value, **limits)
+    assert not list(tmp_path.iterdir())
+    golden.check(1, "same")
+    with pytest.raises(pytest.fail.Exception, match="already checked"):
+        golden.check(2, "same")
+    (tmp_path / "version.txt").write_text("version 2\n")
+    with pytest.raises(pytest.fail.Exception, match="Upgrade"):
+        golden.check(1)
+
+
+def test_names_stay_inside_the_folder_and_apart():
+    tests = [
+        "t[a/b]",
+        "t[a_b]",
+        "t[a\\b]",
+        "t[..]",
+        "t[A]",
+        "t[a]",
+        "t[é]",
+        "t[\udc80]",
+        f"t[{'x' * 300}]",
+        f"t[{'x' * 301}]",
+    ]
+    stems = [stem_for(f"{module}::{test}") for module in ("../up/test_m.py", "con.py") for test in tests]
+    assert len({stem.lower() for stem in stems}) == len(stems)
+    for part in "/".join(stems).split("/"):
+        assert part.isascii() and len(part) in range(1, 100) and not set(part) & set('\\:<>"|?*')
+        assert part not in (".", "..", "con")
+    assert stem_for("tests/test_m.py::TestK::test_f[3-0.5]") == "tests/test_m/TestK.test_f[3-0.5]"
