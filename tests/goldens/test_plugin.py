@@ -84,7 +84,7 @@ def test_any_array_is_stored_exactly_and_told_from_every_other_shape(tmp_path, d
         GoldenFixture(tmp_path, "test_x.py::test_y", updates).check(array)
 
     for shape in SHAPES:
-        array = RANDOM.integers(0, 60000, shape).astype(dtype)
+        array = RANDOM.integers(0, 2 if dtype == "?" else 60000, shape).astype(dtype)
         check(array, updates=True)
         check(array)
         [_] = (stored := Golden(tmp_path, "test_x/test_y")).files()
