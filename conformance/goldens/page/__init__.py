@@ -1,0 +1,1 @@
+"""The parts of the report's page: its pixel data, its text, its style and its scripts."""
