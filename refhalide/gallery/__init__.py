@@ -11,7 +11,7 @@ COLOUR_PHOTOGRAPH = Path(__file__).with_name("chelsea.png")
 # The first schedule of each is its default.
 SCHEDULES = {
     "blur": ("tiled", "inline", "root", "sliding"),
-    "gaussian5x5": ("hvx", "inline", "rows"),
+    "gaussian5x5": ("hvx_halves", "hvx", "inline", "rows"),
     "conv3x3": ("hvx", "inline"),
     "dilate3x3": ("hvx", "inline"),
     "median3x3": ("hvx", "inline"),

@@ -36,3 +36,12 @@ def hvx() -> hl.Func:
     down.compute_at(gaussian, yi).vectorize(x, 128, hl.TailStrategy.RoundUp)
     wide.store_at(gaussian, yo).compute_at(gaussian, yi).vectorize(x, 128, hl.TailStrategy.RoundUp)
     return gaussian
+
+
+def hvx_halves() -> hl.Func:
+    """As `hvx`, with the vertical sums in vectors of 64. Halide 21 compiles `hvx` wrongly for HVX, and this rightly."""
+    wide, down, gaussian = algorithm()
+    gaussian.split(y, yo, yi, 32).parallel(yo).vectorize(x, 128)
+    down.compute_at(gaussian, yi).vectorize(x, 64, hl.TailStrategy.RoundUp)
+    wide.store_at(gaussian, yo).compute_at(gaussian, yi).vectorize(x, 128, hl.TailStrategy.RoundUp)
+    return gaussian

@@ -261,18 +261,21 @@ def test_a_simulator_that_does_not_answer_is_unavailable(cli, monkeypatch, code)
 
 
 @pytest.mark.parametrize(
-    ("entry", "size"),
+    ("entry", "size", "wanted"),
     [
-        ("conv3x3", "1x1"),
-        ("dilate3x3", "127x5"),
-        ("median3x3", "129x17"),
-        ("sobel", "451x9"),
-        ("gaussian5x5", "451x37"),
+        ("conv3x3", "1x1", "match"),
+        ("dilate3x3", "127x5", "match"),
+        ("median3x3", "129x17", "match"),
+        ("sobel", "451x9", "match"),
+        ("gaussian5x5", "451x37", "match"),
+        ("gaussian5x5:hvx", "129x5", "mismatch"),
     ],
 )
-def test_the_gallery(cli, entry, size):
+def test_the_gallery(cli, entry, size, wanted, monkeypatch):
+    # Finding the first wrong stage takes many more compiles, and has tests of its own.
+    monkeypatch.setattr("conformance.checking.first_wrong_stage", lambda *arguments: [])
     status, message = checked(cli, entry, "hvx", f"--size={size}")
-    assert (status, "HVX instructions: " in message) == ("match", True), message
+    assert (status, "HVX instructions: " in message) == (wanted, True), message
 
 
 def test_fuzzing_draws_vector_code(cli):
