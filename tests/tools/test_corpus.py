@@ -78,5 +78,5 @@ def test_real_halide_fails_only_the_known_failures():
 
 def test_each_known_failure_is_described():
     page = (Path(__file__).parents[2] / "docs" / "halide-faults.md").read_text("utf-8")
-    listed = {name for name in CASES if KNOWN.reason("halide", name)}
+    listed = {name for name in CASES if KNOWN.reason("halide", name) or KNOWN.reason("hvx", name)}
     assert set(re.findall(r"corpus/(\w+/\w+)\.py", page)) == listed
