@@ -19,6 +19,7 @@ from conformance.cli.golden import golden
 from conformance.cli.options import json_option, pipeline_options, settings_from, verdict_options
 from conformance.cli.outcome import Outcome, conclude
 from conformance.cli.shrunk import write_reproducers
+from conformance.cli.step import step
 from conformance.errors import EXIT_STATUS, UsageError
 from conformance.images.writing import check_writable, is_lossy, write_image
 from conformance.judging import failure
@@ -52,6 +53,7 @@ main.add_command(doctor)
 main.add_command(compare)
 main.add_command(fuzz)
 main.add_command(golden)
+main.add_command(step)
 
 
 def _request(

@@ -37,11 +37,13 @@ def replay(
     listeners: Sequence[Listener] = (),
     engine: Literal["auto", "batch", "step"] = "auto",
     follow: Callable[[Callable[[], float]], object] = lambda share_done: None,
+    stepper: Callable[[Machine], Stepper] = Stepper,
 ) -> Replay:
     """Fills the request's outputs by running its schedule. With `sanitize`, the first fault is raised as a Finding.
 
     `engine` only says which is tried first: whatever the batch engine cannot do, the stepping engine does.
-    `follow` is handed a function that estimates the share of the work done, for another thread to call.
+    `follow` is handed a function that estimates the share of the work done, for another thread to call. `stepper`
+    makes the stepping engine, which a viewer may subclass in order to watch it.
     """
     program, nest = request.program, lower(request.program)
     with deep_recursion(), np.errstate(all="ignore"):
@@ -51,7 +53,7 @@ def replay(
             buffers.check_buffers(nest, request, run.outputs, run.bind)
             was_batched = engine != "step" and not run.listeners and run.in_batches(engine == "batch")
             if not was_batched:
-                run.step_by_step()
+                run.step_by_step(stepper)
             run.crop()
         stats = run.machine.stats
         for func, box in nest.needed.items() if measure else ():
@@ -121,7 +123,7 @@ class _Run:
         ):
             raise NeedsStepping
 
-    def step_by_step(self) -> None:
+    def step_by_step(self, stepper: Callable[[Machine], Stepper]) -> None:
         machine, request, nest = self._start("step"), self._request, self._nest
         machine.memory = {image: Memory([array.data], array.mins, None) for image, array in request.inputs.items()}
         if self._tracer.is_wanted:
@@ -133,7 +135,7 @@ class _Run:
                 [a.data for a in arrays], arrays[0].mins, CLEAN if request.supplied else UNWRITTEN
             )
             self._tell("Begin realization", func, arrays[0])
-        Stepper(machine).run(nest.body)
+        stepper(machine).run(nest.body)
         for func, arrays in self.outputs.items():
             self._tell("End realization", func, arrays[0])
         if self._tracer.is_wanted:

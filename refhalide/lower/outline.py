@@ -11,22 +11,28 @@ from refhalide.lower import statements as st
 from refhalide.lower.terms import ZERO, Term, make
 
 Bind = Callable[[Term], Term]
+# A statement, how deep it is, and its text.
+Line = tuple[st.Statement, int, str]
 
 
 def outline(nest: st.LoopNest, bind: Bind | None = None) -> str:
     """With `bind`, which fills in sizes and Params, every range and guard is shown. Without, only constant ranges."""
+    return "".join(f"{'  ' * depth}{heading}\n" for _, depth, heading in outline_lines(nest, bind))
+
+
+def outline_lines(nest: st.LoopNest, bind: Bind | None) -> list[Line]:
     with deep_recursion():
-        lines: list[str] = []
-        _add_lines(lines, nest.body, "", bind)
-    return "".join(f"{line}\n" for line in lines)
+        lines: list[Line] = []
+        _add_lines(lines, nest.body, 0, bind)
+    return lines
 
 
-def _add_lines(lines: list[str], body: st.Block, indent: str, bind: Bind | None) -> None:
+def _add_lines(lines: list[Line], body: st.Block, depth: int, bind: Bind | None) -> None:
     for statement in body:
         for heading, inner in _parts(statement, bind):
             if heading:
-                lines.append(indent + heading)
-            _add_lines(lines, inner, indent + "  " * bool(heading), bind)
+                lines.append((statement, depth, heading))
+            _add_lines(lines, inner, depth + bool(heading), bind)
 
 
 def _parts(statement: st.Statement, bind: Bind | None) -> Iterator[tuple[str, st.Block]]:

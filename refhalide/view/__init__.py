@@ -1,1 +1,6 @@
-"""Ways to look at a replay."""
+"""Seeing what a schedule does. `trace(f, sizes)` gives the events of its replay, and shows as a stepper in Jupyter."""
+
+from refhalide.view.events import Event, Trace
+from refhalide.view.recording import trace
+
+__all__ = ["Event", "Trace", "trace"]

@@ -1,0 +1,97 @@
+"""`refhalide step`."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from conformance.binding import bind, show_size
+from conformance.cli.options import binding_options
+from conformance.cli.outcome import Outcome, conclude
+from conformance.errors import EXIT_STATUS, UsageError
+from conformance.files import write_text
+from conformance.spec import Spec, load_spec
+from refhalide.ir.expr import Const
+from refhalide.ir.schedule import Split
+from refhalide.view.events import Trace
+from refhalide.view.recording import trace_request
+
+MOST_SCHEDULES = 4
+_SMALL_SIZE, _MOST_DEFAULT_POINTS = (10, 6, 3), 400
+
+
+@click.command()
+@click.argument("specs", metavar="SPEC...", nargs=-1, required=True)
+@binding_options
+@click.option("--html", metavar="FILE", type=Path, help="Write a page to step through in a browser.")
+@click.option("--gif", metavar="FILE", type=Path, help="Write an animation, for slides.")
+def step(
+    specs: Sequence[str],
+    html: Path | None,
+    gif: Path | None,
+    as_json: bool,
+    files: Mapping[str, str],
+    values: Mapping[str, str],
+    size: tuple[int, ...] | None,
+) -> None:
+    """Step through the loop nest: in the terminal, unless a file is asked for.
+
+    Several SPECs are shown side by side.
+    """
+
+    def work() -> Outcome:
+        if len(specs) > MOST_SCHEDULES:
+            raise UsageError(f"At most {MOST_SCHEDULES} schedules fit side by side.")
+        if as_json and not (html or gif):
+            raise UsageError("--json needs --html or --gif. For the events as data, use refhalide.view.trace.")
+        for path in filter(None, (html, gif)):
+            if not path.parent.is_dir():
+                raise UsageError(f"Cannot write {path}: there is no folder {path.parent}.")
+        loaded = [load_spec(text) for text in specs]
+        traces = []
+        for text, spec in zip(specs, loaded, strict=True):
+            # Seeded data of the output's size has its edges where a learner can see them. The photograph does not.
+            request, _ = bind(replace(spec, images={}), files, values, size or _default_size(spec, loaded))
+            extents = request.outputs[request.program.outputs[0]][0].data.shape
+            traces.append(trace_request(request, f"{text} at {show_size(extents)}"))
+        return _shown(traces, html, gif)
+
+    conclude(work, as_json)
+
+
+def _shown(traces: Sequence[Trace], html: Path | None, gif: Path | None) -> Outcome:
+    from refhalide.view.page import page
+
+    from conformance.stepping.animation import write_gif
+    from conformance.stepping.terminal import run_stepper
+
+    notes: list[str] = []
+    if html:
+        write_text(html, page(traces))
+    if gif:
+        notes += write_gif(gif, traces)
+    if not (html or gif):
+        run_stepper(traces)
+    findings = [f"{each.title}: {each.events[-1].sentence}" for each in traces if each.events[-1].kind == "finding"]
+    written = [str(path) for path in (html, gif) if path]
+    steps = " and ".join(f"{len(each.events):,}" for each in traces)
+    text = "\n".join([*(f"Wrote {path}: {steps} steps." for path in written), *(findings if written else [])])
+    return Outcome(text, {"files": written, "findings": findings}, notes, EXIT_STATUS["fault" if findings else "match"])
+
+
+def _default_size(spec: Spec, together: Sequence[Spec]) -> tuple[int, ...]:
+    """The file's own if it is small. Otherwise just large enough to hold a tile and a tail."""
+    if spec.size and math.prod(spec.size) <= _MOST_DEFAULT_POINTS:
+        return spec.size
+    axes = [var.name() for var in spec.pipeline.outputs()[0].args()]
+    extents = [*_SMALL_SIZE, *[2] * len(axes)][: len(axes)]
+    for program in [each.pipeline._freeze() for each in together]:
+        for step in [
+            each for stage in program.functions[program.outputs[0]].schedule.stages for each in stage.rewrites
+        ]:
+            if isinstance(step, Split) and isinstance(step.factor, Const) and step.old in axes:
+                axis = axes.index(step.old)
+                extents[axis] = max(extents[axis], int(step.factor.value) + 2)
+    return tuple(min(small, own) for small, own in zip(extents, spec.size or extents, strict=False))
