@@ -10,7 +10,8 @@ COLOUR_PHOTOGRAPH = Path(__file__).with_name("chelsea.png")
 
 # The first schedule of each is its default.
 SCHEDULES = {
-    "blur": ("tiled", "inline", "root", "sliding"),
+    "blur": ("tiled", "inline", "root", "small_tiles", "sliding"),
+    "brighten": ("rows", "columns", "tiles", "shift", "guard", "round_up"),
     "gaussian5x5": ("hvx_halves", "hvx", "inline", "rows"),
     "conv3x3": ("hvx", "inline"),
     "dilate3x3": ("hvx", "inline"),

@@ -34,6 +34,14 @@ def tiled() -> hl.Func:
     return blur_y
 
 
+def small_tiles() -> hl.Func:
+    """4x3 tiles, small enough to watch."""
+    blur_x, blur_y = algorithm()
+    blur_y.tile(x, y, xo, yo, xi, yi, 4, 3)
+    blur_x.compute_at(blur_y, xo)
+    return blur_y
+
+
 def sliding() -> hl.Func:
     """Each sum is computed once, into a window of rows that slides down."""
     blur_x, blur_y = algorithm()

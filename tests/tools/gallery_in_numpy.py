@@ -137,6 +137,7 @@ def camera(image):
 
 
 PLAIN = {
+    "brighten": lambda image: np.minimum(image * 3 // 2, 255),
     "blur": lambda image: (windows(image, 1).sum(axis=3) // 3).sum(axis=2) // 3,
     "gaussian5x5": lambda image: windows(image, 2) @ BINOMIAL @ BINOMIAL // 256,
     "dilate3x3": lambda image: windows(image, 1).max(axis=(2, 3)),
