@@ -1,5 +1,6 @@
 """Traces as an animated GIF."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,31 +11,53 @@ from conformance.stepping.drawing import Scene
 from conformance.stepping.tiles import SMALLEST_WITH_SHAPES, palette
 from refhalide.view.events import Trace
 
-MOST_FRAMES = 300
+MOST_FRAMES = 200
 # Pillow holds every frame until the end, at up to a byte a pixel.
 MOST_PIXELS = 400_000_000
+# Past this many steps, an inner loop that has been watched for a while speeds up.
+MOST_UNHURRIED_STEPS, _STORES_TO_WATCH, _HURRY = 100, 10, 4
 FIRST_FRAME_MS, LAST_FRAME_MS = 1500, 4000
-_FRAME_MS, _TARGET_MS = (200, 900), 40_000
+_SHORTEST_FRAME_MS, _LONGEST_FRAME_MS, _WHOLE_MS = 250, 900, 45_000
 
 
 def write_gif(path: Path, traces: Sequence[Trace]) -> list[str]:
     """Returns notes on what was left out. Traces advance together, and one that ends early waits for the others."""
-    scene, notes = Scene(traces), []
-    longest, (width, height) = max(len(trace.events) for trace in traces), scene.size
-    count = min(longest, MOST_FRAMES, MOST_PIXELS // (width * height))
-    if count < longest:
-        notes.append(
-            f"The animation samples {count} of its {longest:,} steps evenly: the limit is {MOST_FRAMES} frames, "
-            "or fewer for a large picture. A smaller --size shows them all."
-        )
+    scene = Scene(traces)
+    positions, notes = _positions(traces, min(MOST_FRAMES, MOST_PIXELS // (scene.size[0] * scene.size[1])))
     if scene.cell < SMALLEST_WITH_SHAPES:
         notes.append("The cells are too small for their shapes, so only colour tells them apart. Try a smaller --size.")
     colours = Image.new("P", (1, 1))
     colours.putpalette([level for colour in palette() for level in colour])
-    picks = [frame * (longest - 1) // max(1, count - 1) for frame in range(count)]
-    frames = (scene.draw([pick] * len(traces)).quantize(palette=colours, dither=Image.Dither.NONE) for pick in picks)
-    pace = max(_FRAME_MS[0], min(_FRAME_MS[1], round(_TARGET_MS // count, -1)))
-    durations = [FIRST_FRAME_MS, *[pace] * (count - 2), LAST_FRAME_MS]
+    frames = (scene.draw([at] * len(traces)).quantize(palette=colours, dither=Image.Dither.NONE) for at in positions)
+    pace = max(_SHORTEST_FRAME_MS, min(_LONGEST_FRAME_MS, round(_WHOLE_MS // len(positions), -1)))
+    durations = [FIRST_FRAME_MS, *[pace] * (len(positions) - 2), LAST_FRAME_MS]
     with replacing(path) as file:
         next(frames).save(file, "GIF", save_all=True, append_images=frames, duration=durations, loop=0, disposal=1)
     return notes
+
+
+def _positions(traces: Sequence[Trace], most: int) -> tuple[list[int], list[str]]:
+    """The steps that get a frame, always with the first and the last, and notes on the others."""
+    steps = max(len(trace.events) for trace in traces)
+    if steps <= min(most, MOST_UNHURRIED_STEPS):
+        return list(range(steps)), []
+    positions = sorted({at for trace in traces for at in _worth_a_frame(trace)})
+    if len(positions) > most:
+        return [frame * (steps - 1) // (most - 1) for frame in range(most)], [
+            f"The animation samples {most} of the {steps:,} steps evenly: the limit is {MOST_FRAMES} frames, "
+            "or fewer for a large picture. A smaller --size shows more."
+        ]
+    note = f"The animation shows {len(positions)} of the {steps:,} steps: an inner loop speeds up once seen."
+    return positions, [note] * (len(positions) < steps)
+
+
+def _worth_a_frame(trace: Trace) -> list[int]:
+    """All but most of the stores that do the same as the steps on both sides."""
+    doings = [(event.kind, event.line, {state for _, state in event._changes}) for event in trace]
+    seen, positions = Counter[int](), []
+    for at, event in enumerate(trace):
+        seen[event.line] += event.kind == "store"
+        is_routine = seen[event.line] > _STORES_TO_WATCH and doings[at - 1 : at + 2] == [doings[at]] * 3
+        if not is_routine or at % _HURRY == 0:
+            positions.append(at)
+    return positions

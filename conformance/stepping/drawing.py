@@ -14,15 +14,15 @@ from refhalide.view.cursor import Cursor
 from refhalide.view.events import Cell, State, Trace
 
 MOST_HEIGHT = 6000
-_MARGIN, _TITLE_TEXT, _TITLE_HEIGHT = 20, 28, 50
-_TEXT, _LINE, _NEST_TEXT, _NEST_LINE, _INDENT = 21, 27, 18, 24, 7
-_LEGEND_TEXT, _LEGEND_CELL = 18, 22
+_MARGIN, _TITLE_TEXT, _TITLE_HEIGHT = 16, 24, 42
+_TEXT, _LINE, _NEST_TEXT, _NEST_LINE, _INDENT = 18, 23, 16, 21, 6
+_LEGEND_TEXT, _LEGEND_CELL = 15, 18
 _MOST_NEST_LINES, _MOST_SENTENCE_LINES = 18, 8
 _WIDE_GRID = 40
 # A cell's size, and how tall the grids may be at that size. A taller picture is better than cells with no shapes.
 _SCALES = (
-    *((cell, 500) for cell in (40, 34, 30, 26, 24, 22, 20)),
-    *((cell, 720) for cell in (20, 18, 16, 14, 12)),
+    *((cell, 380) for cell in (32, 28, 24, 22, 20, 18, 16)),
+    *((cell, 600) for cell in (16, 14, 12)),
     (10, 1400),
     (8, 2400),
     (4, 2400),
@@ -44,19 +44,20 @@ class Scene:
             raise ValueError("A picture needs at least one trace.")
         self._cursors = [Cursor(trace) for trace in traces]
         is_wide = any(layout.columns_and_rows(grid)[0] > _WIDE_GRID for trace in traces for grid in trace._grids)
-        self._room = {1: 1400 if is_wide else 1240, 2: 900 if is_wide else 780}.get(len(traces), 540)
+        self._room = {1: 1400 if is_wide else 960, 2: 800 if is_wide else 600}.get(len(traces), 460)
         self._nest_lines = min(_MOST_NEST_LINES, max(len(trace.nest) for trace in traces))
         nest_height = self._nest_lines * _NEST_LINE + 14
         if len(traces) == 1 and not is_wide:
-            self._nest_room = max(240, min(520, max(map(_nest_width, traces[0].nest)) + 30))
+            self._nest_room = max(200, min(400, max(map(_nest_width, traces[0].nest)) + 30))
             self._grids_left, self._grids_top = self._nest_room + _MARGIN, _MARGIN + _TITLE_HEIGHT
         else:
             self._nest_room, self._grids_left, self._grids_top = self._room, 0, _MARGIN + _TITLE_HEIGHT + nest_height
         self.cell, self._arrangements = _fitted(traces, self._room - self._grids_left)
         grids_bottom = self._grids_top + max(each.height for each in self._arrangements)
-        self._status_top = max(grids_bottom, _MARGIN + _TITLE_HEIGHT + nest_height) + 26
+        self._status_top = max(grids_bottom, _MARGIN + _TITLE_HEIGHT + nest_height) + 18
         longest = [text for trace in traces for text in sorted({each.sentence for each in trace}, key=len)[-20:]]
-        self._sentence_lines = min(_MOST_SENTENCE_LINES, max(len(wrapped(s, _TEXT, self._room)) for s in longest))
+        lines = max(len(wrapped(text, _TEXT, self._room - self._grids_left)) for text in longest)
+        self._sentence_lines = min(_MOST_SENTENCE_LINES, lines)
         self._background = self._draw_background(traces)
         self.size = self._background.size
 
@@ -84,10 +85,10 @@ class Scene:
         )
         entries = _legend(traces)
         sizes = [(len(looks) * _LEGEND_CELL + 6 + width_of(name, _LEGEND_TEXT), 14) for looks, name in entries]
-        corners = list(layout.flow(sizes, width - 2 * _MARGIN, 18))
+        corners = list(layout.flow(sizes, width - 2 * _MARGIN, 14))
         image = Image.new("RGB", (width, legend_top + corners[-1][1] + _LEGEND_CELL + _MARGIN), PAPER)
         draw = ImageDraw.Draw(image)
-        for top in (self._status_top - 10, legend_top - 14):
+        for top in (self._status_top - 7, legend_top - 14):
             draw.line((_MARGIN, top, width - _MARGIN, top), RULE)
         for (looks, name), (left, top) in zip(entries, corners, strict=True):
             for at, look in enumerate(looks):
@@ -118,7 +119,7 @@ class Scene:
             rows = range(grid.mins[1], grid.mins[1] + grid.extents[1])
             for at in _ticks(rows, AXIS_TEXT / cell):
                 text, middle = str(rows[at]), top + at * cell + cell // 2
-                write(image, left - 5 - width_of(text, AXIS_TEXT), middle - 10, text, AXIS_TEXT, MUTED)
+                write(image, left - 5 - width_of(text, AXIS_TEXT), middle - 8, text, AXIS_TEXT, MUTED)
 
     def draw(self, positions: Sequence[int]) -> Image.Image:
         image = self._background.copy()
@@ -138,7 +139,7 @@ class Scene:
             top = _MARGIN + _TITLE_HEIGHT + row * _NEST_LINE
             if line == event.line and event.kind not in ("start", "end"):
                 draw.rectangle((left, top, left + self._nest_room - 1, top + _NEST_LINE - 1), CURRENT_LINE)
-                draw.polygon([(left + 3, top + 5), (left + 14, top + 12), (left + 3, top + 19)], INK)
+                draw.polygon([(left + 3, top + 4), (left + 13, top + 10), (left + 3, top + 16)], INK)
             indent = 20 + min(_indent(nest[line]), self._nest_room // 2)
             is_cut = (line == shown[0] and line > 0) or (line == shown[-1] and line < len(nest) - 1)
             text = "..." if is_cut else shortened(nest[line].strip(), _NEST_TEXT, self._nest_room - indent)
@@ -169,16 +170,15 @@ class Scene:
                 image.paste(tile(look, self.cell), self.corner(panel, cell))
 
     def _draw_status(self, image: Image.Image, cursor: Cursor, left: int) -> None:
-        event, top, most = cursor.event, self._status_top, self._sentence_lines
-        lines = wrapped(event.sentence, _TEXT, self._room)
-        lines[most - 1 :] = [shortened(" ".join(lines[most - 1 :]), _TEXT, self._room)]
+        # Under the grids, since a frame of a GIF costs by the rectangle that holds all its changes.
+        event, top, most, room = cursor.event, self._status_top, self._sentence_lines, self._room - self._grids_left
+        left += self._grids_left
+        write(image, left, top, f"{labels.progress(cursor)}:  {labels.running_counts(event)}", _NEST_TEXT, INK)
+        write(image, left, top + _NEST_LINE, shortened(labels.live_loops(event), _NEST_TEXT, room), _NEST_TEXT, MUTED)
+        lines = wrapped(event.sentence, _TEXT, room)
+        lines[most - 1 :] = [shortened(" ".join(lines[most - 1 :]), _TEXT, room)]
         for row, line in enumerate(lines):
-            write(image, left, top + row * _LINE, line, _TEXT, ALARM if event.kind == "finding" else INK)
-        top += most * _LINE + 4
-        write(image, left, top, shortened(labels.live_loops(event), _NEST_TEXT, self._room), _NEST_TEXT, MUTED)
-        write(image, left, top + _LINE, labels.running_counts(event), _NEST_TEXT, INK)
-        progress = labels.progress(cursor)
-        write(image, left + self._room - width_of(progress, _NEST_TEXT), top + _LINE, progress, _NEST_TEXT, MUTED)
+            write(image, left, top + (row + 2) * _LINE, line, _TEXT, ALARM if event.kind == "finding" else INK)
 
 
 def _indent(line: str) -> int:

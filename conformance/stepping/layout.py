@@ -9,9 +9,9 @@ from conformance.stepping import labels
 from conformance.stepping.lettering import shortened, width_of
 from refhalide.view.events import Grid, Point
 
-HEADING_TEXT, COUNTS_TEXT, AXIS_TEXT = 20, 17, 14
-COUNTS_TOP, AXIS_LINE = 24, 18
-_HEADER, _GAP, _PATCH_GAP = 48, 22, 8
+HEADING_TEXT, COUNTS_TEXT, AXIS_TEXT = 17, 14, 12
+COUNTS_TOP, AXIS_LINE = 21, 15
+_HEADER, _GAP, _PATCH_GAP = 40, 16, 8
 
 
 class Patch(NamedTuple):

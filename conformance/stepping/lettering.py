@@ -29,7 +29,7 @@ def _word(word: str, size: int) -> tuple[Image.Image, int]:
 
 
 def _space(size: int) -> int:
-    return size * 3 // 10
+    return (size + 1) // 3
 
 
 def width_of(text: str, size: int) -> int:

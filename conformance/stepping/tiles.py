@@ -72,7 +72,7 @@ def tile(look: Look, size: int) -> Image.Image:
 
 
 def _draw_shape(draw: ImageDraw.ImageDraw, state: State, size: int) -> None:
-    last, stroke = size - 2, max(1, size // 10)
+    last, stroke = size - 2, max(1, size // 8)
     near, middle, far = size // 4, last // 2, last - size // 4
     match state:
         case State.UNALLOCATED:
