@@ -1,0 +1,141 @@
+// One trace on the page.
+const LONG_SENTENCE = 190;
+// Below this, scrolling through larger cells is better than seeing every grid at once.
+const [SMALLEST_FITTED, SCROLLED_SIZE] = [10, 12];
+
+class Panel {
+  constructor(trace, stepper) {
+    this.trace = trace;
+    this.cursor = new Cursor(trace);
+    this.root = document.querySelector("#panel").content.firstElementChild.cloneNode(true);
+    const actions = {
+      choose: (cell) => stepper.choose(this, cell),
+      runTo: () => stepper.runTo(this),
+      go: (position) => stepper.move(() => position, [this]),
+      address: (position) => stepper.address(this, position),
+      redraw: () => this.drawPictures(),
+    };
+    this.inspector = new Inspector(this.find(".inspector"), this.cursor, actions);
+    this.pictures = trace.grids.map((grid) => new Picture(grid, this.cursor, actions));
+    for (const { grid, card } of this.pictures) {
+      if (grid.role === "memory") this.find(".grids").lastChild.append(card);
+      else this.find(".grids").append(element("div", "family", card));
+    }
+    this.find("h1").textContent = this.find("h1").title = trace.title;
+    this.find("input").max = this.cursor.last;
+    this.find("input").oninput = ({ target }) => stepper.scrub(this, target.valueAsNumber);
+    this.find(".position").style.minWidth = `${2 * grouped(this.cursor.last).length + 8}ch`;
+    this.listCode();
+  }
+
+  find(selector) {
+    return this.root.querySelector(selector);
+  }
+
+  listCode() {
+    const { nest, algorithm, schedule } = this.trace;
+    this.indents = nest.map((line) => line.length - line.trimStart().length);
+    nest.forEach((line, number) => {
+      const row = element("div", "", line.trimStart());
+      row.style.setProperty("--indent", `${this.indents[number] / 2}ch`);
+      this.find(".nest").append(row);
+    });
+    for (const { text } of algorithm) this.find(".algorithm").append(element("div", "", text));
+    for (const { text } of schedule) this.find(".schedule").append(element("div", "", text));
+    if (!schedule.length) this.find(".schedule").append(element("div", "", "# None: the default schedule."));
+  }
+
+  // The largest cells with which every grid shows at once, then `zoom` sizes larger.
+  fit(zoom) {
+    const pane = this.find(".grids");
+    const fits = (size) => {
+      this.pictures.forEach((picture, number) => {
+        picture.measure(size, pane.clientWidth - 14);
+        picture.showCounts(this.cursor.counts[number]);
+      });
+      return pane.scrollHeight <= pane.clientHeight;
+    };
+    const isRoomy = (size) => this.trace.grids.every(({ extents: [, rows = 1] }) => (rows + 12) * size <= pane.clientHeight);
+    const fitted =
+      CELL_SIZES.find((size) => size >= SMALLEST_FITTED && fits(size)) ??
+      CELL_SIZES.find((size) => size <= SCROLLED_SIZE && isRoomy(size)) ??
+      CELL_SIZES.at(-1);
+    fits(CELL_SIZES[clamp(CELL_SIZES.indexOf(fitted) - zoom, 0, CELL_SIZES.length - 1)]);
+    for (const picture of this.pictures) picture.settle();
+    this.followed = {};
+  }
+
+  drawText() {
+    const { event, position, last, counts } = this.cursor;
+    const sentence = this.find(".sentence");
+    if (sentence.textContent !== event.sentence) sentence.textContent = event.sentence;
+    sentence.classList.toggle("finding", event.kind === "finding");
+    sentence.classList.toggle("long", event.sentence.length > LONG_SENTENCE);
+    this.find("input").value = position;
+    this.find(".position").textContent = `step ${grouped(position)} of ${grouped(last)}`;
+    const [stores, loads, bytes] = event.totals;
+    const totals = `${counted(stores, "store")}, ${counted(loads, "load")}, ${counted(bytes, "byte")} live`;
+    this.find(".counts").replaceChildren("So far: ", element("b", "", totals));
+    this.pictures.forEach((picture, number) => {
+      picture.showCounts(counts[number]);
+      picture.card.classList.toggle("current", (picture.grid.memoryOf ?? picture.grid.name) === event.func);
+    });
+    this.inspector.draw();
+    this.drawLoops();
+    const isRunning = event.kind !== "start" && event.kind !== "end";
+    this.highlight(".nest", (line) => isRunning && line === event.line);
+    this.highlight(".algorithm", (number) => number === event.source);
+    this.highlight(".schedule", (number) => this.trace.schedule[number]?.funcs.includes(event.func) ?? false);
+  }
+
+  highlight(selector, isCurrent) {
+    const pane = this.find(selector);
+    const [first] = [...pane.children].filter((row, number) => row.classList.toggle("current", isCurrent(number)));
+    if (first) reveal(pane, first.offsetTop, first.offsetHeight);
+  }
+
+  drawLoops() {
+    const { loops, line, task } = this.cursor.event;
+    const chips = [...loops.map(([name, value]) => `${name} = ${value}`), ...(task === null ? [] : [`task T${task}`])];
+    this.find(".loops").replaceChildren(...chips.map((text) => element("span", "", text)));
+    const rows = [...this.find(".nest").children];
+    for (const row of rows) delete row.dataset.value;
+    const around = [];
+    for (let at = line, indent = Infinity; at >= 0; at--) {
+      if (this.indents[at] >= indent) continue;
+      indent = this.indents[at];
+      if (/ in \[.*:$/.test(this.trace.nest[at])) around.unshift(rows[at]);
+    }
+    if (around.length === loops.length) around.forEach((row, at) => (row.dataset.value = loops[at][1]));
+  }
+
+  drawPictures() {
+    const { cursor, inspector: { write, cell } } = this;
+    const source = write ? withSlots(cursor.events[write.position], write.reads) : [];
+    const marks = { reading: cursor.reading(), writing: cursor.writing(), source, chosen: [cell] };
+    for (const picture of this.pictures) picture.draw(marks);
+  }
+
+  // Brings into view whatever has just changed: the chosen pixel, or else the one being written.
+  follow() {
+    const { cursor, inspector: { cell }, followed } = this;
+    this.followed = { position: cursor.position, cell };
+    const isNewlyChosen = cell !== followed.cell && cell !== NO_CELL;
+    if (!isNewlyChosen && followed.position === cursor.position) return;
+    const target = isNewlyChosen ? cell : (cursor.event.writes[0]?.[0] ?? cursor.event.changes[0]?.[0]);
+    const picture = this.pictures.find(({ grid }) => isIn(grid, target) || (target === undefined && grid.name === cursor.event.func));
+    if (!picture) return;
+    const [pane, { card, canvas, layout }] = [this.find(".grids"), picture];
+    if (card.offsetHeight <= pane.clientHeight) reveal(pane, card.offsetTop, card.offsetHeight);
+    if (target === undefined) return;
+    const { y, page } = layout.place(target);
+    picture.page = page;
+    if (card.offsetHeight > pane.clientHeight) reveal(pane, canvas.offsetTop + y - 30, layout.cellHeight + 60);
+  }
+
+  draw() {
+    this.drawText();
+    this.follow();
+    this.drawPictures();
+  }
+}
