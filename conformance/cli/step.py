@@ -13,13 +13,17 @@ from conformance.cli.outcome import Outcome, conclude
 from conformance.errors import EXIT_STATUS, UsageError
 from conformance.files import write_text
 from conformance.spec import Spec, load_spec
+from conformance.stepping.animation import write_gif
+from conformance.stepping.terminal import run_stepper
 from refhalide.ir.expr import Const
 from refhalide.ir.schedule import Split
 from refhalide.view.events import Trace
+from refhalide.view.page import page
 from refhalide.view.recording import trace_request
 
 MOST_SCHEDULES = 4
 _SMALL_SIZE, _MOST_DEFAULT_POINTS = (10, 6, 3), 400
+_TAIL, _LARGEST_TILE_WITH_A_TAIL = 2, 16
 
 
 @click.command()
@@ -62,11 +66,6 @@ def step(
 
 
 def _shown(traces: Sequence[Trace], html: Path | None, gif: Path | None) -> Outcome:
-    from refhalide.view.page import page
-
-    from conformance.stepping.animation import write_gif
-    from conformance.stepping.terminal import run_stepper
-
     notes: list[str] = []
     if html:
         write_text(html, page(traces))
@@ -82,7 +81,7 @@ def _shown(traces: Sequence[Trace], html: Path | None, gif: Path | None) -> Outc
 
 
 def _default_size(spec: Spec, together: Sequence[Spec]) -> tuple[int, ...]:
-    """The file's own if it is small. Otherwise just large enough to hold a tile and a tail."""
+    """The file's own if it is small. Otherwise just large enough to hold a tile, and a tail if tiles are small."""
     if spec.size and math.prod(spec.size) <= _MOST_DEFAULT_POINTS:
         return spec.size
     axes = [var.name() for var in spec.pipeline.outputs()[0].args()]
@@ -93,5 +92,6 @@ def _default_size(spec: Spec, together: Sequence[Spec]) -> tuple[int, ...]:
         ]:
             if isinstance(step, Split) and isinstance(step.factor, Const) and step.old in axes:
                 axis = axes.index(step.old)
-                extents[axis] = max(extents[axis], int(step.factor.value) + 2)
+                factor = int(step.factor.value)
+                extents[axis] = max(extents[axis], factor + _TAIL * (factor <= _LARGEST_TILE_WITH_A_TAIL))
     return tuple(min(small, own) for small, own in zip(extents, spec.size or extents, strict=False))

@@ -67,10 +67,12 @@ class Event:
     _changes: Sequence[tuple[Cell, State]] = ()
     _slots: Mapping[Cell, Cell] = field(default_factory=dict)
     _counts: Sequence[tuple[str, int, int, int]] = ()
+    # What the store had read when a finding stopped it.
+    _suspects: Sequence[Cell] = ()
 
     @property
     def reads(self) -> list[Cell]:
-        return list(dict.fromkeys(cell for write in self.writes for cell in write.reads))
+        return list(dict.fromkeys([*(cell for write in self.writes for cell in write.reads), *self._suspects]))
 
 
 @dataclass(frozen=True)

@@ -238,13 +238,12 @@ class Journal:
         (twice if production.visits[key[1:]] > 1 else outcome.again).append(lane.point)
         return State.RECOMPUTED
 
-    def finding(self, finding: Finding) -> None:
+    def finding(self, finding: Finding, reads: Sequence[tuple[Target, Point]]) -> None:
         for production in self._productions.values():
             self._explain_repeats(production)
         source = self._sources.index_of(finding.source)
-        self._add(
-            "finding", f"The sanitizer stops here: {finding.message}", self.place, self.place.func, _source=source
-        )
+        sentence, suspects = f"The sanitizer stops here: {finding.message}", [Cell(self._names[t], p) for t, p in reads]
+        self._add("finding", sentence, self.place, self.place.func, _source=source, _suspects=suspects)
 
     def end(self) -> None:
         self._add("end", sentences.end(self._totals()), Place(0, 0), None, list(self._machine.stats))

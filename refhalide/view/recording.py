@@ -38,7 +38,7 @@ def trace_request(request: Request, title: str) -> Trace:
     try:
         replay(request, sanitize=True, listeners=[watcher], stepper=watcher.attach)
     except Finding as finding:
-        watcher.journal.finding(finding)
+        watcher.journal.finding(finding, watcher.unfinished_reads())
     else:
         watcher.journal.end()
     return watcher.journal.trace(title)
@@ -86,6 +86,11 @@ class _Watcher(Stepper):
         assert isinstance(target, FuncSymbol)
         if self._around and event != "Consume" and event != "End consume":
             self.journal.region(event, target, bounds, self._around[-1])
+
+    def unfinished_reads(self) -> list[tuple[Target, Point]]:
+        return [
+            (target, each) for target, point in self._loads for each in _points(point, np.broadcast(0, *point).size)
+        ]
 
     def _locator(self, statement: st.Statement) -> "_Locator":
         frames = [(each.loop, each.slot) for each in self._machine.frames if each.loop in self._lines and each.loop]
@@ -178,6 +183,7 @@ class _Watcher(Stepper):
                 )
             ]
             self.journal.store(place, store.stage, lanes)
+            self._loads = []
 
         return watched
 

@@ -112,6 +112,7 @@ def test_a_finding_is_the_last_event():
     recorded = trace(f, [1])
     assert (recorded.events[-1].kind, "racing" in recorded.events[-1].sentence) == ("finding", True)
     assert recorded.nest[recorded.events[-1].line].strip() == "f(...) = ..."
+    assert recorded.events[-1].reads == [("f", (0,))]
 
 
 def test_the_source_is_as_it_was_written():
