@@ -8,7 +8,7 @@ from PIL import Image
 
 from conformance.files import replacing
 from conformance.stepping.drawing import Scene
-from conformance.stepping.tiles import SMALLEST_WITH_SHAPES, palette
+from conformance.stepping.tiles import SMALLEST_WITH_TEXTURE, palette
 from refhalide.view.events import Trace
 
 MOST_FRAMES = 200
@@ -24,8 +24,8 @@ def write_gif(path: Path, traces: Sequence[Trace]) -> list[str]:
     """Returns notes on what was left out. Traces advance together, and one that ends early waits for the others."""
     scene = Scene(traces)
     positions, notes = _positions(traces, min(MOST_FRAMES, MOST_PIXELS // (scene.size[0] * scene.size[1])))
-    if scene.cell < SMALLEST_WITH_SHAPES:
-        notes.append("The cells are too small for their shapes, so only colour tells them apart. Try a smaller --size.")
+    if scene.cell < SMALLEST_WITH_TEXTURE:
+        notes.append("The cells are too small for a pattern, so only colour tells them apart. Try a smaller --size.")
     colours = Image.new("P", (1, 1))
     colours.putpalette([level for colour in palette() for level in colour])
     frames = (scene.draw([at] * len(traces)).quantize(palette=colours, dither=Image.Dither.NONE) for at in positions)

@@ -9,7 +9,7 @@ from conformance.errors import UsageError
 from conformance.stepping import labels, layout
 from conformance.stepping.layout import AXIS_LINE, AXIS_TEXT, Arrangement, Block, Patch
 from conformance.stepping.lettering import shortened, width_of, wrapped, write
-from conformance.stepping.tiles import ALARM, CURRENT_LINE, INK, MUTED, PAPER, RULE, TASK_FILLS, Look, tile
+from conformance.stepping.tiles import ALARM, CURRENT_LINE, INK, MUTED, PAPER, RULE, TASK_FILLS, Look, swatch, tile
 from refhalide.view.cursor import Cursor
 from refhalide.view.events import Cell, State, Trace
 
@@ -19,13 +19,13 @@ _TEXT, _LINE, _NEST_TEXT, _NEST_LINE, _INDENT = 18, 23, 16, 21, 6
 _LEGEND_TEXT, _LEGEND_CELL = 15, 18
 _MOST_NEST_LINES, _MOST_SENTENCE_LINES = 18, 8
 _WIDE_GRID = 40
-# A cell's size, and how tall the grids may be at that size. A taller picture is better than cells with no shapes.
+# A cell's size, and how tall the grids may be at that size. A taller picture is better than cells with no texture.
 _SCALES = (
     *((cell, 380) for cell in (32, 28, 24, 22, 20, 18, 16)),
     *((cell, 600) for cell in (16, 14, 12)),
-    (10, 1400),
-    (8, 2400),
-    (4, 2400),
+    *((cell, 800) for cell in (10, 8, 5, 4, 3)),
+    (8, 1400),
+    (3, 2400),
     (2, 2400),
     (1, MOST_HEIGHT),
 )
@@ -43,7 +43,7 @@ class Scene:
         if not traces:
             raise ValueError("A picture needs at least one trace.")
         self._cursors = [Cursor(trace) for trace in traces]
-        is_wide = any(layout.columns_and_rows(grid)[0] > _WIDE_GRID for trace in traces for grid in trace._grids)
+        is_wide = _widest_plane(traces) > _WIDE_GRID
         self._room = {1: 1400 if is_wide else 960, 2: 800 if is_wide else 600}.get(len(traces), 460)
         self._nest_lines = min(_MOST_NEST_LINES, max(len(trace.nest) for trace in traces))
         nest_height = self._nest_lines * _NEST_LINE + 14
@@ -92,7 +92,9 @@ class Scene:
             draw.line((_MARGIN, top, width - _MARGIN, top), RULE)
         for (looks, name), (left, top) in zip(entries, corners, strict=True):
             for at, look in enumerate(looks):
-                image.paste(tile(look, _LEGEND_CELL), (_MARGIN + left + at * _LEGEND_CELL, legend_top + top))
+                image.paste(
+                    swatch(look, self.cell, _LEGEND_CELL), (_MARGIN + left + at * _LEGEND_CELL, legend_top + top)
+                )
             write(image, _MARGIN + left + len(looks) * _LEGEND_CELL + 6, legend_top + top, name, _LEGEND_TEXT, INK)
         for panel, trace in enumerate(traces):
             left = self._left(panel)
@@ -197,6 +199,10 @@ def _ticks(coordinates: Sequence[int], least_step: float) -> list[int]:
     return [at for at, coordinate in enumerate(coordinates) if coordinate % step == 0] or [0]
 
 
+def _widest_plane(traces: Sequence[Trace]) -> int:
+    return max(grid.extents[0] if len(grid.extents) > 1 else 1 for trace in traces for grid in trace._grids)
+
+
 def _fitted(traces: Sequence[Trace], room: int) -> tuple[int, list[Arrangement]]:
     """One size of cell for all, so that areas can be compared."""
     most_counts: list[dict[str, tuple[int, ...]]] = [{} for _ in traces]
@@ -204,10 +210,9 @@ def _fitted(traces: Sequence[Trace], room: int) -> tuple[int, list[Arrangement]]
         for name, *numbers in (counts for event in trace for counts in event._counts):
             most[name] = tuple(map(max, numbers, most.get(name, numbers)))
     cells = max(sum(grid.cells for grid in trace._grids) for trace in traces)
-    widest = max(grid.extents[0] if len(grid.extents) > 1 else 1 for trace in traces for grid in trace._grids)
     for cell, height in _SCALES:
         # A plane is easier to read whole with small cells than cut into bands.
-        if cells * cell * cell > room * height or (cell > 10 and widest * cell > room - 30):
+        if cells * cell * cell > room * height or (cell > 10 and _widest_plane(traces) * cell > room - 30):
             continue
         found = [layout.arrange(each._grids, cell, room, most) for each, most in zip(traces, most_counts, strict=True)]
         if all(each.height <= height for each in found):

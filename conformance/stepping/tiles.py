@@ -1,5 +1,6 @@
 """How one cell looks in a picture. Each state has a shape as well as a colour."""
 
+import itertools
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -22,7 +23,17 @@ FILLS: dict[State, Colour] = {
 }
 # Light and dark alternate, so that neighbouring tasks differ to an eye that sees no hue.
 TASK_FILLS = ((130, 200, 245), (0, 120, 90), (170, 215, 130), (90, 70, 170), (120, 220, 205), (135, 80, 50))
-SMALLEST_WITH_SHAPES, SMALLEST_WITH_NUMBERS = 8, 14
+SMALLEST_WITH_TEXTURE, SMALLEST_WITH_SHAPES, SMALLEST_WITH_NUMBERS = 3, 8, 14
+# Rows of three dots, for cells too small for a shape.
+_TEXTURES = {
+    State.UNALLOCATED: ("... .#. ...", RULE),
+    State.ALLOCATED: ("### #.. #..", RULE),
+    State.COMPUTED: ("... ... ...", INK),
+    State.RECOMPUTED: (".#. .#. .#.", INK),
+    State.OVERCOMPUTED: ("... ... ###", INK),
+    State.MASKED: ("#.# .#. #.#", ALARM),
+    State.EVICTED: ("..# .#. #..", MUTED),
+}
 
 
 class Look(NamedTuple):
@@ -53,8 +64,7 @@ def _fill(look: Look) -> Colour:
 def tile(look: Look, size: int) -> Image.Image:
     """The last row and column are the gap to the next cell."""
     if size < SMALLEST_WITH_SHAPES:
-        plain = {State.ALLOCATED: RULE, State.MASKED: MUTED}.get(look.state, _fill(look))
-        return Image.new("RGB", (size, size), INK if look.is_written else plain)
+        return _textured(look, size)
     image = Image.new("RGB", (size, size), PAPER)
     draw, last = ImageDraw.Draw(image), size - 2
     if look.state is not State.UNALLOCATED or look.is_read:
@@ -68,6 +78,27 @@ def tile(look: Look, size: int) -> Image.Image:
             _draw_task(image, look, size)
     if look.is_written:
         draw.rectangle((0, 0, size - 1, size - 1), outline=INK, width=max(2, size // 6))
+    return image
+
+
+def _textured(look: Look, size: int) -> Image.Image:
+    image = Image.new("RGB", (3, 3), INK if look.is_written else _fill(look))
+    rows, ink = ("... .#. ...", INK) if look.is_read else _TEXTURES[look.state]
+    if size < SMALLEST_WITH_TEXTURE and look.state in (State.ALLOCATED, State.MASKED):
+        return Image.new("RGB", (size, size), ink)
+    if size >= SMALLEST_WITH_TEXTURE and not look.is_written:
+        dots = [(x, y) for y, row in enumerate(rows.split()) for x, dot in enumerate(row) if dot == "#"]
+        ImageDraw.Draw(image).point(dots, ink)
+    return image.resize((size, size), Image.Resampling.NEAREST)
+
+
+def swatch(look: Look, cell: int, size: int) -> Image.Image:
+    """For the legend of a picture whose cells have the side `cell`."""
+    if cell >= SMALLEST_WITH_SHAPES:
+        return tile(look, size)
+    image = Image.new("RGB", (size, size))
+    for left, top in itertools.product(range(0, size, cell), repeat=2):
+        image.paste(tile(look, cell), (left, top))
     return image
 
 

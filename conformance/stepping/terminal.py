@@ -1,0 +1,36 @@
+"""The stepper on standard input and output, whatever they are."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from conformance.stepping.debugger import Debugger
+from conformance.stepping.labels import printable
+from conformance.stepping.piped import print_traces, run_commands
+from refhalide.view.events import Trace
+
+
+def run_stepper(traces: Sequence[Trace]) -> None:
+    """Takes single keys on a terminal, and otherwise commands a line at a time. With neither, prints every step."""
+    try:
+        if sys.stdin is None or (sys.stdin.isatty() and not sys.stdout.isatty()):
+            print_traces(traces)
+        elif sys.stdin.isatty() and os.name == "posix" and os.environ.get("TERM") != "dumb":
+            # Only POSIX has termios.
+            from conformance.stepping.interactive import Stepper
+
+            Stepper(Debugger(traces)).run()
+            # The stepper's screen has gone, and the exit status needs its reason.
+            for trace in [each for each in traces if each.events[-1].kind == "finding"]:
+                print(printable(f"{trace.title}: {trace.events[-1].sentence}"))
+        else:
+            if sys.stdin.isatty():
+                print("Type a command on each line. help lists them.")
+            if isinstance(sys.stdin, io.TextIOWrapper):
+                sys.stdin.reconfigure(errors="replace")
+            run_commands(traces, sys.stdin)
+    except BrokenPipeError:
+        # The reader has all it wants. Python flushes once more as it exits, and that must not fail too.
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), sys.stdout.fileno())
