@@ -1,6 +1,7 @@
 """One moment of some traces, as a picture."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -161,7 +162,8 @@ class Scene:
             looks = [Look(State(k % len(State)), k // len(State), grid.role == "input") for k in kinds.tolist()]
             atlas = np.stack([np.asarray(tile(look, self.cell)) for look in looks])
             for patch in block.patches:
-                cells = which.reshape(shape)[patch.columns.start : patch.columns.stop, :, *patch.plane]
+                part: Any = (slice(patch.columns.start, patch.columns.stop), slice(None), *patch.plane)
+                cells = which.reshape(shape)[part]
                 pixels = atlas[cells].transpose(1, 2, 0, 3, 4).reshape(shape[1] * self.cell, -1, 3)
                 image.paste(Image.fromarray(pixels), (left + patch.left, top + patch.top))
         reading, writing = set(cursor.reading()), set(cursor.writing())

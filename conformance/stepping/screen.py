@@ -48,7 +48,7 @@ def screen(debugger: Debugger, message: Sequence[str], width: int, height: int, 
         _cut(labels.running_counts(event), width),
         *(click.style(line, fg="cyan") for line in wrapped(message, width)),
     ]
-    room, extras = height - len(words) - 2, []
+    room, extras = height - len(words) - 2, list[str]()
     table = inspection.totals_table(debugger.traces, debugger.current) if len(debugger.traces) > 1 else []
     for extra in (glyphs.legend(width), [_cut(line, width) for line in table]):
         if room - len(extra) >= _LEAST_BODY and all(glyphs.visible_length(line) <= width for line in extra):
