@@ -14,6 +14,10 @@ from refhalide.lang.buffer import Buffer, BufferDimension
 from refhalide.lang.expr import Expr
 from refhalide.lang.func import Func
 from refhalide.lang.func_ref import FuncRef
+from refhalide.lang.generator.base import Generator
+from refhalide.lang.generator.context import AutoschedulerParams, GeneratorContext, active_generator_context
+from refhalide.lang.generator.declarations import GeneratorParam, InputBuffer, InputScalar, OutputBuffer, OutputScalar
+from refhalide.lang.generator.registry import alias, create_callable_from_generator, generator
 from refhalide.lang.intrinsics import (
     concat_bits, count_leading_zeros, count_trailing_zeros, extract_bits, halving_add, halving_sub, mul_shift_right,
     popcount, rounding_halving_add, rounding_mul_shift_right, rounding_shift_left, rounding_shift_right,
@@ -37,6 +41,11 @@ from refhalide.lang.special import (
     require, select, strict_float, undef, unsafe_promise_clamped,
 )  # fmt: skip
 from refhalide.lang.stage import Stage
+from refhalide.lang.target import (
+    Target, get_host_target, get_jit_target_from_environment, get_target_from_environment, host_supports_target_device,
+    target_feature_for_device_api,
+)  # fmt: skip
+from refhalide.lang.target_words import TargetArch, TargetFeature, TargetOS, TargetProcessorTune
 from refhalide.lang.types import BFloat, Bool, Float, Int, Type, TypeCode, UInt
 from refhalide.lang.variables import Range, RDom, RVar, Var
 

@@ -35,8 +35,8 @@ def user_line() -> SourceLine | None:
     return SourceLine(frame.f_code.co_filename, frame.f_lineno)
 
 
-def misuse(message: str) -> HalideError:
-    return HalideError(message, user_line())
+def misuse(message: str, source: SourceLine | None = None) -> HalideError:
+    return HalideError(message, source or user_line())
 
 
 def fresh_name(letter: str) -> str:
