@@ -33,7 +33,10 @@ def query_bounds(request: Request, enlarge: bool = False) -> dict[ImageSymbol, R
         # What is read may depend on the input's own shape, as under a boundary condition.
         for _ in range(_QUERY_ROUNDS):
             bind, before = Binding(known, request.params), regions
-            regions = {image: buffers.region_of(nest.accessed.get(image, []), bind) for image in images}
+            regions = {image: (array.mins, array.data.shape) for image, array in absent.items()}
+            regions |= {
+                image: buffers.region_of(nest.accessed[image], bind) for image in images if image in nest.accessed
+            }
             for image in images.keys() - request.inputs.keys():
                 mins, extents = (
                     regions[image] if image in nest.accessed else (known[image].mins, known[image].data.shape)
