@@ -12,22 +12,13 @@ from unittest.mock import patch
 import refhalide
 from conformance.errors import UsageError
 from conformance.images import halide_io
-from refhalide.ir.errors import HalideError, UnsupportedError
+from refhalide.ir.errors import HalideError
 from refhalide.ir.source import SourceLine
 from refhalide.lang import context
 
 _OURS = tuple(Path(__file__).parents[1] / package for package in ("refhalide", "oracle", "conformance"))
 _LIBRARIES = (*_OURS, *(Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib")))
 _BEHIND_THE_API = (_OURS[0] / "lower", _OURS[0] / "execute")
-
-_GENERATOR_NAMES = {"generator", "alias", "Generator", "GeneratorContext", "GeneratorParam"} | {
-    direction + kind for direction in ("Input", "Output") for kind in ("Buffer", "Scalar")
-}
-# How the names begin in the parts of Halide's API that build, load or differentiate code.
-_COMPILER_NAMES = (
-    *("compile_", "Target", "target_", "get_host_target", "get_jit_target", "get_target", "define_extern"),
-    *("serialize_", "deserialize_", "load_plugin", "Autoscheduler", "apply_autoscheduler", "propagate_adjoints"),
-)
 
 
 @contextmanager
@@ -98,24 +89,4 @@ def _worded(error: Exception, frames: traceback.StackSummary, filename: str) -> 
     if isinstance(error, SyntaxError):
         line = SourceLine(error.filename, error.lineno) if error.filename and error.lineno else None
         return UsageError(f"{error.filename or filename} is not valid Python: {error.msg}.", line)
-    line = users_line(frames, filename)
-    missing = _missing_from_refhalide(error)
-    if missing in _GENERATOR_NAMES:
-        return UnsupportedError(
-            "Generators are not supported. Build the pipeline in a function of no arguments, from ImageParams and "
-            "Params, and return its output Func.",
-            line,
-        )
-    if missing.startswith(_COMPILER_NAMES):
-        return UnsupportedError(f"Halide's {missing} is not supported: refhalide interprets, with realize.", line)
-    return UsageError(f"{type(error).__name__}: {error}".removesuffix(": "), line)
-
-
-def _missing_from_refhalide(error: Exception) -> str:
-    if isinstance(error, ImportError) and error.name == "refhalide":
-        return str(error).partition("'")[2].partition("'")[0]
-    if isinstance(error, AttributeError) and (
-        error.obj is refhalide or isinstance(error.obj, refhalide.Func | refhalide.Pipeline)
-    ):
-        return error.name or ""
-    return ""
+    return UsageError(f"{type(error).__name__}: {error}".removesuffix(": "), users_line(frames, filename))

@@ -5,7 +5,7 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -14,9 +14,10 @@ from refhalide.ir.expr import ImageSymbol, Load
 from refhalide.ir.limits import MAX_ELEMENTS, memory_limit, past_memory_limit
 from refhalide.ir.program import Array
 from refhalide.ir.types import ScalarType, type_of_dtype
-from refhalide.lang.coercion import constant
+from refhalide.lang.coercion import constant, is_integer_literal, items_of
 from refhalide.lang.context import fresh_name, misuse, user_line
 from refhalide.lang.expr import Expr, Operand
+from refhalide.lang.host_only import HostOnly
 from refhalide.lang.types import Type, public_type, scalar_of
 from refhalide.lang.variables import coordinates
 
@@ -48,16 +49,22 @@ def _in_place(make: Callable[..., "Buffer"]) -> Callable[..., None]:
     return method
 
 
-class Buffer:
+class Buffer(HostOnly):
     """`Buffer(array)` shares the array's memory, and `b[x, y]` is `array[y, x]`. `Buffer(type, sizes)` allocates."""
 
     _data: NDArray[Any]
     _mins: tuple[int, ...]
     _type: ScalarType
+    # Such a buffer has a shape and no contents. Its array is never touched, so it takes no pages.
+    _is_query = False
 
     def __init__(self, source: Any = None, *args: Any, **kwargs: Any) -> None:
         self._symbol: ImageSymbol | None = None
         self._name = ""
+        if source is None and (args or kwargs):
+            source = kwargs.pop("type" if "type" in kwargs else "buffer", None)
+            if source is None:
+                raise TypeError("A Buffer takes an array, another Buffer, or a type and sizes.")
         if isinstance(source, Type):
             self._allocate(scalar_of(source), *args, **kwargs)
         elif isinstance(source, Buffer):
@@ -72,9 +79,11 @@ class Buffer:
         sizes = [operator.index(size) for size in sizes]
         if min(sizes, default=0) < 0 or math.prod(sizes) > MAX_ELEMENTS:
             raise misuse(f"A buffer of size {sizes} is refused: it may have from 0 to {MAX_ELEMENTS:,} elements.")
-        if (size := math.prod(sizes) * type_.dtype.itemsize) > memory_limit():
+        if (size := math.prod(sizes) * type_.dtype.itemsize) > memory_limit() and not self._is_query:
             raise misuse(past_memory_limit(f"A buffer of size {sizes}", size))
         order = list(range(len(sizes)) if storage_order is None else storage_order)
+        if sorted(order) != list(range(len(sizes))):
+            raise misuse(f"The storage order {order} must name each of the {len(sizes)} dimensions once.")
         self._data = np.zeros([sizes[d] for d in order], type_.dtype, order="F").transpose(np.argsort(order).tolist())
         self._mins, self._type, self._name = (0,) * len(sizes), type_, name
 
@@ -85,6 +94,22 @@ class Buffer:
             raise ValueError(f"Halide has no type for an array of {array.dtype.str}. Convert it with astype().")
         self._data = array.T if reverse_axes else array.view()
         self._mins, self._type, self._name = (0,) * array.ndim, type_, name
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name in ("_data", "_mins", "_type"):
+                raise misuse("This Buffer is undefined: it was made without a type or an array.")
+            raise AttributeError(f"'Buffer' object has no attribute {name!r}", name=name, obj=self)
+
+    def _require_memory(self) -> NDArray[Any]:
+        if self._is_query:
+            raise misuse(f"{self._name} is a bounds query, with a shape but no memory. Call its allocate() first.")
+        return self._data
+
+    def _reshape_query(self, mins: Sequence[int], extents: Sequence[int], storage_order: Sequence[int]) -> None:
+        self._allocate(self._type, extents, storage_order, self._name)
+        self.set_min(mins)
 
     def _view(self, data: NDArray[Any], mins: Sequence[int]) -> Self:
         view = type(self)(self)
@@ -105,35 +130,62 @@ class Buffer:
     @staticmethod
     def make_with_shape_of(src: "Buffer", name: str = "") -> "Buffer":
         made = src._view(np.zeros_like(src._data), src._mins)
-        made._name = name or fresh_name("b")
+        made._name, made._is_query = name or fresh_name("b"), False
         return made
 
+    @staticmethod
+    def make_bounds_query(type: Type, sizes: Sequence[int], name: str = "") -> "Buffer":
+        """A shape without memory, for a Callable or `infer_input_bounds` to change into the region that it needs."""
+        query = Buffer()
+        query._is_query = True
+        query._allocate(scalar_of(type), sizes, None, name or query._name)
+        return query
+
+    def allocate(self) -> None:
+        """Gives the buffer new memory, of the same shape and order of storage."""
+        if (size := self._data.nbytes) > memory_limit():
+            raise misuse(past_memory_limit(f"A buffer of size {list(self._data.shape)}", size))
+        self._data, self._is_query = np.zeros_like(self._data), False
+
+    def deallocate(self) -> None:
+        """Keeps the shape, which makes the buffer a bounds query."""
+        self._is_query = True
+        self._reshape_query(self._mins, self._data.shape, np.argsort(np.abs(self._data.strides), stable=True).tolist())
+
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.array(self._data.T, dtype=dtype, copy=copy)
+        return np.array(self._require_memory().T, dtype=dtype, copy=copy)
 
     def __getitem__(self, key: Any) -> Any:
-        point = key if isinstance(key, tuple | list) else (key,)
+        point = items_of(key)
         if any(isinstance(coordinate, Operand) for coordinate in point):
             if self._symbol is None or self._symbol.dimensions != self.dimensions():
                 self._symbol = ImageSymbol(self._name, user_line(), self, self._type, self.dimensions(), "embedded")
             return Expr(Load(self._type, coordinates(self._name, point, self.dimensions()), self._symbol, user_line()))
-        return self._data.item(*self._offsets(point))
+        return self._require_memory().item(*self._offsets(point))
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        self._data[tuple(self._offsets(key if isinstance(key, tuple | list) else (key,)))] = self._element(value)
+        self._require_memory()[tuple(self._offsets(items_of(key)))] = self._element(value)
 
     def _offsets(self, point: Sequence[int]) -> list[int]:
-        offsets = [coordinate - low for coordinate, low in zip(point, self._mins, strict=False)]
-        if (
-            len(point) != len(self._mins)
-            or not all(map(operator.lt, offsets, self._data.shape))
-            or min(offsets, default=0) < 0
-        ):
-            raise IndexError(f"{tuple(point)} is not a point of {self._name}, which covers {self._array().region}.")
+        if len(point) != len(self._mins):
+            raise ValueError(f"{self._name} has {len(self._mins)} dimensions, and is given {len(point)} indices.")
+        offsets = [operator.index(coordinate) - low for coordinate, low in zip(point, self._mins, strict=True)]
+        for axis, (offset, extent) in enumerate(zip(offsets, self._data.shape, strict=True)):
+            if not 0 <= offset < extent:
+                raise IndexError(
+                    f"{tuple(point)} is not a point of {self._name}, which covers {self._array().region}: index "
+                    f"{point[axis]} is out of bounds for axis {axis} with min={self._mins[axis]}, extent={extent}."
+                )
         return offsets
 
     def _element(self, value: Any) -> Any:
-        return constant(self._type, value.item() if isinstance(value, np.generic) else value).value
+        value = value.item() if isinstance(value, np.generic) else value
+        if self._type.is_bool:
+            return bool(value)
+        element = constant(self._type, value).value
+        if element != value and not self._type.is_float:
+            raise RuntimeError(f"{self._name} holds {self._type}, and {value} is not one. Convert it first.")
+        return element
 
     def name(self) -> str:
         return self._name
@@ -142,7 +194,7 @@ class Buffer:
         self._name = name
 
     def defined(self) -> bool:
-        return hasattr(self, "_data")
+        return "_data" in vars(self)
 
     def same_as(self, other: "Buffer") -> bool:
         return self._data is other._data
@@ -154,6 +206,8 @@ class Buffer:
         return self._data.ndim
 
     def dim(self, dimension: int) -> BufferDimension:
+        if not 0 <= dimension < self.dimensions():
+            raise IndexError(f"{self._name} has {self.dimensions()} dimensions, so there is no dim({dimension}).")
         array = self._array()
         return BufferDimension(*(array.field(name, dimension) for name in ("min", "extent", "stride")))
 
@@ -186,6 +240,8 @@ class Buffer:
         return (1 + sum(abs(dim.stride()) * (dim.extent() - 1) for dim in dims)) * self._type.bytes
 
     def contains(self, coords: Sequence[int]) -> bool:
+        if len(coords) > self.dimensions():
+            raise ValueError(f"{len(coords)} coordinates are too many for {self.dimensions()} dimensions.")
         return all(self.dim(d).min() <= coordinate <= self.dim(d).max() for d, coordinate in enumerate(coords))
 
     def set_min(self, mins: Sequence[int]) -> None:
@@ -194,7 +250,7 @@ class Buffer:
         self._mins = (*map(operator.index, mins), *self._mins[len(mins) :])
 
     def copy(self) -> Self:
-        return self._view(self._data.copy(order="K"), self._mins)
+        return self._view(self._require_memory().copy(order="K"), self._mins)
 
     def copy_from(self, other: "Buffer") -> None:
         """Copies the points that both cover."""
@@ -203,13 +259,13 @@ class Buffer:
         pairs = [(self.dim(d), other.dim(d)) for d in range(self.dimensions())]
         shared = [(low := max(a.min(), b.min()), min(a.max(), b.max()) - low + 1) for a, b in pairs]
         if all(extent > 0 for _, extent in shared):
-            self.cropped(shared)._data[...] = other.cropped(shared)._data
+            self.cropped(shared)._require_memory()[...] = other.cropped(shared)._require_memory()
 
     def fill(self, value: Any) -> None:
-        self._data[...] = self._element(value)
+        self._require_memory()[...] = self._element(value)
 
     def all_equal(self, value: Any) -> bool:
-        return bool((self._data == self._element(value)).all())
+        return bool((self._require_memory() == self._element(value)).all())
 
     def for_each_element(self, f: Callable[[list[int]], object]) -> None:
         ranges = [range(low, low + extent) for low, extent in zip(self._mins, self._data.shape, strict=True)]
@@ -221,22 +277,22 @@ class Buffer:
         # The ellipsis keeps the result a view when there are no dimensions.
         window: list[Any] = [*[slice(None)] * self.dimensions(), ...]
         mins = list(self._mins)
-        wanted = {dimension: (min, extent)} if isinstance(dimension, int) else dict(enumerate(rect or dimension))
+        wanted = {dimension: (min, extent)} if is_integer_literal(dimension) else _numbered(dimension, rect)
         for d, (low, count) in wanted.items():
             if count < 0 or low < mins[d] or low + count > mins[d] + self._data.shape[d]:
                 raise misuse(
                     f"The crop [{low}, {low + count - 1}] leaves {self._name}, which covers {self._array().region}."
                 )
-            window[d], mins[d] = slice(low - mins[d], low - mins[d] + count), low
+            window[d], mins[d] = slice(low - mins[d], low - mins[d] + count), int(low)
         return self._view(self._data[tuple(window)], mins)
 
     def translated(self, dimension: Any = None, dx: int = 0, delta: Any = None) -> Self:
-        shifts = {dimension: dx} if isinstance(dimension, int) else dict(enumerate(delta or dimension))
-        return self._view(self._data, [low + shifts.get(d, 0) for d, low in enumerate(self._mins)])
+        shifts = {dimension: dx} if is_integer_literal(dimension) else _numbered(dimension, delta)
+        return self._view(self._data, [low + int(shifts.get(d, 0)) for d, low in enumerate(self._mins)])
 
     def transposed(self, d1: Any = None, d2: int = 0, order: Any = None) -> Self:
         """`transposed(d1, d2)` swaps two dimensions, and `transposed(order)` moves dimension i to `order[i]`."""
-        swap = {d1: d2, d2: d1} if isinstance(d1, int) else {new: old for old, new in enumerate(order or d1)}
+        swap = {d1: d2, d2: d1} if is_integer_literal(d1) else {new: old for old, new in _numbered(d1, order).items()}
         axes = [swap.get(d, d) for d in range(self.dimensions())]
         return self._view(self._data.transpose(axes), [self._mins[d] for d in axes])
 
@@ -261,16 +317,6 @@ class Buffer:
     slice = _in_place(sliced)
     embed = _in_place(embedded)
 
-    def copy_to_host(self) -> int:
-        """The data never leaves the host, so there is nothing to copy."""
-        return 0
-
-    def device_sync(self) -> int:
-        return 0
-
-    def set_host_dirty(self, dirty: bool = True) -> None:
-        """There is no device copy to mark as stale."""
-
     def __repr__(self) -> str:
         if not self.defined():
             return "<undefined halide.Buffer>"
@@ -279,5 +325,11 @@ class Buffer:
         return f"<halide.Buffer of type {self._type} shape:[{shape}]>"
 
 
+def _numbered(by_position: Any, by_keyword: Any) -> dict[int, Any]:
+    return dict(enumerate(by_position if by_keyword is None else by_keyword))
+
+
 def as_buffer(value: Any) -> Buffer:
+    if value is None or isinstance(value, Type):
+        raise TypeError(f"Expected a Buffer or an array, and got {value!r}.")
     return value if isinstance(value, Buffer) else Buffer(value)

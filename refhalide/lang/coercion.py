@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Mapping, Sized
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,20 @@ def is_small_literal(value: Any) -> bool:
 
 def is_operand(value: Any) -> bool:
     return hasattr(value, "_as_node") or isinstance(value, Node | float | np.floating) or is_integer_literal(value)
+
+
+def is_sequence(value: Any) -> bool:
+    """Whether the bindings would take it for a list: anything with a length and items, but for text and operands."""
+    if isinstance(value, tuple | list):
+        return True
+    if isinstance(value, str | bytes | Mapping) or hasattr(value, "_as_node"):
+        return False
+    return isinstance(value, Sized) and hasattr(value, "__getitem__") and getattr(value, "ndim", 1) > 0
+
+
+def items_of(value: Any) -> list[Any]:
+    """The items of a sequence, which need not know how to end an iteration. Anything else is one item."""
+    return [value[position] for position in range(len(value))] if is_sequence(value) else [value]
 
 
 def as_node(value: Any) -> Node:

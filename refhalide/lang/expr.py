@@ -171,13 +171,13 @@ class Expr(Operand):
 
     def __bool__(self) -> NoReturn:
         raise ValueError(
-            "A Halide Expr has no truth value while the pipeline is being built. Use & and | in place of `and` and "
-            "`or`, and hl.select in place of `if`."
+            "A Halide Expr has no truth value while the pipeline is being built, so it cannot be converted to a bool. "
+            "Use & and | in place of `and` and `or`, and hl.select in place of `if`."
         )
 
     def __repr__(self) -> str:
         return (
-            f"<halide.Expr of type {self._node.type}: {show(self._node)}>" if self._node else "<halide.Expr undefined>"
+            f"<halide.Expr of type {self._node.type}: {show(self._node)}>" if self._node else "<undefined halide.Expr>"
         )
 
 

@@ -3,12 +3,13 @@
 from typing import TYPE_CHECKING, Any
 
 from refhalide.ir.definition import Definition
-from refhalide.ir.program import Request
+from refhalide.ir.program import Program, Request
 from refhalide.lang.buffer import Buffer
-from refhalide.lang.coercion import as_node
+from refhalide.lang.coercion import as_node, is_operand, items_of
+from refhalide.lang.compiling import Compilable
 from refhalide.lang.context import fresh_name, misuse, unique_name, user_line
 from refhalide.lang.defining import FuncRecord
-from refhalide.lang.expr import Expr, Operand
+from refhalide.lang.expr import Expr
 from refhalide.lang.freezing import output_buffers
 from refhalide.lang.func_ref import FuncRef, assign
 from refhalide.lang.loops import directive
@@ -16,31 +17,41 @@ from refhalide.lang.params import ImageParam, OutputImageParam
 from refhalide.lang.placement import FuncDirectives
 from refhalide.lang.stage import Stage
 from refhalide.lang.types import Type, public_type, scalar_of
+from refhalide.lang.unsupported import DEBUG_FILE, EXTERN, refused
 from refhalide.lang.variables import PLACEHOLDER, RVar, Var, rvar_of
 
 if TYPE_CHECKING:
     from refhalide.lang.pipeline import Pipeline
 
 
-class Func(FuncDirectives):
+class Func(FuncDirectives, Compilable):
     """`Func(name)`, `Func(types, dimensions, name)` to declare its form, or `Func(expr or image)` to define it."""
 
-    def __init__(self, source: Any = "", required_dimensions: int | None = None, name: str = "") -> None:
+    def __init__(
+        self,
+        source: Any = "",
+        required_dimensions: int | None = None,
+        name: str = "",
+        *,
+        required_type: Type | None = None,
+        required_types: Any = None,
+    ) -> None:
+        source = next(each for each in (required_type, required_types, source, "") if each is not None)
         name = source if isinstance(source, str) and source else name
         if "." in name:
             raise misuse(f"The Func name {name!r} has a dot, which separates the parts of a loop's name.")
         self._record = FuncRecord(unique_name(name) if name else fresh_name("f"))
         everywhere = Var(PLACEHOLDER)
         if required_dimensions is not None:
-            self._record.types = tuple(map(scalar_of, source if isinstance(source, list | tuple) else [source]))
-            self._record.rank = required_dimensions
+            self._record.types = tuple(map(scalar_of, items_of(source)))
+            self._record.rank = None if required_dimensions == -1 else required_dimensions
         elif isinstance(source, ImageParam):
             # Halide counted this definition, for its random numbers, when the ImageParam was made.
             load = as_node(source[everywhere])
             self._record.add(Definition(load.args, (load,), user_line()))
         elif isinstance(source, Buffer):
             self[everywhere] = source[everywhere]
-        elif isinstance(source, Operand | int | float):
+        elif is_operand(source):
             self[everywhere] = source
         elif not isinstance(source, str):
             raise TypeError(f"Cannot make a Func from {type(source).__name__}.")
@@ -120,6 +131,12 @@ class Func(FuncDirectives):
     def is_extern(self) -> bool:
         return False
 
+    def extern_function_name(self) -> str:
+        return ""
+
+    define_extern = refused("define_extern", EXTERN)
+    debug_to_file = refused("debug_to_file", DEBUG_FILE)
+
     def output_buffers(self) -> list[OutputImageParam]:
         return list(output_buffers(self._record))
 
@@ -145,6 +162,9 @@ class Func(FuncDirectives):
 
         return Pipeline(self)
 
+    def _freeze(self) -> Program:
+        return self._pipeline()._freeze()
+
     def _request(self, target: Any) -> Request:
         return self._pipeline()._request(target)
 
@@ -154,9 +174,6 @@ class Func(FuncDirectives):
 
     def infer_input_bounds(self, dst: Any, target: Any = None) -> None:
         self._pipeline().infer_input_bounds(dst, target)
-
-    def compile_jit(self, target: Any = None) -> None:
-        self._pipeline().compile_jit(target)
 
     def print_loop_nest(self) -> None:
         self._pipeline().print_loop_nest()

@@ -1,7 +1,8 @@
 """`f[x, y]`: a call when it is read, and the site of a definition when it is assigned to."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from refhalide.ir import expr as ir
 from refhalide.lang.coercion import as_node, constant
@@ -13,7 +14,8 @@ from refhalide.lang.types import Type
 from refhalide.lang.variables import coordinates
 
 
-class PendingUpdate(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class PendingUpdate:
     """`f[x] + value` before f has a definition. It means something only when assigned back to f."""
 
     ref: "FuncRef"
@@ -27,7 +29,7 @@ class PendingUpdate(NamedTuple):
 def _updating(name: str) -> Callable[["FuncRef", Any], Any]:
     def method(self: "FuncRef", other: Any) -> Any:
         record = self._record
-        if not record.definitions and not record.types:
+        if not record.definitions:
             return PendingUpdate(self, name, [as_node(value) for value in elements(other)])
         if len(record.types) == 1:
             return Expr(arithmetic(name)(self, other))
@@ -77,10 +79,10 @@ class FuncRef(Operand):
     def __iter__(self) -> Iterator[Expr]:
         return map(Expr, self._elements())
 
-    def __getitem__(self, index: int) -> Expr:
+    def __getitem__(self, index: int) -> "FuncTupleElementRef":
         if self.size() == 1 or not 0 <= index < self.size():
             raise misuse(f"{self._record.symbol.label} is not a Tuple with an element {index}.")
-        return Expr(self._elements()[index])
+        return FuncTupleElementRef(self._elements()[index], index)
 
     def __setitem__(self, index: int, value: Any) -> None:
         """Updates one element of a Tuple."""
@@ -89,16 +91,39 @@ class FuncRef(Operand):
         self._record.define(self._site, values)
 
 
+class FuncTupleElementRef(Operand):
+    """`f[x][0]`."""
+
+    def __init__(self, node: ir.Node, index: int) -> None:
+        self._node, self._index = node, index
+
+    def _as_node(self) -> ir.Node:
+        return self._node
+
+    def index(self) -> int:
+        return self._index
+
+    def type(self) -> Type:
+        return Expr(self).type()
+
+
 def assign(record: FuncRecord, key: Any, value: Any) -> None:
     site = coordinates(record.symbol.label, key, record.rank if record.definitions else None)
     if isinstance(value, PendingUpdate):
-        if value.ref._record is not record:
-            raise misuse(f"{value.ref._record.symbol.label} is read before it has a definition.")
+        _check_is_in_place(record, site, value.ref)
         _define_identity(record, site, value)
         read = FuncRef(record, value.ref._site)._elements()
         value = [arithmetic(value.operator)(a, b) for a, b in zip(read, value.values, strict=True)]
         site = coordinates(record.symbol.label, site, record.rank)
     record.define(site, [as_node(element) for element in elements(value)])
+
+
+def _check_is_in_place(record: FuncRecord, site: tuple[ir.Node, ...], read: FuncRef) -> None:
+    """Only `f[p] += v` and its kind may read f before its first definition."""
+    numbers = ir.value_numbers([*site, *read._site])
+    same_point = [numbers[node] for node in site] == [numbers[node] for node in read._site]
+    if read._record is not record or record.definitions or not same_point:
+        raise misuse(f"{read._record.symbol.label} is read before it has a definition.")
 
 
 def _define_identity(record: FuncRecord, site: tuple[ir.Node, ...], pending: PendingUpdate) -> None:

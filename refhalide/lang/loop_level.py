@@ -12,6 +12,8 @@ class LoopLevel:
     def __init__(self, func: Any = None, var: Any = None, stage_index: int = -1) -> None:
         self._level: Level | None = None
         if func is not None:
+            if not hasattr(func, "_record"):
+                raise TypeError(f"Expected a Func or a LoopLevel, and got {type(func).__name__}.")
             stage = None if stage_index < 0 else stage_index
             self._level = Level("loop", func._record.symbol, loop_name(var).name, stage, user_line())
 
@@ -30,7 +32,7 @@ class LoopLevel:
         return -1 if self._level is None or self._level.stage is None else self._level.stage
 
     def __repr__(self) -> str:
-        return f"<halide.LoopLevel {self._level or 'undefined'}>"
+        return "<halide.LoopLevel>"
 
 
 def _fixed(level: Level) -> LoopLevel:

@@ -26,6 +26,7 @@ from refhalide.ir.types import BOOL
 from refhalide.lang.coercion import boolean, index
 from refhalide.lang.context import fresh_name, user_line
 from refhalide.lang.defining import FuncRecord
+from refhalide.lang.keywords import plain_call
 from refhalide.lang.loop_level import LoopLevel
 from refhalide.lang.variables import RDom, RVar, Var, loop_name
 from refhalide.lower import directives
@@ -45,6 +46,7 @@ def directive(method: Method) -> Method:
     def call(self: "LoopDirectives", *args: Any, **kwargs: Any) -> Any:
         record, source = self._record, user_line()
         before = record.schedule
+        args, kwargs = plain_call(method.__name__, args, kwargs)
         try:
             result = method(self, *args, **kwargs)
         except ScheduleError as error:
@@ -95,6 +97,8 @@ class LoopDirectives:
         self._record.schedule = replace(self._record.schedule, stages=tuple(stages))
 
     def _split(self, old: LoopName, outer: LoopName, inner: LoopName, factor: Any, tail: TailStrategy) -> None:
+        if not isinstance(tail, TailStrategy):
+            raise TypeError(f"Expected a tail such as hl.TailStrategy.GuardWithIf, and got {tail!r}.")
         size = fixed_expression("a split factor", index("A split factor", factor))
         self._loops = directives.split(self._loops, old, outer, inner, size, tail, bool(self._index), user_line())
 
@@ -133,10 +137,8 @@ class LoopDirectives:
         return self
 
     @directive
-    def tile(self, *args: Any, tail: TailStrategy = _AUTO, **named: Any) -> Self:
-        order = ("x", "y", "previous", "xo", "yo", "outers", "xi", "yi", "inners", "xfactor", "yfactor", "factors")
-        given = [*args, *(named[name] for name in sorted(named, key=order.index))]
-        self._tile(*((given[:-1], given[-1]) if isinstance(given[-1], TailStrategy) else (given, tail)))
+    def tile(self, *args: Any, tail: TailStrategy = _AUTO) -> Self:
+        self._tile(*_trailing(args, tail))
         return self
 
     @directive

@@ -7,7 +7,7 @@ import numpy as np
 from refhalide.ir import expr as ir
 from refhalide.ir.program import Constraint
 from refhalide.ir.schedule import MemoryType, Wrapper
-from refhalide.ir.types import Scalar
+from refhalide.ir.types import Scalar, ScalarType
 from refhalide.lang import context
 from refhalide.lang.buffer import Buffer, as_buffer
 from refhalide.lang.coercion import cast_node, constant, index
@@ -18,6 +18,24 @@ from refhalide.lang.variables import coordinates
 
 if TYPE_CHECKING:
     from refhalide.lang.func import Func
+    from refhalide.lang.parameter import Parameter
+
+
+def scalar_for(name: str, type_: ScalarType, value: Any) -> Scalar:
+    """A float may be rounded to the type, and an integer must fit it."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if not isinstance(value, int | float):
+        raise TypeError(f"The Param {name} takes a number, and got {type(value).__name__}.")
+    fitted = constant(type_, value).value
+    if fitted != value and not type_.is_float:
+        raise misuse(f"The Param {name} is {type_}, which cannot hold {value}.")
+    return fitted
+
+
+def _parameter_of(handle: Any) -> "Parameter":
+    from refhalide.lang.parameter import Parameter
+
+    return Parameter(handle)
 
 
 class Param(Operand):
@@ -44,13 +62,7 @@ class Param(Operand):
         return public_type(self._symbol.type)
 
     def set(self, value: Any) -> None:
-        value = value.item() if isinstance(value, np.generic) else value
-        if not isinstance(value, int | float):
-            raise TypeError(f"The Param {self.name()} takes a number, and got {type(value).__name__}.")
-        fitted = constant(self._symbol.type, value).value
-        if fitted != value and not self._symbol.type.is_float:
-            raise misuse(f"The Param {self.name()} is {self._symbol.type}, which cannot hold {value}.")
-        self._value = fitted
+        self._value = scalar_for(self.name(), self._symbol.type, value)
 
     def set_range(self, min: Any, max: Any) -> None:
         self.set_min_value(min)
@@ -74,6 +86,14 @@ class Param(Operand):
 
     def set_estimate(self, value: Any) -> None:
         self._estimate = value
+
+    def _estimate_expr(self) -> Expr:
+        if isinstance(self._estimate, int | float | np.generic):
+            return Expr(constant(self._symbol.type, np.asarray(self._estimate).item()))
+        return Expr(self._estimate)
+
+    def parameter(self) -> "Parameter":
+        return _parameter_of(self)
 
     def __repr__(self) -> str:
         return f"<halide.Param '{self.name()}' type {self._symbol.type}>"
@@ -130,13 +150,25 @@ class Dimension:
 class OutputImageParam:
     """The shape of a buffer given at run time. As in Halide, x must be dense until `set_stride` says otherwise."""
 
-    def __init__(self, type: Type, dimensions: int, name: str, role: Any = "output") -> None:
-        self._symbol = ir.ImageSymbol(name, user_line(), self, scalar_of(type), dimensions, role)
+    def __init__(self, type: Type | None = None, dimensions: int = 0, name: str = "", role: Any = "output") -> None:
+        self._declared: ir.ImageSymbol | None = None
+        self._memory = MemoryType.Auto
         self._constraints: dict[tuple[str, int], Constraint] = {}
         self._estimates: dict[int, tuple[Expr, Expr]] = {}
-        self._alignment = type.bytes()
+        if type is not None:
+            self._declared = ir.ImageSymbol(name, user_line(), self, scalar_of(type), dimensions, role)
+        self._alignment = type.bytes() if type else 1
         if dimensions:
             self.dim(0).set_stride(1)
+
+    @property
+    def _symbol(self) -> ir.ImageSymbol:
+        if self._declared is None:
+            raise misuse(f"This {type(self).__name__} is undefined: it was made without a type.")
+        return self._declared
+
+    def parameter(self) -> "Parameter":
+        return _parameter_of(self if self.defined() else None)
 
     def name(self) -> str:
         return self._symbol.name
@@ -145,7 +177,7 @@ class OutputImageParam:
         return public_type(self._symbol.type)
 
     def defined(self) -> bool:
-        return True
+        return self._declared is not None
 
     def dimensions(self) -> int:
         return self._symbol.dimensions
@@ -191,20 +223,30 @@ class OutputImageParam:
         return self
 
     def __repr__(self) -> str:
-        return f"<halide.{type(self).__name__} '{self.name()}', dims: {self.dimensions()}, type: {self.type()}>"
+        kind = type(self).__name__
+        if not self.defined():
+            return f"<halide.{kind} {kind}()>"
+        return f"<halide.{kind} '{self.name()}', dims: {self.dimensions()}, type: {self.type()}>"
 
 
 class ImageParam(OutputImageParam):
     """An image input, bound with `set` before the pipeline runs."""
 
-    def __init__(self, type: Type, dimensions: int, name: str = "") -> None:
-        super().__init__(type, dimensions, name or fresh_name("p"), "input")
+    def __init__(self, type: Type | None = None, dimensions: int | None = None, name: str = "") -> None:
+        if (type is None) != (dimensions is None):
+            raise TypeError("An ImageParam takes a type and a number of dimensions.")
+        self._declare(type, dimensions or 0, name or (fresh_name("p") if type else ""))
+        if type:
+            # Halide defines a Func for each ImageParam, which moves its random numbers on.
+            next(context.definitions_made)
+
+    def _declare(self, type_: Type | None, dimensions: int, name: str) -> Self:
+        super().__init__(type_, dimensions, name, "input")
         # A list, so that a copy of the pipeline under another schedule can share it.
         self._bound: list[Buffer] = []
         self._wrappers: list[Wrapper] = []
         self._traced = False
-        # Halide defines a Func for each ImageParam, which moves its random numbers on.
-        next(context.definitions_made)
+        return self
 
     @property
     def _buffer(self) -> Buffer | None:

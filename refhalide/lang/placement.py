@@ -3,9 +3,10 @@
 from dataclasses import replace
 from typing import Any, Self
 
+from refhalide.ir.definition import Definition
 from refhalide.ir.errors import ScheduleError
-from refhalide.ir.expr import Const, Node
-from refhalide.ir.schedule import Bound, MemoryType
+from refhalide.ir.expr import Call, Const, Load, Node, value_numbers
+from refhalide.ir.schedule import Bound, DeviceAPI, MemoryType
 from refhalide.lang.coercion import index
 from refhalide.lang.context import user_line
 from refhalide.lang.expr import Expr
@@ -59,6 +60,8 @@ class FuncDirectives(LoopDirectives):
         return self._place("hoist", LoopLevel.root())
 
     def _own(self, var: Var) -> str:
+        if not isinstance(var, Var):
+            raise TypeError(f"Expected a Var, and got {type(var).__name__}.")
         if var.name() not in self._record.args:
             raise ScheduleError(f"{var.name()} is not one of its variables, which are: {', '.join(self._record.args)}.")
         return var.name()
@@ -139,6 +142,23 @@ class FuncDirectives(LoopDirectives):
     @directive
     def ring_buffer(self, extent: Any) -> Self:
         return self._set(ring_buffer=_amount("number of buffers", extent))
+
+    def _as_copy(self) -> Self:
+        """There is one memory here, so the copy is made by the Func's own loops."""
+        match self._record.definitions:
+            case [Definition(args=site, values=[Call() | Load() as read])] if len(site) == len(read.args):
+                numbers = value_numbers([*site, *read.args])
+                if all(numbers[a] == numbers[b] for a, b in zip(site, read.args, strict=True)):
+                    return self
+        raise ScheduleError("it must do nothing but read one Func or image at the same point, as in_() does.")
+
+    @directive
+    def copy_to_device(self, device_api: DeviceAPI = DeviceAPI.Default_GPU) -> Self:
+        return self._as_copy()
+
+    @directive
+    def copy_to_host(self) -> Self:
+        return self._as_copy()
 
     def _trace(self, what: str) -> Self:
         return self._set(traces=self._record.schedule.traces | {what})

@@ -6,7 +6,7 @@ from typing import Any
 from refhalide.ir.expr import Const, Node, Op
 from refhalide.ir.types import BOOL, F32, I32, U32, ScalarType
 from refhalide.lang import context
-from refhalide.lang.coercion import as_node, boolean, cast_node, index, op
+from refhalide.lang.coercion import as_node, boolean, cast_node, index, items_of, op
 from refhalide.lang.context import misuse, user_line
 from refhalide.lang.expr import Expr
 from refhalide.lang.maths import limits_for
@@ -22,7 +22,7 @@ def elements(value: Any) -> Sequence[Any]:
     """The parts of a Tuple, however it is written. Anything else is a Tuple of one."""
     if hasattr(value, "_elements"):
         return [Expr(node) for node in value._elements()]
-    return value if isinstance(value, tuple | list) else [value]
+    return items_of(value)
 
 
 def _columns(what: str, values: Sequence[Any]) -> list[tuple[Any, ...]]:
@@ -48,7 +48,9 @@ def select(*args: Any) -> Any:
         raise ValueError("select() takes conditions and values in pairs, and then a last value.")
     columns = _columns("select", [*args[1::2], args[-1]])
     conditions = [elements(condition) for condition in args[:-1:2]]
-    if any(len(condition) not in (1, len(columns)) for condition in conditions):
+    if len({len(condition) for condition in conditions}) > 1:
+        raise misuse("The conditions of a select must be Tuples of one size, or none of them Tuples.")
+    if len(conditions[0]) not in (1, len(columns)):
         raise misuse("A Tuple of conditions must be the size of the Tuples that it chooses between.")
     results = []
     for position, column in enumerate(columns):

@@ -1,15 +1,17 @@
 """Var, RVar and RDom."""
 
-from collections.abc import Iterator, Sequence
+import operator
+from collections.abc import Iterator
 from typing import Any
 
 from refhalide.ir import expr as ir
 from refhalide.ir.printing import show
 from refhalide.ir.schedule import OUTERMOST
 from refhalide.ir.types import BOOL
-from refhalide.lang.coercion import boolean, index, op
+from refhalide.lang.coercion import boolean, index, items_of, op
 from refhalide.lang.context import fresh_name, misuse, user_line
 from refhalide.lang.expr import Expr, Operand
+from refhalide.lang.unsupported import INTERNAL, refused
 from refhalide.lower.directives import LoopName
 
 PLACEHOLDER = "_"
@@ -86,7 +88,7 @@ class RVar(Operand):
         return Expr(self._node and self._range().extent)
 
     def __repr__(self) -> str:
-        ends = f"{show(self._range().min)}, {show(self._range().extent)}" if self._node else ""
+        ends = f"{show(self._range().min)}, {show(self._range().extent)}" if self._node else "(undefined), (undefined)"
         return f"<halide.RVar {self._name}({ends})>"
 
 
@@ -98,6 +100,8 @@ def rvar_of(domain: ir.Domain, position: int) -> RVar:
 
 class Range:
     def __init__(self, min: Any = None, extent: Any = None) -> None:
+        if isinstance(min, tuple) and extent is None:
+            min, extent = min
         self.min, self.extent = Expr(min), Expr(extent)
 
     def __iter__(self) -> Iterator[Expr]:
@@ -107,7 +111,8 @@ class Range:
 class RDom(Operand):
     """A box of points for an update to visit, given as (min, extent) pairs or as an image whose shape it takes."""
 
-    def __init__(self, region: Any = (), name: str = "") -> None:
+    def __init__(self, region: Any = (), name: str = "", *, buffer: Any = None, image_param: Any = None) -> None:
+        region = buffer or image_param or region
         if hasattr(region, "dim"):
             name = region.name()
             region = [(region.dim(i).min(), region.dim(i).extent()) for i in range(region.dimensions())]
@@ -151,11 +156,34 @@ class RDom(Operand):
         return len(self._vars)
 
     def __getitem__(self, position: int) -> RVar:
+        if not 0 <= operator.index(position) < len(self._vars):
+            raise KeyError(f"This RDom has {len(self._vars)} dimensions, so there is no r[{position}].")
         return self._vars[position]
 
+    def __iter__(self) -> Iterator[RVar]:
+        return iter(self._vars)
+
+    domain = refused("domain", INTERNAL)
+
     def __repr__(self) -> str:
+        if not self._vars:
+            return "<halide.RDom RDom()>"
         lines = "".join(f"  {r.name}({show(r.min)}, {show(r.extent)})\n" for r in self._domain.ranges)
         return f"<halide.RDom RDom(\n{lines})>"
+
+
+class VarOrRVar:
+    """Either kind of loop variable. Directives take a Var or an RVar just as well."""
+
+    def __init__(self, var: Any, is_rvar: bool = False) -> None:
+        if isinstance(var, str):
+            var = RVar(var) if is_rvar else Var(var)
+        self.is_rvar = loop_name(var).is_rvar
+        self.var: Var = Var() if self.is_rvar else var
+        self.rvar: RVar = var._only() if isinstance(var, RDom) else var if self.is_rvar else RVar()
+
+    def name(self) -> str:
+        return self.rvar.name() if self.is_rvar else self.var.name()
 
 
 def _fixed_bound(value: Any) -> ir.Node:
@@ -167,6 +195,8 @@ def _fixed_bound(value: Any) -> ir.Node:
 
 
 def loop_name(var: Any) -> LoopName:
+    if isinstance(var, VarOrRVar):
+        return LoopName(var.name(), var.is_rvar)
     var = var._only() if isinstance(var, RDom) else var
     if not isinstance(var, Var | RVar):
         raise TypeError(f"Expected a Var or an RVar, and got {type(var).__name__}.")
@@ -175,8 +205,7 @@ def loop_name(var: Any) -> LoopName:
 
 def coordinates(what: str, key: Any, dimensions: int | None) -> tuple[ir.Node, ...]:
     """The indices in `key`. Where the number of dimensions is known, `hl._` stands for those not given."""
-    items: Sequence[Any] = key if isinstance(key, tuple | list) else [key]
-    nodes = [index(f"An index of {what}", item) for item in items]
+    nodes = [index(f"An index of {what}", item) for item in items_of(key)]
     places = [i for i, node in enumerate(nodes) if isinstance(node, ir.Var) and node.name == PLACEHOLDER]
     if len(places) > 1:
         raise misuse(f"An access to {what} can have only one hl._ in it.")

@@ -53,9 +53,15 @@ def test_slices_transposes_and_copies():
     assert np.array_equal(target, np.concatenate([0 * array[..., :3], array[..., :1]], axis=2))
 
 
-@pytest.mark.parametrize("point", [(-1, 0), (3, 0), (0, 2), (0,), (0, 0, 0)])
+@pytest.mark.parametrize("point", [(-1, 0), (3, 0), (0, 2)])
 def test_a_point_outside_is_an_index_error(point):
     with pytest.raises(IndexError):
+        hl.Buffer(hl.UInt(8), [3, 2])[point]
+
+
+@pytest.mark.parametrize("point", [(0,), (0, 0, 0)])
+def test_the_wrong_number_of_indices_is_a_value_error(point):
+    with pytest.raises(ValueError, match="has 2 dimensions"):
         hl.Buffer(hl.UInt(8), [3, 2])[point]
 
 

@@ -6,6 +6,7 @@ from types import MappingProxyType
 from typing import Any, ClassVar
 
 from refhalide.lang.arguments import match_arguments
+from refhalide.lang.callable import Callable
 from refhalide.lang.context import misuse
 from refhalide.lang.generator.context import AutoschedulerParams, GeneratorContext, active_generator_context
 from refhalide.lang.generator.declarations import (
@@ -28,15 +29,11 @@ class Generator(ABC):
     _alias_settings: ClassVar[Mapping[str, Any]] = MappingProxyType({})
 
     def __init__(self, generator_params: Mapping[str, Any] | None = None) -> None:
-        # The user's class shares this namespace, so the state is kept in one place under a mangled name.
-        self.__draft = _Draft(self, active_generator_context(), _as_settings(generator_params))
-
-    @property
-    def _draft(self) -> "_Draft":
-        return self.__draft
+        # The user's class shares this namespace, so all the state is kept under one name.
+        self._draft = _Draft(self, active_generator_context(), _as_settings(generator_params))
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if isinstance(getattr(type(self), name, None), Declaration) or name in vars(self).get("_added", ()):
+        if "_draft" in vars(self) and name in self._draft.names(Declaration):
             raise AttributeError(f"{name} is declared by the Generator, so it cannot be assigned to.")
         super().__setattr__(name, value)
 
@@ -83,7 +80,7 @@ class Generator(ABC):
         outputs = draft.build((args, kwargs)).outputs()
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
-    def compile_to_callable(self) -> Any:
+    def compile_to_callable(self) -> Callable:
         pipeline = self._draft.build()
         return pipeline.compile_to_callable([vars(self)[name] for name in self._draft.names(Input)], self.target())
 
@@ -116,7 +113,7 @@ class _Draft:
     def names(self, kind: type) -> list[str]:
         return [name for name, declared in self._declared.items() if isinstance(declared, kind)]
 
-    def add(self, method: str, name: str, port: Any, kind: type) -> None:
+    def add(self, method: str, name: str, port: Any, kind: type[Port]) -> None:
         if not self._configuring:
             raise misuse(f"{method} can be called only from configure().")
         if not isinstance(port, kind):
@@ -124,8 +121,7 @@ class _Draft:
         check_name(name)
         if name in self._declared or hasattr(self._generator, name):
             raise misuse(f"{self._title} already has something called {name}.")
-        self._declared[name] = port  # type: ignore[assignment]
-        vars(self._generator).setdefault("_added", set()).add(name)
+        self._declared[name] = port
 
     def build(self, arguments: tuple[tuple[Any, ...], dict[str, Any]] | None = None) -> Pipeline:
         if self._started:
@@ -137,10 +133,10 @@ class _Draft:
         self._configuring = False
         self._make_handles()
         self._refuse_unknown_settings()
-        for name, value in self._by_name(*arguments).items() if arguments else ():
-            declared = self._declared[name]
-            assert isinstance(declared, Input)
-            members[name] = declared._bound(members[name], value)
+        given = match_arguments(self._title, self.names(Input), *arguments) if arguments else {}
+        for name, declared in self._declared.items():
+            if isinstance(declared, Input):
+                members[name] = declared._bound(members[name], given[name]) if given else declared._kept(members[name])
         if not self.names(OutputBuffer):
             raise misuse(f"{self._title} declares no output.")
         with self._generator.context():
@@ -164,9 +160,6 @@ class _Draft:
             if port in self.names(Port) and part in ("type", "dim"):
                 raise misuse(f"{key} cannot be set, because the declaration fixes it.", self._declared[port]._source)
             raise misuse(f"{self._title} has no GeneratorParam {key}. It has {', '.join(sorted(known)) or 'none'}.")
-
-    def _by_name(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
-        return match_arguments(self._title, self.names(Input), args, kwargs)
 
 
 def _as_settings(given: Any) -> Mapping[str, Any]:

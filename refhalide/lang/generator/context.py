@@ -1,7 +1,7 @@
 """GeneratorContext: the target and the autoscheduler that Generators are built for."""
 
+from collections.abc import Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from refhalide.lang.context import misuse
@@ -10,10 +10,10 @@ from refhalide.lang.target import Target, as_target
 _entered: ContextVar[tuple["GeneratorContext", ...]] = ContextVar("generator_contexts", default=())
 
 
-@dataclass(repr=False)
 class AutoschedulerParams:
-    name: str = ""
-    extra: dict[str, str] = field(default_factory=dict)
+    def __init__(self, name: str = "", autoscheduler_params: Mapping[str, Any] | None = None) -> None:
+        self.name = name
+        self.extra = {key: str(value) for key, value in (autoscheduler_params or {}).items()}
 
     def __repr__(self) -> str:
         return "<halide.AutoschedulerParams>"
@@ -28,7 +28,7 @@ class GeneratorContext:
         return Target(self._target)
 
     def autoscheduler_params(self) -> AutoschedulerParams:
-        return replace(self._autoscheduler, extra=dict(self._autoscheduler.extra))
+        return AutoschedulerParams(self._autoscheduler.name, self._autoscheduler.extra)
 
     def __enter__(self) -> Self:
         _entered.set((*_entered.get(), self))
@@ -38,7 +38,7 @@ class GeneratorContext:
         _entered.set(_entered.get()[:-1])
 
     def __repr__(self) -> str:
-        return f"<halide.GeneratorContext {self._target}>"
+        return "<halide.GeneratorContext>"
 
 
 def active_generator_context() -> GeneratorContext:

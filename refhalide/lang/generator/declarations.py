@@ -41,7 +41,7 @@ def _types(what: str, given: Any) -> list[Type]:
     if isinstance(given, str):
         given = [_TYPES_BY_NAME.get(word.strip(), word) for word in given.split(",")]
     listed = [] if given is None else given if isinstance(given, list | tuple) else [given]
-    types = [_PYTHON_TYPES.get(item, item) if isinstance(item, type) else item for item in listed]
+    types: list[Any] = [_PYTHON_TYPES.get(item, item) if isinstance(item, type) else item for item in listed]
     for type_ in types:
         if not isinstance(type_, Type):
             raise misuse(f"{what} must be a type, and {type_!r} is not one. The types are {', '.join(_TYPES_BY_NAME)}.")
@@ -108,6 +108,10 @@ class Port(Declaration):
 
 
 class Input(Port):
+    def _kept(self, declared: Any) -> Any:
+        """What stands for the input when nothing is given in its place."""
+        return declared
+
     def _bound(self, declared: Any, value: Any) -> Any:
         """What stands for the input when `call` gives it `value`."""
         raise NotImplementedError
@@ -121,9 +125,14 @@ class InputBuffer(Input):
 
     def _handle(self, name: str, settings: Mapping[str, Any]) -> ImageParam:
         (type_,), rank = self._form(name, settings)
-        return ImageParam(type_, rank, name)
+        return ImageParam.__new__(ImageParam)._declare(type_, rank, name)
 
-    def _bound(self, declared: ImageParam, value: Any) -> ImageParam:
+    def _kept(self, declared: Any) -> Any:
+        # Halide makes this ImageParam, and so moves the random numbers on, only if it is given no other.
+        next(context.definitions_made)
+        return declared
+
+    def _bound(self, declared: ImageParam, value: Any) -> Any:
         image = as_buffer(value) if isinstance(value, np.ndarray) else value
         if not isinstance(image, Buffer | ImageParam) or not image.defined():
             raise misuse(f"The input {declared.name()} takes a Buffer or an ImageParam, and got {value!r}.")
@@ -135,7 +144,7 @@ class InputBuffer(Input):
         if isinstance(image, ImageParam):
             return image
         declared.set(image)
-        return declared
+        return self._kept(declared)
 
 
 class InputScalar(Input):

@@ -5,12 +5,13 @@ from collections.abc import Callable, Mapping
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from refhalide.ir.errors import UnsupportedError
 from refhalide.ir.source import SourceLine
+from refhalide.lang.callable import Callable as CompiledCallable
 from refhalide.lang.context import misuse, user_line
 from refhalide.lang.generator.base import Generator
 from refhalide.lang.generator.context import GeneratorContext
 from refhalide.lang.generator.declarations import check_name
+from refhalide.lang.unsupported import AUTOSCHEDULER, refuse
 
 
 class _Entry(NamedTuple):
@@ -82,18 +83,26 @@ def registered(name: str) -> type[Generator] | None:
     return live[fitting[0]].generator_class if len(fitting) == 1 else None
 
 
-def create_callable_from_generator(target: Any, name: str, generator_params: Mapping[str, Any] | None = None) -> Any:
-    """`target` may be a GeneratorContext."""
+def registered_names() -> list[str]:
+    return sorted(_live())
+
+
+def instance_of(name: str, context: GeneratorContext, settings: Mapping[str, Any]) -> Generator:
+    """For the callers on whose behalf Halide would go on to run the autoscheduler."""
     generator_class = registered(name)
     if generator_class is None:
-        raise misuse(f"No Python Generator is called {name}. There are: {', '.join(sorted(_live())) or 'none'}.")
-    with target if isinstance(target, GeneratorContext) else GeneratorContext(target):
+        raise misuse(f"No Python Generator is called {name}. There are: {', '.join(registered_names()) or 'none'}.")
+    with context:
         instance = generator_class()
-    instance._draft.take(generator_params or {})
+    instance._draft.take(settings)
     if instance.using_autoscheduler():
-        raise UnsupportedError(
-            f"{name} asks for the autoscheduler {instance.autoscheduler().name}, which is native code. "
-            "Give --autoschedule to a refhalide command instead.",
-            user_line(),
-        )
-    return instance.compile_to_callable()
+        refuse(f"Building {name} with {instance.autoscheduler().name}", AUTOSCHEDULER)
+    return instance
+
+
+def create_callable_from_generator(
+    target: Any = None, name: str = "", generator_params: Mapping[str, Any] | None = None, *, context: Any = None
+) -> CompiledCallable:
+    """The first argument is a Target or a GeneratorContext."""
+    context = context or (target if isinstance(target, GeneratorContext) else GeneratorContext(target))
+    return instance_of(name, context, generator_params or {}).compile_to_callable()
