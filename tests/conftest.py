@@ -1,6 +1,7 @@
 import ctypes.util
 import importlib.util
 import os
+import shutil
 import textwrap
 from pathlib import Path
 
@@ -18,6 +19,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+QUIET_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
 
 def skip_for_want_of(what):
     """CI installs every tool, so there a missing one is a failure."""
@@ -25,9 +28,18 @@ def skip_for_want_of(what):
 
 
 @pytest.fixture(scope="session")
-def hvx_tools():
+def halide():
     if not importlib.util.find_spec("halide"):
         skip_for_want_of("the halide package is not installed")
+
+
+@pytest.fixture(scope="session")
+def cpp_compiler():
+    return shutil.which("g++") or skip_for_want_of("g++ is not on PATH. On Debian, run `make cpp-tools`.")
+
+
+@pytest.fixture(scope="session")
+def hvx_tools(halide):
     try:
         for tool in (tools.SIMULATOR, tools.COMPILER, tools.LINKER, tools.DISASSEMBLER):
             tool.command()
@@ -39,6 +51,22 @@ def hvx_tools():
 def opencl():
     if not (ctypes.util.find_library("OpenCL") and list(Path("/etc/OpenCL/vendors").glob("*.icd"))):
         skip_for_want_of("No OpenCL driver was found. On Debian or Ubuntu, run `make opencl-tools`.")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the whole run, since playwright holds the thread's event loop while it is open."""
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        skip_for_want_of("Chromium is not on PATH. On Debian, run `make browser-tools`.")
+    if not importlib.util.find_spec("playwright"):
+        skip_for_want_of("the playwright package is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET_FLAGS)
+        yield browser
+        browser.close()
 
 
 @pytest.fixture

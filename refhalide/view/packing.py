@@ -84,4 +84,5 @@ class _Packer:
             [(cell(changed), state) for changed, state in event._changes],
             [(cell(point), cell(slot)) for point, slot in event._slots.items()],
             [(numbers[name], *counts) for name, *counts in event._counts if name in numbers],
+            list(map(cell, event._suspects)),
         ]

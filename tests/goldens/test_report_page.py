@@ -1,9 +1,6 @@
 """The report, as headless Chromium shows it."""
 
-import importlib.util
-import os
 import re
-import shutil
 
 import numpy as np
 import pytest
@@ -13,8 +10,6 @@ from conformance.goldens.entries import Entry
 from conformance.goldens.report import write_report
 from conformance.images.reading import read_image
 from refhalide.gallery import COLOUR_PHOTOGRAPH
-
-QUIET_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 # The only way to read back what a canvas says is to listen as it is written.
 RECORD_TEXT = """
@@ -32,22 +27,6 @@ SCROLL_AND_AWAIT_PAINT = """async (section) => {
   const deadline = Date.now() + 30000;
   while (!section.querySelector("[aria-busy=false]") && Date.now() < deadline) await new Promise(requestAnimationFrame);
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    want = pytest.fail if os.environ.get("REFHALIDE_REQUIRE_TOOLS") else pytest.skip
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        want("Chromium is not on PATH. On Debian, run `make browser-tools`.")
-    if not importlib.util.find_spec("playwright"):
-        want("the playwright package is not installed")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET_FLAGS)
-        yield browser
-        browser.close()
 
 
 @pytest.fixture(scope="module")

@@ -4,8 +4,10 @@ const NO_TASK = -1;
 const NO_CELL = -1;
 
 function unpackEvent([kind, sentence, line, func, loops, task, totals, depth, source, ...effects]) {
-  const [writes, regions, changes, slots, counts] = effects;
-  return { kind, sentence, line, func, loops, task, totals, depth, source, writes, regions, changes, slots, counts };
+  const [writes, regions, changes, slots, counts, suspects] = effects;
+  return {
+    kind, sentence, line, func, loops, task, totals, depth, source, writes, regions, changes, slots, counts, suspects,
+  };
 }
 
 function pointOf(grid, cell) {
@@ -99,7 +101,7 @@ class Cursor {
   }
 
   reading() {
-    return withSlots(this.event, this.event.writes.flatMap(([, , reads]) => reads));
+    return withSlots(this.event, [...this.event.writes.flatMap(([, , reads]) => reads), ...this.event.suspects]);
   }
 
   writing() {

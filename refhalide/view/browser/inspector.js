@@ -38,7 +38,7 @@ class Inspector {
 
   draw() {
     if (this.cell === NO_CELL) {
-      return this.pane.replaceChildren(element("p", "hint", "Click a pixel for its value and where it came from."));
+      return this.pane.replaceChildren(element("p", "hint", "Click a pixel to see how it was made."));
     }
     const run = this.steps.length ? [" ", button("Run to it (r)", this.actions.runTo)] : [];
     this.pane.replaceChildren(

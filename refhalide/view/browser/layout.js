@@ -1,7 +1,7 @@
 // Where a grid's cells go. Each plane is a block of x by y cells, cut into bands if it is too wide.
 const AXIS_FONT = "12px system-ui, sans-serif";
-const [DIGIT, LABEL_HEIGHT, EDGE, HOLDS_WIDTH] = [8, 16, 5, 112];
-const [NARROWEST_CELL, LONGEST_LINE, TALLEST_PAGE] = [3, 32, 2400];
+const [DIGIT, LABEL_HEIGHT, EDGE, HOLDS_WIDTH] = [8, 15, 5, 88];
+const [NARROWEST_CELL, LONGEST_LINE, TALLEST_PAGE] = [2, 32, 2400];
 const CELL_SIZES = [44, 38, 34, 30, 28, 26, 24, 22, 20, 18, 16, 14, 12, 10, 8, 6, 5, 4];
 
 const powerOfTwoBelow = (number) => 2 ** Math.floor(Math.log2(Math.max(1, number)));
@@ -9,16 +9,21 @@ const labelWidth = (low, extent) => DIGIT * Math.max(String(low).length, String(
 const labelsItsRows = (grid) => grid.role === "memory" && grid.folded.includes(1);
 
 class Layout {
-  constructor(grid, size, room) {
+  // `widest` is the most cells across in any picture. All narrow alike, so that their columns compare.
+  constructor(grid, size, room, widest) {
     const [across = 1, rows = 1] = grid.extents;
     const rank = grid.extents.length;
-    this.left = EDGE + (rank > 1 ? labelWidth(grid.mins[1], rows) + DIGIT : 0);
-    this.top = rank ? LABEL_HEIGHT * (rank > 2 ? 2 : 1) : EDGE;
+    // A long line wraps like a table: its bands are labelled at the left, and share one row of offsets above.
+    this.isTable = rank === 1 && (across > LONGEST_LINE || across * size > room - 2 * EDGE);
+    const labelled = this.isTable ? 0 : 1;
+    this.left = EDGE + (labelled < rank ? labelWidth(grid.mins[labelled], grid.extents[labelled]) + 2 : 0);
+    this.top = this.isTable ? 0 : rank ? LABEL_HEIGHT * (rank > 2 ? 2 : 1) : EDGE;
+    this.headroom = this.isTable ? LABEL_HEIGHT : 0;
     const right = EDGE + (labelsItsRows(grid) ? HOLDS_WIDTH : 0);
     const inner = room - this.left - right;
     // A picture keeps its shape by narrowing its cells, down to a limit that rises as they are enlarged.
-    const narrowest = rank > 1 ? Math.max(NARROWEST_CELL, Math.ceil(size / 4)) : size;
-    this.cellWidth = rank ? clamp(Math.floor(inner / across), narrowest, size) : 3 * size;
+    const narrowest = rank > 1 ? (size > 14 ? Math.ceil(size / 2) : NARROWEST_CELL) : size;
+    this.cellWidth = rank ? clamp(Math.floor(Math.min(inner / across, (room - 5 * DIGIT) / widest)), narrowest, size) : 3 * size;
     this.cellHeight = size;
     const most = Math.min(inner / this.cellWidth, rank === 1 && across < 1024 ? LONGEST_LINE : Infinity);
     this.columns = Math.max(1, across <= most ? across : powerOfTwoBelow(most));
@@ -28,13 +33,14 @@ class Layout {
     this.blocks = grid.cells && (grid.cells / across / rows) * this.bands * this.strips;
     const captionWidth = rank > 2 ? DIGIT * planeName(grid, grid.first + grid.cells - 1).length : 0;
     this.blockWidth = this.left + Math.max(this.columns * this.cellWidth, captionWidth) + right;
-    this.blockHeight = this.top + this.rows * size + EDGE;
+    this.blockHeight = this.top + this.rows * size + (this.isTable ? 0 : EDGE);
     const abreast = this.bands > 1 ? 1 : Math.floor(room / this.blockWidth);
     this.abreast = clamp(abreast, 1, this.blocks);
     this.perPage = this.abreast * Math.max(1, Math.floor(TALLEST_PAGE / this.blockHeight));
     this.pages = Math.ceil(this.blocks / this.perPage);
     this.width = this.abreast * this.blockWidth;
     this.height = Math.max(1, Math.ceil(Math.min(this.blocks, this.perPage) / this.abreast)) * this.blockHeight;
+    if (this.isTable) this.height += this.headroom + EDGE;
     Object.assign(this, { grid, across, down: rows });
   }
 
@@ -46,7 +52,7 @@ class Layout {
     const plane = Math.floor(number / this.bands / this.strips);
     return {
       x: (place % this.abreast) * this.blockWidth + this.left,
-      y: Math.floor(place / this.abreast) * this.blockHeight + this.top,
+      y: Math.floor(place / this.abreast) * this.blockHeight + this.top + this.headroom,
       first: this.grid.first + (plane * this.down + row) * this.across + column,
       columns: Math.min(this.columns, this.across - column),
       rows: Math.min(this.rows, this.down - row),

@@ -1,7 +1,8 @@
 // One trace on the page.
 const LONG_SENTENCE = 190;
 // Below this, scrolling through larger cells is better than seeing every grid at once.
-const [SMALLEST_FITTED, SCROLLED_SIZE] = [10, 12];
+const [SMALLEST_FITTED, SCROLLED_SIZE] = [8, 12];
+const [CARD_FRAME, CARD_HEADING, WIDE_GRID, DEEP_INDENT] = [12, 80, 100, 14];
 
 class Panel {
   constructor(trace, stepper) {
@@ -25,6 +26,12 @@ class Panel {
     this.find("input").max = this.cursor.last;
     this.find("input").oninput = ({ target }) => stepper.scrub(this, target.valueAsNumber);
     this.find(".position").style.minWidth = `${2 * grouped(this.cursor.last).length + 8}ch`;
+    this.widest = Math.max(1, ...trace.grids.map(({ extents }) => (extents.length > 1 ? extents[0] : 1)));
+    this.root.classList.toggle("wide", this.widest > WIDE_GRID);
+    this.mostCounts = trace.grids.map(() => [0, 0, 0]);
+    for (const { counts } of this.cursor.events) {
+      for (const [number, ...now] of counts) this.mostCounts[number] = now.map((n, at) => Math.max(n, this.mostCounts[number][at]));
+    }
     this.listCode();
   }
 
@@ -35,32 +42,40 @@ class Panel {
   listCode() {
     const { nest, algorithm, schedule } = this.trace;
     this.indents = nest.map((line) => line.length - line.trimStart().length);
+    this.root.classList.toggle("deep", Math.max(...this.indents) > DEEP_INDENT);
     nest.forEach((line, number) => {
       const row = element("div", "", line.trimStart());
-      row.style.setProperty("--indent", `${this.indents[number] / 2}ch`);
+      row.style.setProperty("--indent", `${this.indents[number]}ch`);
       this.find(".nest").append(row);
     });
-    for (const { text } of algorithm) this.find(".algorithm").append(element("div", "", text));
-    for (const { text } of schedule) this.find(".schedule").append(element("div", "", text));
+    // A long chain of calls breaks before a dot, rather than inside a name.
+    const listed = ({ text }) => element("div", "", ...text.split(/(?<=\)|\w{8})(?=\.[A-Za-z])/).flatMap((part) => [part, element("wbr")]));
+    this.find(".algorithm").append(...algorithm.map(listed));
+    this.find(".schedule").append(...schedule.map(listed));
     if (!schedule.length) this.find(".schedule").append(element("div", "", "# None: the default schedule."));
   }
 
-  // The largest cells with which every grid shows at once, then `zoom` sizes larger.
-  fit(zoom) {
+  // Says whether every grid then shows at once.
+  measure(size) {
     const pane = this.find(".grids");
-    const fits = (size) => {
-      this.pictures.forEach((picture, number) => {
-        picture.measure(size, pane.clientWidth - 14);
-        picture.showCounts(this.cursor.counts[number]);
-      });
-      return pane.scrollHeight <= pane.clientHeight;
-    };
-    const isRoomy = (size) => this.trace.grids.every(({ extents: [, rows = 1] }) => (rows + 12) * size <= pane.clientHeight);
-    const fitted =
-      CELL_SIZES.find((size) => size >= SMALLEST_FITTED && fits(size)) ??
-      CELL_SIZES.find((size) => size <= SCROLLED_SIZE && isRoomy(size)) ??
-      CELL_SIZES.at(-1);
-    fits(CELL_SIZES[clamp(CELL_SIZES.indexOf(fitted) - zoom, 0, CELL_SIZES.length - 1)]);
+    const room = pane.clientWidth - CARD_FRAME;
+    this.pictures.forEach((picture, number) => picture.measure(size, room, this.widest, this.mostCounts[number]));
+    return pane.scrollHeight <= pane.clientHeight;
+  }
+
+  bestSize() {
+    const { clientHeight } = this.find(".grids");
+    const tallest = Math.max(...this.trace.grids.map(({ extents: [, rows = 1] }) => rows));
+    const isLowEnough = (size) => tallest * size + CARD_HEADING <= clientHeight;
+    return (
+      CELL_SIZES.find((size) => size >= SMALLEST_FITTED && isLowEnough(size) && this.measure(size)) ??
+      CELL_SIZES.find((size) => size <= SCROLLED_SIZE && isLowEnough(size)) ??
+      CELL_SIZES.at(-1)
+    );
+  }
+
+  settle(size) {
+    this.measure(size);
     for (const picture of this.pictures) picture.settle();
     this.followed = {};
   }

@@ -5,8 +5,8 @@ class Picture {
     const role = { input: "input", output: "output", memory: "in memory" }[grid.role];
     const note = role ?? (grid.folded.length ? "folded" : "");
     const axes = grid.axes.slice(0, 2).map((axis, at) => axis + "\u2192\u2193"[at]).join(" ");
-    const title = element("h3", "", element("span", "name", grid.memoryOf ?? grid.name), " ");
-    title.append(element("small", "", [note, axes].filter(Boolean).join(", ")));
+    const title = element("h3", "", element("span", "name", grid.memoryOf ?? grid.name));
+    title.append(element("small", "", note), element("small", "axes", axes));
     [this.tally, this.holds, this.pageName] = [element("p", "tally"), element("p", "holds"), element("span")];
     const turn = (by) => () => {
       this.page = (this.page + by + this.layout.pages) % this.layout.pages;
@@ -22,8 +22,10 @@ class Picture {
   }
 
   // Cheap enough to try many sizes, since nothing is drawn.
-  measure(size, room) {
-    this.layout = new Layout(this.grid, size, room);
+  measure(size, room, widest, mostCounts) {
+    this.layout = new Layout(this.grid, size, room, widest);
+    this.card.style.width = "";
+    this.showCounts(mostCounts);
     Object.assign(this.canvas.style, { width: `${this.layout.width}px`, height: `${this.layout.height}px` });
     this.pages.hidden = this.layout.pages < 2;
   }
@@ -31,6 +33,8 @@ class Picture {
   settle() {
     const { width, height, pages } = this.layout;
     resize(this.canvas, width, height);
+    // As wide as its largest counts need, so that it holds still while they grow.
+    this.card.style.width = `${this.card.getBoundingClientRect().width}px`;
     Object.assign(this, { page: clamp(this.page, 0, pages - 1), patterns: new Map(), backdrop: null, drawn: null });
   }
 
@@ -47,8 +51,8 @@ class Picture {
   draw(marks) {
     const { grid, layout, cursor } = this;
     const own = Object.entries(marks).map(([mark, cells]) => [mark, [...cells].filter((cell) => isIn(grid, cell))]);
-    const window = (array) => array.subarray(grid.first, grid.first + grid.cells);
-    const now = { marks: JSON.stringify([this.page, own]), arrays: [cursor.states, cursor.tasks, cursor.holders].map(window) };
+    const part = (array) => array.subarray(grid.first, grid.first + grid.cells);
+    const now = { marks: JSON.stringify([this.page, own]), arrays: [cursor.states, cursor.tasks, cursor.holders].map(part) };
     const isSame = (array, number) => array.every((value, at) => value === this.drawn.arrays[number][at]);
     if (this.drawn?.marks === now.marks && now.arrays.every(isSame)) return;
     this.drawn = { marks: now.marks, arrays: now.arrays.map((array) => array.slice()) };
@@ -89,7 +93,9 @@ class Picture {
 
   drawAxes(pen, block) {
     const { grid, layout: { cellWidth, cellHeight, width } } = this;
-    const [left, top] = pointOf(grid, block.first);
+    const { isTable } = this.layout;
+    const corner = pointOf(grid, block.first);
+    const [left, top] = isTable ? [0, corner[0]] : corner;
     const ticks = (low, count, pitch, room) => {
       const stride = powerOfTwoBelow(2 * Math.ceil(room / pitch) - 1);
       const isTick = (at) => at === 0 || ((low + at) % stride === 0 && at * pitch >= room);
@@ -98,15 +104,18 @@ class Picture {
     Object.assign(pen, { font: AXIS_FONT, fillStyle: "#3d4650", textAlign: "left" });
     if (grid.extents.length > 2) pen.fillText(planeName(grid, block.first), block.x, block.y - 1.5 * LABEL_HEIGHT + 2);
     pen.textAlign = "right";
-    for (const row of top === undefined ? [] : ticks(top, block.rows, cellHeight, 12)) {
+    const isCrowded = isTable && ((block.first - grid.first) / this.layout.columns) % Math.ceil(10 / cellHeight) > 0;
+    for (const row of top === undefined || isCrowded ? [] : ticks(top, block.rows, cellHeight, 12)) {
       pen.fillText(top + row, block.x - EDGE, block.y + (row + 0.5) * cellHeight);
     }
     pen.textAlign = "center";
-    const room = labelWidth(left, block.columns) + 2;
+    if (isTable && block.y > LABEL_HEIGHT) return;
+    const room = 1.25 * labelWidth(left, block.columns) + (isTable ? DIGIT : 0) + 4;
     for (const column of left === undefined ? [] : ticks(left, block.columns, cellWidth, room)) {
-      const half = pen.measureText(left + column).width / 2;
+      const text = isTable ? `+${column}` : left + column;
+      const half = pen.measureText(text).width / 2;
       const x = clamp(block.x + (column + 0.5) * cellWidth, half, width - half);
-      pen.fillText(left + column, x, block.y - LABEL_HEIGHT / 2);
+      pen.fillText(text, x, block.y - LABEL_HEIGHT / 2);
     }
   }
 
@@ -117,7 +126,7 @@ class Picture {
     const finite = numbers.filter(Number.isFinite);
     const [low, high] = [Math.min, Math.max].map((pick) => finite.reduce((a, b) => pick(a, b), finite[0]));
     const [width, height] = [cellWidth - (cellWidth > 4), cellHeight - (cellHeight > 4)];
-    const isLettered = grid.values.every((text) => text.length * 5 <= width - 2) || width > 30;
+    const isLettered = grid.values.every((text) => letterSize(text, width, height) >= SMALLEST_LETTER) || width > 30;
     for (const block of blocks) {
       for (let row = 0; row < block.rows; row++) {
         for (let column = 0; column < block.columns; column++) {
@@ -126,8 +135,7 @@ class Picture {
           const shade = Math.round(150 + 95 * clamp((numbers[index] - low) / (high - low) || 0, 0, 1));
           pen.fillStyle = `rgb(${shade} ${shade} ${shade})`;
           pen.fillRect(x, y, width, height);
-          const text = grid.values[index];
-          if (isLettered) letter(pen, text.padStart(2).padEnd(3), "#000", x, y, width, height);
+          if (isLettered) letter(pen, grid.values[index], "#000", x, y, width, height, 3);
         }
       }
     }
@@ -161,7 +169,7 @@ class Picture {
     if (!this.patterns.has(key)) {
       const image = tile(state, task, this.layout.cellWidth, this.layout.cellHeight);
       const pattern = pen.createPattern(image, "repeat");
-      pattern.setTransform(new DOMMatrix().scale(this.layout.cellWidth / image.width));
+      pattern.setTransform(new DOMMatrix().scale(this.layout.cellHeight / image.height));
       this.patterns.set(key, pattern);
     }
     return this.patterns.get(key);
@@ -187,7 +195,7 @@ class Picture {
     this.holds.textContent = lines.join(" ");
     if (!grid.folded.some(isBeside)) return;
     const rows = this.held(1);
-    Object.assign(pen, { font: `${Math.min(14, cellHeight)}px system-ui, sans-serif`, fillStyle: INK, textAlign: "left" });
+    Object.assign(pen, { font: `${Math.min(13, cellHeight)}px system-ui, sans-serif`, fillStyle: INK, textAlign: "left" });
     for (const block of blocks) {
       const [x, top] = [block.x + block.columns * cellWidth + EDGE, pointOf(grid, block.first)[1]];
       for (let row = 0; row < block.rows; row++) {

@@ -3,8 +3,8 @@ const SPEEDS = [1, 2, 5, 15, 50, 200, 1000, 5000];
 const [FIRST_SPEED, SCRUB_SHARE, NARROWEST_PANEL, ADDRESS_DELAY] = [5, 1 / 20, 600, 250];
 const KEYS = {
   ArrowRight: "step", s: "step", PageDown: "step", ArrowLeft: "back", b: "back", PageUp: "back",
-  n: "over", o: "out", Home: "start", End: "end", ",": "rewind", ".": "advance",
-  " ": "play", "[": "slower", "]": "faster", g: "nextGrid", r: "runTo", Escape: "letGo",
+  n: "over", ArrowDown: "over", o: "out", ArrowUp: "out", Home: "start", End: "end", "[": "rewind", "]": "advance",
+  " ": "play", ",": "slower", ".": "faster", g: "nextGrid", r: "runTo", Escape: "letGo",
   "-": "smaller", "+": "larger", "=": "larger", "?": "help",
 };
 const NUDGES = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [1, -1], ArrowDown: [1, 1] };
@@ -15,7 +15,7 @@ class Stepper {
     this.panels = traces.map((trace) => new Panel(trace, this));
     Object.assign(this, { zoom: 0, playing: null, pointedAt: this.panels[0] });
     document.querySelector("main").append(...this.panels.map((panel) => panel.root));
-    document.querySelector("#legend").append(...legend(traces.some((trace) => trace.totals.tasks > 1)));
+    document.querySelector("#legend").append(...legend(this.panels.map((panel) => panel.cursor)));
     for (const speed of SPEEDS) speedMenu.add(new Option(`${counted(speed, "step")}/s`, speed, false, speed === FIRST_SPEED));
     movingMenu.add(new Option("Move all together"));
     for (const trace of traces) movingMenu.add(new Option(`Move only ${trace.title}`));
@@ -41,7 +41,7 @@ class Stepper {
     const by = (steps) => () => this.move((cursor) => cursor.position + steps);
     const scrub = (sign) => () => this.move((cursor) => cursor.position + sign * Math.ceil(cursor.last * SCRUB_SHARE));
     const speed = (by) => () => (speedMenu.selectedIndex = clamp(speedMenu.selectedIndex + by, 0, SPEEDS.length - 1));
-    const zoom = (by) => () => ((this.zoom = clamp(this.zoom + 2 * by, -CELL_SIZES.length, CELL_SIZES.length)), this.fit());
+    const zoom = (by) => () => ((this.zoom += 2 * by), this.fit());
     this.actions = {
       step: by(1), back: by(-1), start: by(-Infinity), end: by(Infinity), rewind: scrub(-1), advance: scrub(1),
       slower: speed(-1), faster: speed(1), smaller: zoom(-1), larger: zoom(1),
@@ -174,7 +174,11 @@ class Stepper {
   fit() {
     document.body.classList.toggle("stacked", innerWidth / this.panels.length < NARROWEST_PANEL);
     for (const panel of this.panels) panel.drawText();
-    for (const panel of this.panels) panel.fit(this.zoom);
+    // One size for all, so that the schedules' footprints compare.
+    const best = CELL_SIZES.indexOf(Math.min(...this.panels.map((panel) => panel.bestSize())));
+    const chosen = clamp(best - this.zoom, 0, CELL_SIZES.length - 1);
+    this.zoom = best - chosen;
+    for (const panel of this.panels) panel.settle(CELL_SIZES[chosen]);
     this.redraw();
   }
 

@@ -3,8 +3,8 @@ const INK = "#14181d";
 const STATE_NAMES = ["not allocated", "allocated", "computed", "recomputed", "overcomputed", "masked off", "evicted"];
 const STATE_COLOURS = ["#ffffff", "#eceff3", "#6fb4e3", "#f2a93b", "#e2a0c8", "#ffffff", "#c9cdd2"];
 // Neighbours differ in lightness as well as in hue.
-const TASK_COLOURS = ["#6fb4e3", "#1fa37c", "#d9c8f5", "#d9793a", "#a8e6cf", "#8c7ae0", "#e8d3a2", "#8f9a3c"];
-const SMALLEST_LETTERED = 13;
+const TASK_COLOURS = ["#6fb4e3", "#1fa37c", "#d9c8f5", "#8f9a3c", "#a8e6cf", "#8c7ae0", "#e8d3a2", "#4f9aa8"];
+const [SMALLEST_LETTER, SMALLEST_LETTERED, NARROWEST_PATTERNED] = [8, 13, 5];
 
 function canvasOf(width, height) {
   const canvas = element("canvas");
@@ -29,33 +29,38 @@ function strokeLines(pen, colour, width, ...lines) {
   pen.stroke();
 }
 
-// Says whether the text fitted.
-function letter(pen, text, colour, x, y, width, height) {
-  const size = Math.floor(Math.min(16, height - 3, (width - 2) / (0.62 * text.length)));
-  if (size < 8) return false;
+const letterSize = (text, width, height) => Math.floor(Math.min(16, height - 3, (width - 1) / (0.62 * text.length)));
+
+// Says whether the text fitted. It is sized as if it had `length` letters or more, to match its neighbours.
+function letter(pen, text, colour, x, y, width, height, length = 1) {
+  const size = letterSize(text.padEnd(length), width, height);
+  if (size < SMALLEST_LETTER) return false;
   Object.assign(pen, { font: `${size}px system-ui, sans-serif`, fillStyle: colour });
   pen.fillText(text, x + width / 2, y + height / 2 + 1);
   return true;
 }
 
-function tile(state, task, width, height) {
+// Cells too narrow for a pattern of their own share one that runs along the row.
+function tile(state, task, cellWidth, height) {
+  const isShared = cellWidth < NARROWEST_PATTERNED;
+  const width = isShared ? Math.max(height, 6) : cellWidth;
   const canvas = canvasOf(width, height);
   const pen = canvas.getContext("2d");
-  const [w, h] = [width - (width > 4), height - (height > 4)];
+  const [w, h] = [width - !isShared, height - (height > 4)];
   const thin = Math.max(1, Math.min(w, h) / 11);
   pen.fillStyle = "#fff";
   pen.fillRect(0, 0, width, height);
   pen.beginPath();
   pen.rect(0, 0, w, h);
   pen.clip();
-  pen.fillStyle = task === NO_TASK ? STATE_COLOURS[state] : TASK_COLOURS[task % TASK_COLOURS.length];
+  pen.fillStyle = state === COMPUTED && task !== NO_TASK ? TASK_COLOURS[task % TASK_COLOURS.length] : STATE_COLOURS[state];
   pen.fill();
   if (state === UNALLOCATED) {
     pen.fillStyle = "#aab1ba";
     pen.fillRect(Math.floor((w - thin) / 2), Math.floor((h - thin) / 2), thin, thin);
   } else if (state === ALLOCATED) {
-    pen.strokeStyle = w > 6 ? "#8a94a0" : "#cfd5dc";
-    pen.strokeRect(0.5, 0.5, w - 1, h - 1);
+    pen.strokeStyle = Math.min(w, h) > 6 ? "#8a94a0" : "#cfd5dc";
+    pen.strokeRect(0.5 - isShared, 0.5, w - 1 + 2 * isShared, h - 1);
   } else if (state === RECOMPUTED) {
     const shifts = w > 10 ? [-0.5, 0, 0.5] : [0];
     strokeLines(pen, "#5c3300", thin, ...shifts.map((shift) => [shift * w, h, w + shift * w, 0]));
@@ -65,7 +70,7 @@ function tile(state, task, width, height) {
     strokeLines(pen, "#b3200e", thin * 1.2, [w * 0.1, h * 0.1, w * 0.9, h * 0.9], [w * 0.1, h * 0.9, w * 0.9, h * 0.1]);
   } else if (state === EVICTED) {
     strokeLines(pen, "#4a5460", thin, [w * 0.2, h / 2, w * 0.8, h / 2]);
-  } else if (task !== NO_TASK) {
+  } else if (task !== NO_TASK && !isShared) {
     letter(pen, `T${task}`, INK, 0, 0, w, h) || letter(pen, String(task), INK, 0, 0, w, h);
   }
   return canvas;
@@ -76,7 +81,9 @@ const MARKS = {
   reading(pen, x, y, width, height) {
     pen.beginPath();
     pen.roundRect(x + 0.5, y + 0.5, width - 2, height - 2, Math.min(width, height) / 2);
-    outline(pen, "#062f8a", height < SMALLEST_LETTERED ? 1.5 : 2.5);
+    pen.fillStyle = "#ffffff70";
+    pen.fill();
+    outline(pen, "#062f8a", height < SMALLEST_LETTERED ? 2 : 3);
   },
   writing(pen, x, y, width, height) {
     pen.beginPath();
@@ -106,7 +113,11 @@ function outline(pen, colour, width, halo = "#fff", haloWidth = 1.5, dashes = []
   pen.setLineDash([]);
 }
 
-function legend(hasTasks) {
+// It leaves out the states that these traces never reach.
+function legend(cursors) {
+  const reached = new Set([UNALLOCATED, ALLOCATED, COMPUTED]);
+  for (const { events } of cursors) for (const { changes } of events) for (const [, state] of changes) reached.add(state);
+  const hasTasks = cursors.some(({ events }) => events.some((event) => event.task !== null));
   const marked = (mark) => {
     const canvas = canvasOf(22, 22);
     MARKS[mark](canvas.getContext("2d"), 4, 4, 15, 15);
@@ -115,7 +126,8 @@ function legend(hasTasks) {
   const states = STATE_NAMES.map((name, state) => [tile(state, NO_TASK, 20, 20), name]);
   states[OVERCOMPUTED][1] += " by a tail";
   states[EVICTED][1] += " by a fold";
-  const tasks = [...[0, 1].map((task) => tile(COMPUTED, task, 20, 20)), "by parallel task"];
-  const entries = [[marked("writing"), "being written"], [marked("reading"), "being read"], ...states];
-  return [...entries, ...(hasTasks ? [tasks] : [])].map((entry) => element("li", "", ...entry));
+  const tasks = [...[0, 1].map((task) => tile(COMPUTED, task, 20, 20)), "computed by parallel task 0, 1, \u2026"];
+  const marks = [[marked("writing"), "being written"], [marked("reading"), "being read"]];
+  const entries = [...marks, ...states.filter((_, state) => reached.has(state)), ...(hasTasks ? [tasks] : [])];
+  return entries.map((entry) => element("li", "", ...entry));
 }
