@@ -38,11 +38,11 @@ class Witness:
         settings.load_profile("unshrunk")
         run_trial = Bench.run
 
-        def run(bench: Bench, number: int) -> Trial:
+        def run(bench: Bench, number: int, **options: Any) -> Trial:
             # The test will stop at the trial that went wrong, so the rest of its block need not run.
             if self._symptom:
                 return Trial(number)
-            trial = run_trial(bench, number)
+            trial = run_trial(bench, number, **options)
             self._note(trial.statuses["replay"])
             return trial
 
