@@ -1,0 +1,1 @@
+"""Pipelines that come from other tools, or go to them."""

@@ -1,0 +1,65 @@
+"""One definition of a Func, as the file has it and as the front end is given it."""
+
+import re
+from dataclasses import dataclass
+
+from refhalide.interop.hlpipe.expressions import Scope, Translator
+from refhalide.interop.hlpipe.tables import Damaged, Table
+from refhalide.interop.hlpipe.terms import Term, Terms
+from refhalide.lang.coercion import as_node
+from refhalide.lang.func import Func
+from refhalide.lang.variables import RDom, RVar, Var
+
+
+@dataclass(frozen=True)
+class Written:
+    """Equal for definitions that are written alike. `ranges` has each reduction variable's name, min and extent."""
+
+    args: tuple[Term, ...]
+    values: tuple[Term, ...]
+    predicate: Term | None
+    ranges: tuple[tuple[str, Term, Term], ...]
+
+    @property
+    def roots(self) -> list[Term]:
+        ends = [end for _, low, extent in self.ranges for end in (low, extent)]
+        return [*self.args, *self.values, *filter(None, [self.predicate]), *ends]
+
+
+def written_in(table: Table, terms: Terms) -> Written:
+    predicate = terms.optional(table, "predicate")
+    return Written(
+        terms.each(table, "args"),
+        terms.each(table, "values"),
+        None if predicate and predicate.kind == "number" and predicate.detail else predicate,
+        tuple(
+            (each.text("name"), terms.one(each, "min"), terms.one(each, "extent"))
+            for each in table.table("schedule", "StageSchedule").tables("ranges", "Range")
+        ),
+    )
+
+
+def define(func: Func, args: list[str], written: Written, scope: Scope) -> None:
+    outside, domain = Translator(scope), None
+    variables: dict[str, Var | RVar] = {name: Var(name) for name in args}
+    if written.ranges:
+        region = [(outside(low), outside(extent)) for _, low, extent in written.ranges]
+        domain = RDom(region, _stem([name for name, _, _ in written.ranges]))
+        variables |= {name: domain[position] for position, (name, _, _) in enumerate(written.ranges)}
+    elif written.predicate:
+        # rfactor can leave a predicate with no reduction variable, and only an RDom can carry one.
+        domain = RDom([(0, 1)], "once")
+    if domain and not func.defined():
+        raise Damaged(f"the first definition of {func.name()} is a reduction")
+    inside = Translator(scope, variables)
+    if domain and written.predicate:
+        domain.where(Translator(scope, variables, inside)(written.predicate))
+    site, values = ([as_node(inside(each)) for each in terms] for terms in (written.args, written.values))
+    func._record.define(site, values, domain._domain if domain else None)
+
+
+def _stem(names: list[str]) -> str:
+    """The RDom's own name. After rfactor its variables are split ones, with nothing in common."""
+    stem = names[0].removesuffix("$x")
+    is_whole = names[:4] == [f"{stem}${axis}" for axis in "xyzw"[: len(names)]]
+    return re.sub(r"\W", "_", stem if is_whole else "_".join(name.rpartition(".")[2] for name in names))
