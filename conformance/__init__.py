@@ -7,13 +7,15 @@ if TYPE_CHECKING:
     from conformance import strategies
     from conformance.backends.protocol import Backend, Job
     from conformance.checking import assert_conforms, check
+    from conformance.gradients import check_gradient
     from conformance.report import Report, Result
 
-__all__ = ["Backend", "Job", "Report", "Result", "assert_conforms", "check", "strategies"]
+__all__ = ["Backend", "Job", "Report", "Result", "assert_conforms", "check", "check_gradient", "strategies"]
 
 _HOMES = {
     "backends.protocol": ("Backend", "Job"),
     "checking": ("assert_conforms", "check"),
+    "gradients": ("check_gradient",),
     "report": ("Report", "Result"),
 }
 

@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from conformance.autoscheduling import autoscheduled
 from conformance.errors import UsageError
+from conformance.generation.copying import unscheduled_copy
 from conformance.images.reading import read_image
 from conformance.seeding import seed_inputs, storage_order
 from conformance.spec import Spec
@@ -21,16 +24,28 @@ from refhalide.lang.types import public_type
 _TRUTH = {"true": 1, "false": 0}
 
 
-def bind(
-    spec: Spec, files: Mapping[str, str], values: Mapping[str, str], size: tuple[int, ...] | None
-) -> tuple[Request, list[str]]:
+def bind(spec: Spec, files: Mapping[str, str] = {}, size: tuple[int, ...] | None = None) -> tuple[Request, list[str]]:
     """Returns the request, and a note on each thing that the user left to us."""
-    program = spec.pipeline._freeze()
+    if spec.autoscheduler is None:
+        return _bound(spec, files, size)
+    plain = unscheduled_copy(spec.pipeline._freeze())
+    seeded = [each.owner for each in plain._freeze().images if each.role == "input" and not each.owner._bound]
+    request, _ = _bound(replace(spec, pipeline=plain), files, size)
+    pipeline, note = autoscheduled(request, spec.pipeline._freeze(), spec.autoscheduler)
+    # The new schedule's tails may read further.
+    for image in seeded:
+        image.reset()
+    request, notes = _bound(replace(spec, pipeline=pipeline), files, size)
+    return request, [note, *notes]
+
+
+def _bound(spec: Spec, files: Mapping[str, str], size: tuple[int, ...] | None) -> tuple[Request, list[str]]:
+    program, values = spec.pipeline._freeze(), spec.values
     images = {symbol.name: image for symbol, image in program.images.items() if symbol.role == "input"}
     params = {symbol.name: symbol for symbol in program.params}
     _check_names("input", files, images)
     _check_names("Param", values, params)
-    notes = []
+    notes = list(spec.notes)
     for name, symbol in params.items():
         _bind_param(symbol, values.get(name))
     for name, image in images.items():

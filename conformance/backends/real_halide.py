@@ -17,6 +17,7 @@ from conformance.backends.processes import ending, hung, kill_group, tail
 from conformance.backends.protocol import Job
 from conformance.errors import BackendFault
 from conformance.layouts import span
+from conformance.spec import Origin
 from refhalide.ir.errors import HalideError, UnsupportedError
 from refhalide.ir.expr import Op
 from refhalide.ir.program import Array
@@ -163,13 +164,21 @@ def program_of(job: Job) -> Message:
         return {"script": job.script}
     definitions = [each for function in request.program.functions.values() for each in function.definitions]
     return {
-        "path": str(origin.path),
-        "name": origin.name,
+        **source_task(origin),
         "inputs": {symbol.name: packed(array) for symbol, array in job._inputs.items()},
         "params": {name: value for name, value in job.params.items() if name in origin.overridden},
         # Random numbers hash a count of the definitions made so far, and warming up makes one.
         "cold": any(isinstance(n, Op) and n.name == "random" for each in definitions for n in each.nodes),
     }
+
+
+def source_task(origin: Origin) -> Message:
+    generator = {
+        "target": origin.target,
+        "params": dict(origin.generator_params),
+        "autoscheduler": origin.autoscheduler,
+    }
+    return {"path": str(origin.path), "name": origin.name, "generator": generator if origin.target else None}
 
 
 def packed(array: Array) -> Message:

@@ -5,6 +5,7 @@ only the child, and no task sees the memory or the name counters that another le
 """
 
 import contextlib
+import glob
 import importlib
 import itertools
 import os
@@ -45,9 +46,8 @@ def _buffer(hl: Any, packed: Message, kept: list[Any], padding: int = _INPUT_PAD
     return buffer, memory
 
 
-def _from_source(hl: Any, task: Message, kept: list[Any]) -> Any:
-    """The user's file hands out only its output, so its inputs are caught as they are declared."""
-    declared: list[tuple[str, Any]] = task.setdefault("declared", [])
+def _record_inputs(hl: Any, declared: list[tuple[str, Any]]) -> None:
+    """A file hands out only its output, so its inputs are caught as they are declared."""
     unnamed = (f"p{number}" for number in itertools.count())
 
     def recording(base: Any) -> type:
@@ -59,31 +59,55 @@ def _from_source(hl: Any, task: Message, kept: list[Any]) -> Any:
         return type(base.__name__, (base,), {"__init__": init})
 
     hl.ImageParam, hl.Param = recording(hl.ImageParam), recording(hl.Param)
+
+
+def _is_image(handle: Any) -> bool:
+    return hasattr(handle, "dimensions")
+
+
+def _from_source(hl: Any, task: Message, declared: list[tuple[str, Any]]) -> Any:
     sys.modules["refhalide"], sys.argv = hl, [task["path"]]
     sys.path.insert(0, os.path.dirname(os.path.realpath(task["path"])))
     module = sys.modules["__refhalide_spec__"] = types.ModuleType("__refhalide_spec__")
     module.__file__ = task["path"]
     with open(task["path"], "rb") as file:
         exec(compile(file.read(), task["path"], "exec"), vars(module))
-    found = vars(module)[task["name"]]
-    pipeline = found if isinstance(found, hl.Func | hl.Pipeline) else found()
-    for name, handle in declared:
-        if isinstance(handle, hl.Param) and name in task["params"]:
-            handle.set(task["params"][name])
-        elif isinstance(handle, hl.ImageParam) and name in task["inputs"]:
-            buffer, _ = _buffer(hl, task["inputs"][name], kept)
-            if (buffer.type(), buffer.dimensions()) == (handle.type(), handle.dimensions()):
-                handle.set(buffer)
+    found = vars(module).get(task["name"])
+    if task["generator"]:
+        return _generated(hl, found, task["name"], task["generator"], declared)
+    return found if isinstance(found, hl.Func | hl.Pipeline) else found()  # type: ignore[misc]
+
+
+def _generated(hl: Any, found: Any, name: str, settings: Message, declared: list[tuple[str, Any]]) -> Any:
+    """Halide has no public way to get a Generator's pipeline. These are the hooks that its own driver calls."""
+    if not (isinstance(found, type) and issubclass(found, hl.Generator)):
+        known = importlib.import_module("halide._generator_helpers")._python_generators
+        found = known.get(name) or next(known[each] for each in known if each.endswith(f".{name}"))
+    with hl.GeneratorContext(hl.Target(settings["target"]), hl.AutoschedulerParams(settings["autoscheduler"])):
+        generator = found(generator_params=settings["params"])
+    pipeline = generator._build_pipeline()
+    inputs = [each.name for each in generator._get_arginfos() if each.dir == hl.ArgInfoDirection.Input]
+    declared[:] = [(each, getattr(generator, each)) for each in inputs]
     return pipeline
 
 
 def _pipeline(hl: Any, task: Message, kept: list[Any]) -> Any:
+    """Leaves the inputs in `task["declared"]`."""
+    declared: list[tuple[str, Any]] = task.setdefault("declared", [])
+    _record_inputs(hl, declared)
     if "script" in task:
         kept.append(namespace := dict[str, Any]())
         exec(compile(task["script"], "<script>", "exec"), namespace)
         built = namespace["build"]()
     else:
-        built = _from_source(hl, task, kept)
+        built = _from_source(hl, task, declared)
+    for name, handle in declared:
+        if not _is_image(handle) and name in task.get("params", ()):
+            handle.set(task["params"][name])
+        elif _is_image(handle) and name in task.get("inputs", ()):
+            buffer, _ = _buffer(hl, task["inputs"][name], kept)
+            if (buffer.type(), buffer.dimensions()) == (handle.type(), handle.dimensions()):
+                handle.set(buffer)
     return hl.Pipeline(built) if isinstance(built, hl.Func) else built
 
 
@@ -130,15 +154,49 @@ def compile_ahead(hl: Any, task: Message) -> Message:
     kept: list[Any] = []
     pipeline = _pipeline(hl, task, kept)
     files = {getattr(hl.OutputFileType, kind): path for kind, path in task["files"].items()}
-    pipeline.compile_to(files, pipeline.infer_arguments(), "pipeline", hl.Target(task["target"]))
+    arguments = pipeline.infer_arguments()
+    if signature := task.get("signature"):
+        # A Generator's arguments are all its inputs in their order, whether or not they are read.
+        declared = list(task["declared"])
+        if "script" in task:
+            _from_source(hl, signature, declared)
+        arguments = [hl.Argument(handle) for _, handle in declared]
+    pipeline.compile_to(files, arguments, task.get("function", "pipeline"), hl.Target(task["target"]))
     # Halide numbers the inputs that have no name, and not as refhalide does.
-    return {"names": {handle.name(): name for name, handle in task.get("declared", ())}}
+    names = {handle.name(): name for name, handle in task["declared"]}
+    return {"names": names, "arguments": [each.name for each in arguments]}
+
+
+def autoschedule(hl: Any, task: Message) -> Message:
+    """Returns the pipeline serialised, since Halide has no other way to tell a schedule."""
+    folder = os.path.dirname(hl.__file__)
+    plugins = glob.glob(f"{glob.escape(folder)}/*/*autoschedule_*.*")
+    known = {os.path.basename(path).partition("autoschedule_")[2].partition(".")[0].title(): path for path in plugins}
+    name = task["autoscheduler"].title()
+    if name not in known:
+        raise ValueError(f"it has no autoscheduler {task['autoscheduler']}. It has {', '.join(sorted(known))}.")
+    hl.load_plugin(known[name])
+    kept: list[Any] = []
+    pipeline = _pipeline(hl, task, kept)
+    for func, region in zip(pipeline.outputs(), task["regions"], strict=True):
+        func.set_estimates(region)
+    for each, handle in task["declared"]:
+        (handle.set_estimates if _is_image(handle) else handle.set_estimate)(task["estimates"][each])
+    pipeline.apply_autoscheduler(hl.Target(task["target"]), hl.AutoschedulerParams(name, task["options"]))
+    return {"serialised": hl.serialize_pipeline(pipeline)}
+
+
+def serialise(hl: Any, task: Message) -> Message:
+    kept: list[Any] = []
+    return {"serialised": hl.serialize_pipeline(_pipeline(hl, task, kept))}
 
 
 _TASKS: dict[str, Callable[[Any, Message], Message]] = {
     "describe": describe,
     "realize": realize,
     "compile": compile_ahead,
+    "autoschedule": autoschedule,
+    "serialise": serialise,
 }
 
 

@@ -2,31 +2,31 @@
 
 import inspect
 import math
-from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import click
 
-from conformance.binding import bind, show_size
+from conformance.binding import show_size
 from conformance.checking import check_request
 from conformance.cli.compare import compare
 from conformance.cli.conform import conform
 from conformance.cli.doctor import doctor
 from conformance.cli.fuzz import fuzz
+from conformance.cli.gen import gen
 from conformance.cli.golden import golden
-from conformance.cli.options import json_option, pipeline_options, settings_from, verdict_options
+from conformance.cli.options import json_option, pipeline_options, prepared, settings_from, verdict_options
 from conformance.cli.outcome import Outcome, conclude
 from conformance.cli.shrunk import write_reproducers
 from conformance.cli.step import step
-from conformance.errors import EXIT_STATUS, UsageError
+from conformance.errors import UsageError, exit_status
 from conformance.images.writing import check_writable, is_lossy, write_image
 from conformance.judging import failure
 from conformance.replaying import replay_schedule
 from conformance.scripts import running
 from conformance.settings import TIMEOUT_SECONDS
-from conformance.spec import gallery_module, load_spec
+from conformance.spec import gallery_module
 from refhalide import gallery
 from refhalide.ir.program import Request
 from refhalide.view import explanation
@@ -37,8 +37,8 @@ from refhalide.view import explanation
 def main() -> None:
     """A reference interpreter for Halide: check that a schedule keeps the algorithm's answer.
 
-    SPEC is FILE.py:NAME, where NAME is a Func, a Pipeline or a function of no arguments that returns one, or a gallery
-    entry such as blur or blur:sliding.
+    SPEC is FILE.py:NAME, where NAME is a Func, a Pipeline, a Generator or a function of no arguments that returns one,
+    or FILE.hlpipe, or a gallery entry such as blur or blur:sliding.
 
     \b
     Exit status: 0 all agree
@@ -52,14 +52,9 @@ main.add_command(conform)
 main.add_command(doctor)
 main.add_command(compare)
 main.add_command(fuzz)
+main.add_command(gen)
 main.add_command(golden)
 main.add_command(step)
-
-
-def _request(
-    spec: str, files: Mapping[str, str], values: Mapping[str, str], size: tuple[int, ...] | None
-) -> tuple[Request, list[str]]:
-    return bind(load_spec(spec), files, values, size)
 
 
 def _size(request: Request) -> list[int]:
@@ -84,17 +79,14 @@ def check(backends: tuple[str, ...], out: Path | None, as_json: bool, **options:
     """Compare each backend's output with the oracle's."""
 
     def work() -> Outcome:
-        settings, spec = settings_from(options), load_spec(options["spec"])
-        request, notes = bind(spec, options["files"], options["values"], options["size"])
-        origin = spec.origin and replace(spec.origin, overridden=frozenset(options["values"]))
-        report = check_request(request, backends, settings, origin)
+        settings, (spec, request, notes) = settings_from(options), prepared(options)
+        report = check_request(request, backends, settings, spec.origin)
         notes += write_reproducers(request, report, settings, out) if out else []
-        statuses = {result.status for result in report.results}
         return Outcome(
             f"{_title(options['spec'], request)}\n{report}",
             {**asdict(report), "size": _size(request)},
             notes,
-            next(code for status, code in EXIT_STATUS.items() if status in statuses),
+            exit_status(result.status for result in report.results),
         )
 
     # With no results, a script that asks whether all of them match would be told yes.
@@ -117,7 +109,7 @@ def run(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     """Compute the output by replaying the schedule."""
 
     def work() -> Outcome:
-        request, notes = _request(**options)
+        _, request, notes = prepared(options)
         arrays = [array.data.T for arrays in request.outputs.values() for array in arrays]
         if not len(arrays) == len(paths) == len({path.resolve() for path in paths}):
             raise UsageError(f"Give each output a file of its own with -o. The pipeline has {len(arrays)}.")
@@ -141,7 +133,7 @@ def explain(as_json: bool, **options: Any) -> None:
     """Show the loop nest, regions, work and memory."""
 
     def work() -> Outcome:
-        request, notes = _request(**options)
+        _, request, notes = prepared(options)
         measured = replay_schedule(request, measure=True)
         points = math.prod(_size(request))
         return Outcome(

@@ -103,6 +103,7 @@ def _campaign(
         options["size"],
         options["exhaustive"],
         shrink > 0,
+        options["target"],
     )
     bench_for.cache_clear()
     space = bench_for(plan).count

@@ -1,57 +1,73 @@
 """The arguments that the commands share."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from typing import Any, TypeVar
 
 import click
 
+from conformance.binding import bind
 from conformance.settings import Settings
+from conformance.spec import Spec, load_spec
+from refhalide.ir.program import Request
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object on standard output.")
+autoschedule_option = click.option(
+    "--autoschedule",
+    metavar="NAME",
+    default="",
+    help="Have real Halide schedule it, with Mullapudi2016, Adams2019, Li2018 or Anderson2021.",
+)
 
 
 def pipeline_options(command: Command) -> Command:
-    """Adds SPEC and what binds it."""
-    return click.argument("spec")(binding_options(command))
+    """Adds SPEC and what binds it, for `prepared`."""
+    return click.argument("spec")(binding_options(autoschedule_option(command)))
+
+
+def prepared(options: Mapping[str, Any]) -> tuple[Spec, Request, list[str]]:
+    spec = load_spec(options["spec"], options["values"], options["target"], options["autoschedule"])
+    return spec, *bind(spec, options["files"], options["size"])
 
 
 def binding_options(command: Command) -> Command:
-    """Adds the keywords `files`, `values`, `size` and `as_json`."""
+    """Adds the keywords `files`, `values`, `size`, `target` and `as_json`."""
     size_help = "The output's extents. Default: the file's SIZE, then the input's."
     decorators = [
         _named("--input", "files", "NAME=FILE", "Bind an ImageParam to an image file or an .npy file."),
-        _named("--param", "values", "NAME=VALUE", "Set a Param."),
+        _named("--param", "values", "NAME=VALUE", "Set a Param or a GeneratorParam."),
         click.option("--size", metavar="WxH[xC]", callback=_size, help=size_help),
+        click.option("--target", metavar="TARGET", default="", help="What to schedule for. Default: host."),
         json_option,
     ]
     return _decorated(command, decorators)
 
 
-def verdict_options(timeout: float) -> Callable[[Command], Command]:
+def verdict_options(timeout: float, backends: Sequence[str] = ("replay",)) -> Callable[[Command], Command]:
     """Adds the keywords of `backend_options`, and `ulp` and `atol`."""
     decorators = [
-        backend_options(timeout),
+        backend_options(timeout, backends),
         click.option("--ulp", metavar="N", type=int, help="Let floats differ by N units in the last place."),
         click.option("--atol", metavar="X", type=float, default=0, help="Let values differ by X, integers too."),
     ]
     return lambda command: _decorated(command, decorators)
 
 
-def backend_options(timeout: float) -> Callable[[Command], Command]:
+def backend_options(timeout: float, default: Sequence[str] = ("replay",)) -> Callable[[Command], Command]:
     """Adds the keywords `backends`, `fast_math` and `timeout`."""
-    backends = "replay (default), halide[:TARGET], hvx[:VERSION], python:FILE.py:NAME, command:COMMAND or another."
+    backends = "replay, halide[:TARGET], hvx[:VERSION], python:FILE.py:NAME, command:COMMAND or another."
     decorators = [
         click.option(
             "--backend",
             "backends",
             metavar="NAME",
             multiple=True,
-            default=["replay"],
+            default=default,
             help=f"What to check: {backends} May be repeated.",
+            show_default=bool(default),
         ),
         click.option("--fast-math", is_flag=True, help="Check Halide's default build, and not its StrictFloat one."),
         click.option(

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from conformance.binding import bind, show_size
-from conformance.cli.options import binding_options
+from conformance.cli.options import autoschedule_option, binding_options
 from conformance.cli.outcome import Outcome, conclude
 from conformance.errors import EXIT_STATUS, UsageError
 from conformance.files import write_text
@@ -29,6 +29,7 @@ _TAIL, _LARGEST_TILE_WITH_A_TAIL = 2, 16
 @click.command()
 @click.argument("specs", metavar="SPEC...", nargs=-1, required=True)
 @binding_options
+@autoschedule_option
 @click.option("--html", metavar="FILE", type=Path, help="Write a page to step through in a browser.")
 @click.option("--gif", metavar="FILE", type=Path, help="Write an animation, for slides.")
 def step(
@@ -39,6 +40,8 @@ def step(
     files: Mapping[str, str],
     values: Mapping[str, str],
     size: tuple[int, ...] | None,
+    target: str,
+    autoschedule: str,
 ) -> None:
     """Step through the loop nest: in the terminal, unless a file is asked for.
 
@@ -53,11 +56,11 @@ def step(
         for path in filter(None, (html, gif)):
             if not path.parent.is_dir():
                 raise UsageError(f"Cannot write {path}: there is no folder {path.parent}.")
-        loaded = [load_spec(text) for text in specs]
+        loaded = [load_spec(text, values, target, autoschedule) for text in specs]
         traces = []
         for text, spec in zip(specs, loaded, strict=True):
             # Seeded data of the output's size has its edges where a learner can see them. The photograph does not.
-            request, _ = bind(replace(spec, images={}), files, values, size or _default_size(spec, loaded))
+            request, _ = bind(replace(spec, images={}), files, size or _default_size(spec, loaded))
             extents = request.outputs[request.program.outputs[0]][0].data.shape
             traces.append(trace_request(request, f"{text} at {show_size(extents)}"))
         return _shown(traces, html, gif)

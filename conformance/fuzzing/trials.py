@@ -51,6 +51,7 @@ class Plan:
     size: tuple[int, ...] | None = None
     is_exhaustive: bool = False
     shrinks: bool = True
+    target: str = ""
 
 
 @dataclass(frozen=True)
@@ -110,8 +111,8 @@ class Bench:
                 f"{fixed[0]} runs one program, so only its sizes and data can vary. "
                 "Give that program's SPEC, without --exhaustive."
             )
-        if plan.spec is None and (plan.is_exhaustive or plan.files or plan.values or plan.size):
-            raise UsageError("--exhaustive, --input, --param and --size need a SPEC.")
+        if plan.spec is None and (plan.is_exhaustive or plan.files or plan.values or plan.size or plan.target):
+            raise UsageError("--exhaustive, --input, --param, --size and --target need a SPEC.")
         self._draw = (
             self._generated if plan.spec is None else self._from_spec(plan.spec, len(fixed) < len(plan.backends))
         )
@@ -121,7 +122,7 @@ class Bench:
         return random_request(dice, replace(self._style, exact_floats=self._style.exact_floats or number % 2 == 1))
 
     def _from_spec(self, text: str, varies_schedule: bool) -> Callable[[Dice, int], Request]:
-        plan, spec = self._plan, load_spec(text)
+        plan, spec = self._plan, load_spec(text, dict(self._plan.values), self._plan.target)
         images = [each for each in spec.pipeline._freeze().images if each.role == "input"]
         free = [each for each in images if each.name not in dict(plan.files) and not each.owner.get().defined()]
         rank = spec.pipeline.outputs()[0].dimensions()
@@ -129,7 +130,7 @@ class Bench:
             each.role == "embedded" and each.dimensions >= rank for each in spec.pipeline._freeze().images
         )
         size = plan.size or spec.size or (None if plan.files else (*_ENUMERATED_SIZE, *[2] * rank)[:rank])
-        request, _ = bind(replace(spec, images={}), dict(plan.files), dict(plan.values), size)
+        request, _ = bind(replace(spec, images={}), dict(plan.files), size)
         program, size = request.program, request.outputs[request.program.outputs[0]][0].data.shape
         freedom = Freedom(
             size if plan.size or (has_data and (spec.size or plan.files)) else None, [each.name for each in free]

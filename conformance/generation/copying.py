@@ -55,5 +55,5 @@ def _symbol(func: hl.Func) -> FuncSymbol:
 
 def _twin(symbol: ImageSymbol) -> hl.ImageParam:
     twin: hl.ImageParam = copy.copy(symbol.owner)
-    twin._symbol, twin._wrappers, twin._traced = replace(symbol, owner=twin), [], False
+    twin._declared, twin._wrappers, twin._traced = replace(symbol, owner=twin), [], False
     return twin

@@ -123,9 +123,8 @@ class Folder:
 
 
 def _request(listing: Listing) -> tuple[Request, Origin | None]:
-    spec = load_spec(listing.spec)
-    request, _ = bind(spec, listing.files, listing.values, listing.size)
-    return request, spec.origin and replace(spec.origin, overridden=frozenset(listing.values))
+    spec = load_spec(listing.spec, listing.values, listing.target)
+    return bind(spec, listing.files, listing.size)[0], spec.origin
 
 
 def _arrays(request: Request) -> list[NDArray[Any]]:

@@ -14,7 +14,7 @@ from conformance.images.limits import Limits
 from refhalide.ir.errors import HalideError, UnsupportedError
 
 NAME, VERSION, MOST_BYTES = "manifest.toml", 1, 1 << 20
-_KEYS: dict[str, type] = {"spec": str, "size": list, "inputs": dict, "params": dict, "limits": dict}
+_KEYS: dict[str, type] = {"spec": str, "size": list, "inputs": dict, "params": dict, "target": str, "limits": dict}
 _KINDS: dict[type, str] = {str: "text", list: "a list", dict: "a table"}
 _EXAMPLE = 'version = 1\n\n[golden.blur]\nspec = "blur"\nsize = [64, 64]'
 # Every string here is a path or a name, so a backslash that is not plainly an escape is a Windows separator.
@@ -30,6 +30,7 @@ class Listing:
     size: tuple[int, ...] | None
     files: Mapping[str, str]
     values: Mapping[str, str]
+    target: str
     limits: Limits
 
 
@@ -103,5 +104,6 @@ def _listing(folder: Path, name: str, given: Any) -> Listing:
         None if size is None else tuple(size),
         {key: placed(file) for key, file in inputs.items()},
         {key: str(value) for key, value in params.items()},
+        given.get("target", ""),
         Limits.of(given.get("limits", {})),
     )

@@ -74,7 +74,7 @@ def _declarations(case: Case) -> tuple[Any, bool]:
 
 
 def _request(case: Case, function: str) -> Request:
-    return bind(load_spec(f"{case.path}:{function}"), {}, {}, None)[0]
+    return bind(load_spec(f"{case.path}:{function}"))[0]
 
 
 def _refusal(case: Case) -> str:

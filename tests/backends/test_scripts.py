@@ -46,7 +46,7 @@ def test_random_programs(seed):
 
 @pytest.mark.parametrize("entry", [entry for entry in gallery.SCHEDULES if entry != "local_laplacian"])
 def test_the_gallery(entry):
-    assert_rebuilt(bind(load_spec(entry), {}, {}, (40, 34, 3)[: 3 if entry == "camera" else 2])[0])
+    assert_rebuilt(bind(load_spec(entry), {}, (40, 34, 3)[: 3 if entry == "camera" else 2])[0])
 
 
 def odd_expressions():

@@ -202,11 +202,11 @@ def test_a_mistake_gets_a_short_message(cli, spec, body, options, phrases):
 @pytest.mark.parametrize(
     ("name", "status", "phrase"),
     [
-        ("blurr", 2, "blur, gaussian5x5"),
+        ("blurr", 2, "blur, brighten"),
         ("blur:fast", 2, "tiled, inline"),
         ("absent.py:f", 2, "Cannot read absent.py"),
         ("p.py", 2, "p.py:NAME"),
-        ("saved.hlpipe", 3, ".hlpipe"),
+        ("saved.hlpipe", 2, "Cannot read saved.hlpipe"),
     ],
 )
 def test_a_spec_that_names_no_pipeline(cli, spec, name, status, phrase):
@@ -217,8 +217,7 @@ def test_a_spec_that_names_no_pipeline(cli, spec, name, status, phrase):
 @pytest.mark.parametrize(
     ("body", "phrase"),
     [
-        ('@hl.generator(name="g")\nclass G: pass', "Generators"),
-        ("from halide import InputBuffer", "Generators"),
+        ("from halide import propagate_adjoints\npropagate_adjoints(f)", "propagate_adjoints"),
         ('f[x] = x\nf.compile_to_c("f.c", [])', "compile_to_c"),
     ],
 )
@@ -279,7 +278,8 @@ def test_exec_words_an_error(cli, spec):
 
 def test_list_names_every_schedule(cli):
     assert "blur:sliding" in cli("list").stdout
-    assert list(parsed(cli("list", "--json"))["gallery"]["blur"]["schedules"]) == ["tiled", "inline", "root", "sliding"]
+    schedules = parsed(cli("list", "--json"))["gallery"]["blur"]["schedules"]
+    assert list(schedules) == ["tiled", "inline", "root", "small_tiles", "sliding"]
 
 
 @pytest.mark.parametrize("terminal", [True, False])

@@ -1,0 +1,69 @@
+"""Ahead-of-time builds: which backend can stand in for a target, and having real Halide emit the files."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from conformance.backends import real_halide
+from conformance.backends.hvx import VERSIONS
+from conformance.backends.protocol import Job
+from conformance.files import make_folder, replacing
+from conformance.settings import Settings
+from conformance.spec import Spec
+from refhalide import Target, get_host_target
+from refhalide.ir.program import Request
+
+# As Halide's generators name them.
+SUFFIXES = {
+    "assembly": ".s",
+    "bitcode": ".bc",
+    "c_header": ".h",
+    "c_source": ".halide_generated.cpp",
+    "conceptual_stmt": ".conceptual.stmt",
+    "conceptual_stmt_html": ".conceptual.stmt.html",
+    "device_code": ".device_code",
+    "function_info_header": ".function_info.h",
+    "llvm_assembly": ".ll",
+    "object": ".o",
+    "python_extension": ".py.cpp",
+    "pytorch_wrapper": ".pytorch.h",
+    "registration": ".registration.cpp",
+    "static_library": ".a",
+    "stmt": ".stmt",
+    "stmt_html": ".stmt.html",
+}
+_ON_WINDOWS = {"object": ".obj", "static_library": ".lib"}
+
+
+def stand_ins(target: Target) -> list[str]:
+    """The backends that could run this target's code, nearest first."""
+    words, host = str(target).split("-"), str(get_host_target()).split("-")
+    if "hvx" in words or words[0] == "hexagon":
+        version = max([each for each in VERSIONS if f"hvx_{each}" in words], default=VERSIONS[0])
+        nearer = [f"hvx:{each}" for each in dict.fromkeys([version, min(version, "v66")])]
+    elif target.has_gpu_feature():
+        devices = [each for each in ("cuda", "metal", "vulkan", "d3d12compute", "webgpu") if each in words]
+        nearer = [f"halide:host-{each}" for each in (*devices, "opencl")]
+    else:
+        # Features that only this machine's processor lacks would stop the code with an illegal instruction.
+        nearer = [f"halide:{'-'.join(word for word in words if word in host)}"] * (words[:3] == host[:3])
+    return [*nearer, "halide"]
+
+
+def emit(
+    spec: Spec, request: Request, target: Target, function: str, stem: Path, kinds: Sequence[str], settings: Settings
+) -> tuple[list[Path], list[str]]:
+    """Returns the files, and the names of the function's inputs in order. No file is touched until all are made."""
+    suffixes = SUFFIXES | (_ON_WINDOWS if "windows" in str(target).split("-") else {})
+    names = {kind: stem.name + suffixes[kind] for kind in kinds}
+    task = {"do": "compile", "target": str(target), "function": function}
+    signature = real_halide.source_task(spec.source) if spec.source and spec.source.target else None
+    with tempfile.TemporaryDirectory(prefix="refhalide-") as folder:
+        drafts = {kind: str(Path(folder, name)) for kind, name in names.items()}
+        program = real_halide.program_of(Job(request, settings, spec.origin))
+        reply = real_halide.ask({**task, **program, "files": drafts, "signature": signature}, settings.timeout)
+        make_folder(stem.parent)
+        for name in names.values():
+            with replacing(stem.with_name(name)) as file:
+                file.write(Path(folder, name).read_bytes())
+    return [stem.with_name(name) for name in names.values()], list(reply["arguments"])

@@ -1,0 +1,104 @@
+"""`refhalide gen`."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from conformance.building import SUFFIXES, emit, stand_ins
+from conformance.checking import check_request
+from conformance.cli.options import pipeline_options, prepared, settings_from, verdict_options
+from conformance.cli.outcome import Outcome, conclude
+from conformance.errors import UsageError, exit_status
+from conformance.report import Report, Result
+from conformance.settings import TIMEOUT_SECONDS, Settings
+from conformance.spec import Origin
+from refhalide import Target
+from refhalide.ir.errors import UnsupportedError
+from refhalide.ir.program import Request
+
+_DEFAULT_KINDS = "c_header,static_library,registration"
+_OLDER_NAMES = {"h": "c_header", "o": "object", "cpp": "c_source", "html": "stmt_html", "py.c": "python_extension"}
+
+
+@click.command()
+@pipeline_options
+@click.argument("assignments", metavar="[target=TARGET] [NAME=VALUE]...", nargs=-1)
+@click.option("-o", "folder", metavar="DIR", type=Path, required=True, help="Where the files go.")
+@click.option("-e", "kinds", metavar="KIND,...", default=_DEFAULT_KINDS, show_default=True, help="What to emit.")
+@click.option("-f", "function", metavar="NAME", help="The function's name. Default: the SPEC's.")
+@click.option("-n", "stem", metavar="NAME", help="The files' name, before the suffix. Default: the function's.")
+@click.option("-g", "generator", metavar="NAME", help="The Generator, if SPEC is only a file.")
+@verdict_options(TIMEOUT_SECONDS, backends=())
+def gen(as_json: bool, **options: Any) -> None:
+    """Check the pipeline, and only if it matches have real Halide emit it.
+
+    It takes the flags of Halide's generators. The check is on the replay, and on the nearest backend to the target
+    that runs here.
+    """
+    conclude(lambda: _checked_build(options), as_json, lambda error: {"files": []})
+
+
+def _checked_build(options: dict[str, Any]) -> Outcome:
+    options["spec"] += f":{options['generator']}" if options["generator"] else ""
+    _take_assignments(options)
+    kinds, settings = _kinds(options["kinds"]), settings_from(options)
+    spec, request, notes = prepared(options)
+    function = options["function"] or (spec.source.name if spec.source else Path(options["spec"]).stem)
+    stem = options["stem"] or function.rpartition("::")[2]
+    if not re.fullmatch(r"[A-Za-z_]\w*(::[A-Za-z_]\w*)*", function, re.ASCII):
+        raise UsageError(f"{function!r} cannot be the name of a C function. Give one with -f.")
+    if Path(stem).name != stem or stem == "..":
+        raise UsageError(f"-n takes a name, and {stem!r} is a path. Give the folder with -o.")
+    target = Target(options["target"])
+    settings = replace(settings, fast_math=settings.fast_math and "strict_float" not in str(target))
+    report = check_request(request, ["replay", *options["backends"]], settings, spec.origin)
+    if report and not options["backends"]:
+        nearest = _nearest(request, target, settings, spec.origin, notes)
+        report = Report((*report.results, nearest))
+    data = {**asdict(report), "files": []}
+    if not report:
+        return Outcome(f"{report}\nNothing was written.", data, notes, exit_status(r.status for r in report.results))
+    files, inputs = emit(spec, request, target, function, options["folder"] / stem, kinds, settings)
+    outputs = [image.symbol.name for images in request.program.buffers.values() for image in images]
+    lines = [
+        f"Checked on {' and '.join(result.backend for result in report.results)}, and built for {target}.",
+        f"Wrote {', '.join(map(str, files))}: {function}({', '.join([*inputs, *outputs])}).",
+    ]
+    return Outcome("\n".join([str(report), *lines]), {**data, "files": list(map(str, files))}, notes)
+
+
+def _take_assignments(options: dict[str, Any]) -> None:
+    for text in options["assignments"]:
+        name, _, value = text.partition("=")
+        if not name or not value:
+            raise UsageError(f"Expected NAME=VALUE, and got {text!r}.")
+        key = {"target": "target", "autoscheduler": "autoschedule"}.get(name)
+        if options[key] if key else name in options["values"]:
+            raise UsageError(f"{name} is given twice.")
+        (options if key else options["values"])[key or name] = value
+    if not options["target"]:
+        raise UsageError("Say what to build for, as in target=host.")
+    if "," in options["target"]:
+        raise UnsupportedError("Several targets in one library are not supported. Build each by itself.")
+
+
+def _kinds(text: str) -> Sequence[str]:
+    kinds = list(dict.fromkeys(_OLDER_NAMES.get(each, each) for each in text.split(",")))
+    for kind in kinds:
+        if kind not in SUFFIXES:
+            raise UsageError(f"Cannot emit {kind!r}. -e takes: {', '.join(SUFFIXES)}.")
+    return kinds
+
+
+def _nearest(request: Request, target: Target, settings: Settings, origin: Origin | None, notes: list[str]) -> Result:
+    *nearer, last = stand_ins(target)
+    for name in nearer:
+        [result] = check_request(request, [name], settings, origin).results
+        if result.status != "unavailable":
+            return result
+        notes.append(f"{name} is nearer to the target, and did not run: {result.message.splitlines()[0]}")
+    return check_request(request, [last], settings, origin).results[0]

@@ -1,0 +1,142 @@
+"""Generators as SPECs, autoschedules, and checked builds."""
+
+import ctypes
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import refhalide as hl
+from conformance.building import stand_ins
+
+ROOT = Path(__file__).parents[2]
+IMAGE = np.random.default_rng(0).integers(0, 256, (5, 70), np.uint8)
+
+
+@pytest.fixture
+def scale(cli):
+    shutil.copy(ROOT / "docs/examples/scale.py", ".")
+    np.save("src.npy", IMAGE)
+
+
+@pytest.mark.parametrize("name", ["scale", "Scale"])
+def test_a_generator_takes_its_params(cli, scale, name):
+    given = [f"scale.py:{name}", "--input", "src=src.npy", "-o", "out.npy"]
+    assert "gain has its estimate, 24" in cli("run", *given).stdout
+    assert (np.load("out.npy") == np.minimum(IMAGE.astype(int) * 24 >> 4, 255)).all()
+    assert cli("run", *given, "--param", "shift=2", "--param", "gain=3").exit_code == 0
+    assert (np.load("out.npy") == IMAGE.astype(int) * 3 >> 2).all()
+
+
+@pytest.mark.parametrize(("target", "lanes"), [("hexagon-32-noos-hvx", 128), ("arm-64-android", 16)])
+def test_the_target_shapes_the_schedule(cli, scale, target, lanes):
+    assert f"[0, {lanes - 1}]" in cli("explain", "scale.py:scale", "--size", "300x2", "--target", target).stdout
+
+
+def test_real_halide_runs_the_generator_itself(cli, scale, hvx_tools):
+    given = ["--size", "300x2", "--param", "shift=5", "--target", "hexagon-32-noos-hvx"]
+    result = cli("check", "scale.py:scale", *given, "--backend", "halide", "--backend", "hvx")
+    assert (result.exit_code, result.stdout.count("built it from scale.py")) == (0, 2), result.output
+
+
+def test_a_generator_in_a_manifest(cli, scale):
+    entry = 'spec = "scale.py:scale"\nsize = [20, 2]\ntarget = "arm-64-android"\nparams = {shift = %d}\n'
+    for shift, verb, status in [(4, "update", 0), (4, "check", 0), (5, "check", 1)]:
+        Path("manifest.toml").write_text("version = 1\n[golden.scale]\n" + entry % shift)
+        assert cli("golden", verb, ".").exit_code == status
+
+
+@pytest.mark.parametrize(
+    ("arguments", "phrase"),
+    [
+        (["--target", "z80"], "not a Halide target"),
+        (["--param", "shfit=2"], "shfit"),
+        (["--param", "shift=two"], "shift"),
+    ],
+)
+def test_a_bad_setting_is_named(cli, scale, arguments, phrase):
+    result = cli("check", "scale.py:scale", "--size", "8x2", *arguments)
+    assert (result.exit_code, phrase in result.stderr) == (2, True), result.output
+
+
+def test_an_autoscheduled_gallery_pipeline(cli, halide):
+    given = ["harris", "--size", "150x70", "--autoschedule", "Mullapudi2016"]
+    result = cli("check", *given, "--backend", "replay", "--backend", "halide")
+    assert result.exit_code == 0, result.output
+    assert "Mullapudi2016 of Halide 21" in result.stdout
+    nest = cli("explain", *given).stdout
+    assert "vectorized" in nest
+    assert nest.split("\n\n")[1] != cli("explain", *given[:3]).stdout.split("\n\n")[1]
+
+
+def test_an_unknown_autoscheduler(cli, halide):
+    result = cli("check", "blur", "--autoschedule", "Nobody1999")
+    assert (result.exit_code, "Mullapudi2016" in result.stderr) == (2, True)
+
+
+class Dimension(ctypes.Structure):
+    _fields_ = [(name, ctypes.c_int32) for name in ("min", "extent", "stride", "flags")]
+
+
+def halide_buffer(array):
+    """A halide_buffer_t of uint8, and what must outlive it."""
+    dims = (Dimension * 2)((0, array.shape[1], 1, 0), (0, array.shape[0], array.shape[1], 0))
+    type_and_rank = 1 | 8 << 8 | 1 << 16 | 2 << 32
+    return (ctypes.c_uint64 * 7)(0, 0, array.ctypes.data, 0, type_and_rank, ctypes.addressof(dims), 0), dims
+
+
+@pytest.mark.parametrize("extra", [[], ["autoscheduler=Mullapudi2016", "autoscheduler.parallelism=2"]])
+def test_the_emitted_object_computes_the_image(cli, scale, halide, cpp_compiler, extra):
+    flags = ["-g", "scale", "-o", "out", "-e", "object,c_header,assembly,stmt", "-f", "boost", "--size", "70x5"]
+    result = cli("gen", "scale.py", *flags, "target=host", "shift=6", *extra)
+    assert result.exit_code == 0, result.output
+    assert "Checked on replay and halide:" in result.stdout
+    assert "boost(src, gain, scaled)" in result.stdout
+    assert sorted(path.name for path in Path("out").iterdir()) == ["boost.h", "boost.o", "boost.s", "boost.stmt"]
+    subprocess.run([cpp_compiler, "-shared", "out/boost.o", "-o", "boost.so"], check=True)
+    output = np.zeros_like(IMAGE)
+    buffers = halide_buffer(IMAGE), halide_buffer(output)
+    assert ctypes.CDLL(str(Path("boost.so").absolute())).boost(buffers[0][0], 40, buffers[1][0]) == 0
+    assert (output == IMAGE.astype(int) * 40 >> 6).all()
+
+
+def test_a_build_for_hexagon_is_checked_there_and_a_wrong_one_is_not_written(cli, hvx_tools):
+    flags = ["-o", "out", "-e", "object", "-f", "kernel", "target=hexagon-32-noos-hvx-hvx_v66", "--json"]
+    wrong = cli("gen", f"{ROOT}/conformance/corpus/hvx/gaussian_rows.py:build", *flags)
+    assert (wrong.exit_code, json.loads(wrong.stdout)["files"], Path("out").exists()) == (1, [], False)
+    right = json.loads(cli("gen", "dilate3x3", "--size", "130x8", *flags).stdout)
+    assert [(each["backend"], each["status"]) for each in right["results"]] == [
+        ("replay", "match"),
+        ("hvx:v66", "match"),
+    ]
+    assert Path("out/kernel.o").read_bytes()[18] == 164  # ELF's number for Hexagon
+
+
+@pytest.mark.parametrize(
+    ("target", "backends"),
+    [
+        ("arm-64-android-hvx-hvx_v68", ["hvx:v68", "hvx:v66", "halide"]),
+        ("riscv-64-linux", ["halide"]),
+        ("host-cuda", ["halide:host-cuda", "halide:host-opencl", "halide"]),
+    ],
+)
+def test_the_nearest_backends(target, backends):
+    assert stand_ins(hl.Target(target)) == backends
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "phrase"),
+    [
+        ([], 2, "target=host"),
+        (["target=host", "-e", "exe"], 2, "Cannot emit 'exe'"),
+        (["target=host", "-f", "a();b"], 2, "C function"),
+        (["target=host", "-n", "../up"], 2, "is a path"),
+        (["target=host,arm-64-linux"], 3, "Several targets"),
+    ],
+)
+def test_bad_flags_write_nothing(cli, arguments, status, phrase):
+    result = cli("gen", "blur", "--size", "64x64", "-o", "out", *arguments)
+    assert (result.exit_code, phrase in result.stderr, Path("out").exists()) == (status, True, False), result.output
