@@ -1,6 +1,6 @@
 """Has one of real Halide's autoschedulers schedule a pipeline, and reads the result back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from conformance.backends import real_halide
@@ -57,7 +57,7 @@ def autoscheduled(plain: Request, written: Program, autoscheduler: Autoscheduler
     return pipeline, note
 
 
-def _region(array: Array, own: dict[int, Sequence[Node | None]]) -> Region:
+def _region(array: Array, own: Mapping[int, Sequence[Node | None]]) -> Region:
     region = list(zip(array.mins, array.data.shape, strict=True))
     for dimension, (low, extent) in own.items():
         if isinstance(low, Const) and isinstance(extent, Const):

@@ -45,7 +45,7 @@ def test_random_programs_give_the_same_values_and_stores(halide, start):
         ("f[x] = hl.mux(x, [5, 6, 7]) + hl.i32(hl.floor(x / 2.0))", [5, 6, 8, 8]),
         ("f[x] = hl.argmax((r := hl.RDom([(0, 4)])).x % (x + 1))[0]", [0, 1, 2, 3]),
         ("f[x] = x; f[x] = hl.select(x > 1, hl.undef(hl.Int(32)), 9)", [9, 9, 2, 3]),
-        ("f[x] = 0; f[x] += (r := hl.RDom([(0, 5)])).x * x; f.update().rfactor(r.x, u).compute_root()", [0, 10, 20, 30]),
+        ("f[x] = 0; f[x] += (r := hl.RDom([(0, 5)])).x * x; f.update().rfactor(r.x, u)", [0, 10, 20, 30]),
         (
             "f[x] = 0; f[x] += (r := hl.RDom([(0, 5)])).x * x; o, i = hl.RVar('o'), hl.RVar('i');"
             "f.update().split(r.x, o, i, 3).rfactor(i, u)",
@@ -53,7 +53,7 @@ def test_random_programs_give_the_same_values_and_stores(halide, start):
         ),
         ("g[x] = x; h[x] = g[x] + 1; f[x] = h[x] * g[x]; g.clone_in(h).compute_root()", [0, 2, 6, 12]),
         ("g[x] = x; w = g.in_(); f[x] = w[x] + g[x]; w.compute_root()", [0, 2, 4, 6]),
-        ("a = np.arange(24, dtype='i4').reshape(4, 6); b = hl.Buffer(a).cropped(0, 2, 2); f[x] = b[3, x]", [3, 9, 15, 21]),
+        ("b = hl.Buffer(a := np.arange(24).reshape(4, 6)).cropped(0, 2, 2); f[x] = b[3, x]", [3, 9, 15, 21]),
         ("a = np.arange(8, dtype='i4').reshape(4, 2); b = hl.Buffer(a.T); f[x] = b[x, 1]", [1, 3, 5, 7]),
         ("a = np.arange(8, dtype='i4').reshape(4, 2); b = hl.Buffer(a[::-1]); f[x] = b[1, x]", [7, 5, 3, 1]),
         ("f[x] = x; f.bound(x, 0, f.output_buffer().width())", [0, 1, 2, 3]),

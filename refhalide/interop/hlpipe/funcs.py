@@ -71,10 +71,10 @@ class Funcs:
             if not 0 <= element < len(values):
                 raise Damaged(f"{entry.name} has no element {element}")
             return values[element]
-        image = self._input(term.name) if term.kind == "input" else self._buffers.get(term.name)
-        if image is None:
+        source = self._input(term.name) if term.kind == "input" else self._buffers.get(term.name)
+        if source is None:
             raise Damaged(f"the buffer {term.name} is missing")
-        return image[args]
+        return source[args]
 
     def _called(self, name: str) -> Entry:
         if name not in self.entries:
@@ -164,18 +164,17 @@ class Funcs:
         return made
 
     def _is_copy(self, clone: Entry, original: Entry) -> bool:
-        alike: set[tuple[Term, Term]] = set()
-
-        def is_alike(a: Term, b: Term) -> bool:
-            if a is b or (a, b) in alike:
-                return True
-            alike.add((a, b))
-            name = original.name if (a.kind, a.name) == ("func", clone.name) else a.name
-            is_same = (a.kind, name, a.type, a.detail, len(a.args)) == (b.kind, b.name, b.type, b.detail, len(b.args))
-            return is_same and all([is_alike(x, y) for x, y in zip(a.args, b.args, strict=True)])
-
         ours, theirs = ([root for _, written in each.stages for root in written.roots] for each in (clone, original))
-        return len(ours) == len(theirs) and all(is_alike(a, b) for a, b in zip(ours, theirs, strict=True))
+        pending, seen = [(Term("", args=tuple(ours)), Term("", args=tuple(theirs)))], set()
+        while pending:
+            a, b = pending.pop()
+            if a is not b and (a, b) not in seen:
+                seen.add((a, b))
+                name = original.name if (a.kind, a.name) == ("func", clone.name) else a.name
+                if (a.kind, name, a.type, a.detail, len(a.args)) != (b.kind, b.name, b.type, b.detail, len(b.args)):
+                    return False
+                pending += zip(a.args, b.args, strict=True)
+        return True
 
 
 def _entry(table: Table, terms: Terms) -> Entry:
