@@ -91,7 +91,8 @@ class Type:
     def can_represent(self, other: "Type") -> bool:
         if not isinstance(other, Type):
             raise TypeError(f"can_represent takes a Type, and got {other!r}.")
-        if self._element and other._element:
+        # Halide credits a 16-bit float with no other type, although it holds the 8-bit integers.
+        if self._element and other._element and not (self.is_float() and self._bits == 16):
             return self._lanes == other._lanes and self._element.holds(other._element)
         return self == other
 

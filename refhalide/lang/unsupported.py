@@ -13,7 +13,10 @@ NATIVE = (
 )
 EXTERN = "refhalide cannot call C. Define the stage in Halide, or compute it beforehand and pass it in as a Buffer"
 AUTOSCHEDULER = "autoschedulers are native code. Give --autoschedule to a refhalide command instead"
-AUTODIFF = "refhalide does not differentiate. Write the adjoint as Funcs, or derive it with real Halide"
+AUTODIFF = (
+    "refhalide does not differentiate. Write the adjoint as Funcs, or load one that Halide derived from an .hlpipe "
+    "file; conformance.check_gradient checks either"
+)
 HLPIPE = "refhalide only reads whole pipelines from .hlpipe files. Use real Halide for this"
 TARGET_EXPRESSION = (
     "it makes the values depend on the machine, and the oracle has none. Ask a Target in Python instead, as in "

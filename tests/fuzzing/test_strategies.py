@@ -28,7 +28,7 @@ from refhalide.lang.pipeline import request_for
 x, y = hl.Var("x"), hl.Var("y")
 # Those that change no loop, region or storage, and one that Halide refuses unless its optimiser finds a use for it.
 LEFT_OUT = {"trace_loads", "trace_stores", "trace_realizations", "add_trace_tag", "set_estimate", "set_estimates"}
-LEFT_OUT |= {"unscheduled", "always_partition", "always_partition_all", "gpu_lanes"}
+LEFT_OUT |= {"unscheduled", "always_partition", "always_partition_all", "gpu_lanes", "copy_to_device", "copy_to_host"}
 
 
 def dice(seed):

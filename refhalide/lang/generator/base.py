@@ -190,6 +190,13 @@ def parameter_names(generator_class: type[Generator]) -> set[str]:
     return _setting_names(_declarations(generator_class))
 
 
+def params_for_halide(generator_class: type[Generator], params: Mapping[str, str]) -> dict[str, str | bool]:
+    """`params` as real Halide must be given them to mean the same: it takes any text for true, even "false"."""
+    declared = _declarations(generator_class)
+    read = {name: each._value(name, params) for name, each in declared.items() if isinstance(each, GeneratorParam)}
+    return {name: read[name] if isinstance(read.get(name), bool) else text for name, text in params.items()}
+
+
 def pipeline_of(
     generator_class: type[Generator], target: Target, params: Mapping[str, str], *, autoscheduler: str = ""
 ) -> Pipeline:

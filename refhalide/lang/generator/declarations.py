@@ -159,7 +159,9 @@ class InputScalar(Input):
             declared.set(value)
             return declared
         if not isinstance(value, Param) or value.type() != declared.type():
-            raise misuse(f"The input {declared.name()} takes a number or a {declared.type()} Param, and got {value!r}.")
+            raise misuse(
+                f"The input {declared.name()} takes a number or a Param of {declared.type()}, and got {value!r}."
+            )
         return value
 
 
