@@ -6,7 +6,7 @@ only the child, and no task sees the memory or the name counters that another le
 
 import contextlib
 import glob
-import importlib
+import importlib.util
 import itertools
 import os
 import pickle
@@ -17,6 +17,7 @@ import traceback
 import types
 from collections.abc import Callable
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -65,8 +66,18 @@ def _is_image(handle: Any) -> bool:
     return hasattr(handle, "dimensions")
 
 
+def _lend_operators(hl: Any) -> None:
+    """Runs `refhalide.operators` on real Halide. No other part of refhalide may load, or it could answer for Halide."""
+    path = Path(__file__).parents[2] / "refhalide" / "operators" / "__init__.py"
+    spec = importlib.util.spec_from_file_location("refhalide.operators", path)
+    assert spec and spec.loader
+    hl.operators = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(hl.operators)
+
+
 def _from_source(hl: Any, task: Message, declared: list[tuple[str, Any]]) -> Any:
     sys.modules["refhalide"], sys.argv = hl, [task["path"]]
+    _lend_operators(hl)
     sys.path.insert(0, os.path.dirname(os.path.realpath(task["path"])))
     module = sys.modules["__refhalide_spec__"] = types.ModuleType("__refhalide_spec__")
     module.__file__ = task["path"]
