@@ -5,6 +5,8 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from refhalide.ir.errors import HalideError
 from refhalide.ir.source import SourceLine
@@ -12,6 +14,7 @@ from refhalide.ir.source import SourceLine
 _HERE = os.path.dirname(__file__) + os.sep
 _DRIVERS = ("refhalide", "oracle.queries")
 _uses: Counter[str] = Counter()
+_pinned_line: ContextVar[SourceLine | None] = ContextVar("pinned_line", default=None)
 
 # Halide hashes both of these into its random numbers.
 definitions_made: Iterator[int] = itertools.count()
@@ -27,12 +30,24 @@ def count_afresh() -> None:
 
 def user_line() -> SourceLine | None:
     """The innermost caller outside the front end and the tools that drive it."""
+    if pinned := _pinned_line.get():
+        return pinned
     frame = sys._getframe(1)
     while frame.f_code.co_filename.startswith(_HERE) or frame.f_globals.get("__name__") in _DRIVERS:
         if frame.f_back is None:
             return None
         frame = frame.f_back
     return SourceLine(frame.f_code.co_filename, frame.f_lineno)
+
+
+@contextmanager
+def written_at(line: SourceLine | None) -> Iterator[None]:
+    """For making a handle long after the line that declared it has run."""
+    token = _pinned_line.set(line)
+    try:
+        yield
+    finally:
+        _pinned_line.reset(token)
 
 
 def misuse(message: str, source: SourceLine | None = None) -> HalideError:

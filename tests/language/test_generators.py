@@ -96,6 +96,22 @@ def test_the_target_and_the_autoscheduler_reach_generate(capsys):
         hl.create_callable_from_generator(TARGET, "tuned_window", SETTINGS)
 
 
+def test_an_error_about_an_input_names_its_declaration():
+    with pytest.raises(hl.HalideError, match="source has no image") as raised:
+        pipeline_of(Window, TARGET, SETTINGS).realize([16])
+    assert raised.value.source.text == "source = hl.InputBuffer(None, 1)"
+
+
+def test_the_example_in_the_docs(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+    # This module has taken the example's name.
+    example = page.partition("```python")[2].partition("```")[0].replace('"window"', '"documented"')
+    (path := tmp_path / "example.py").write_text(example)
+    with running(path, "example") as module:
+        result = module.result
+    assert np.array_equal(result, 6 * np.arange(1, 65))
+
+
 def test_the_text_false_is_false():
     settings = SETTINGS | {"with_total": "false"}
     assert len(pipeline_of(Window, TARGET, settings).outputs()) == 1

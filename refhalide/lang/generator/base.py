@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from refhalide.lang.arguments import match_arguments
 from refhalide.lang.callable import Callable
-from refhalide.lang.context import misuse
+from refhalide.lang.context import misuse, written_at
 from refhalide.lang.generator.context import AutoschedulerParams, GeneratorContext, active_generator_context
 from refhalide.lang.generator.declarations import (
     Declaration,
@@ -151,7 +151,8 @@ class _Draft:
         members = vars(self._generator)
         for name, declared in self._declared.items():
             if isinstance(declared, Port) and name not in members:
-                members[name] = declared._handle(name, self._settings)
+                with written_at(declared._source):
+                    members[name] = declared._handle(name, self._settings)
 
     def _refuse_unknown_settings(self) -> None:
         known = _setting_names(self._declared)
