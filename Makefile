@@ -3,7 +3,7 @@ PYTHON ?= python3
 DEMO := .venv
 DEV := .venv-dev
 
-.PHONY: hvx-tools opencl-tools browser-tools cpp-tools demo test lint bench mutants clean
+.PHONY: hvx-tools opencl-tools browser-tools cpp-tools ffmpeg-tools demo test lint bench mutants clean
 
 demo: $(DEMO)/installed
 	$(DEMO)/bin/refhalide check blur
@@ -30,8 +30,9 @@ hvx-tools: PACKAGES := qemu-user clang-19 lld-19 llvm-19
 opencl-tools: PACKAGES := pocl-opencl-icd ocl-icd-opencl-dev
 browser-tools: PACKAGES := chromium
 cpp-tools: PACKAGES := g++
+ffmpeg-tools: PACKAGES := ffmpeg
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
-hvx-tools opencl-tools browser-tools cpp-tools:
+hvx-tools opencl-tools browser-tools cpp-tools ffmpeg-tools:
 	dpkg -s $(PACKAGES) >/dev/null 2>&1 || { $(SUDO) apt-get update -qq && \
 		$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(PACKAGES); }
 

@@ -10,8 +10,9 @@ import numpy as np
 from conformance.autoscheduling import autoscheduled
 from conformance.errors import UsageError
 from conformance.generation.copying import unscheduled_copy
+from conformance.images.chain_ends import check_frame_size, check_input_file, exgested_as, ingested_as
 from conformance.images.reading import read_image
-from conformance.seeding import seed_inputs, storage_order
+from conformance.seeding import constant_constraints, seed_inputs, storage_order
 from conformance.spec import Spec
 from refhalide import Buffer
 from refhalide.ir.errors import HalideError
@@ -50,15 +51,19 @@ def _bound(spec: Spec, files: Mapping[str, str], size: tuple[int, ...] | None) -
         _bind_param(symbol, values.get(name))
     for name, image in images.items():
         if name in files:
-            _bind_file(image, Path(files[name]).expanduser())
+            _bind_file(program, image, Path(files[name]).expanduser())
         elif name in spec.images:
-            _bind_file(image, spec.images[name])
+            _bind_file(program, image, spec.images[name])
             notes.append(f"The input {name} is the gallery's photograph. Pass --input {name}=FILE for your own.")
     symbols = [image.symbol for image in images.values()]
     unbound = [symbol for symbol in symbols if not symbol.owner.get().defined()]
     size = _output_size(program, size or spec.size, [symbol for symbol in symbols if symbol not in unbound])
+    for layout in exgested_as(program):
+        check_frame_size(layout, size)
     target = size if spec.mins is None else _placed(program, size, spec.mins)
     seed_inputs(program, unbound, size, target)
+    for seeded in unbound:
+        check_frame_size(ingested_as(program, seeded), np.shape(seeded.owner.get())[::-1])
     request = request_for(program, target)
     notes += [
         f"The input {symbol.name} was not bound, so it has seeded random {symbol.type} data over "
@@ -107,8 +112,9 @@ def _number(symbol: ParamSymbol, text: str) -> Scalar:
     return int(text, 16 if "x" in text.lower() else 10)
 
 
-def _bind_file(image: Image, path: Path) -> None:
+def _bind_file(program: Program, image: Image, path: Path) -> None:
     symbol, array = image.symbol, read_image(path)
+    check_input_file(program, symbol, path, array)
     # A bfloat16 is the high half of a float32, and is written as one.
     if symbol.type is BF16 and (array.dtype != np.float32 or (array.view(np.uint32) & 0xFFFF).any()):
         raise UsageError(
@@ -145,6 +151,9 @@ def _output_size(program: Program, size: tuple[int, ...] | None, bound: Iterable
         raise UsageError(f"{name} has {rank} dimensions, and the size {show_size(size)} has {len(size)}. {fix}.")
     if size is not None or not rank:
         return size or ()
+    fixed = constant_constraints(program.buffers[output.symbol][0])
+    if all(("extent", dimension) in fixed for dimension in range(rank)):
+        return tuple(fixed["extent", dimension] for dimension in range(rank))
     # A colour input gives a grey output its size, but an image says nothing of how long a histogram is.
     shapes: list[tuple[int, ...]] = [np.shape(symbol.owner.get())[::-1] for symbol in bound]
     fitting = [shape for shape in shapes if len(shape) == rank or len(shape) > rank > 1]

@@ -14,9 +14,13 @@ from numpy.typing import NDArray
 from conformance.backends.processes import ending, run_with_timeout, tail
 from conformance.backends.protocol import Job
 from conformance.errors import BackendFault, UsageError
+from conformance.images.chain_ends import check_same_samples, exgested_as, ingested_as
+from conformance.images.frames import Frame
 from conformance.images.reading import read_image
 from conformance.images.writing import write_image
 from refhalide.ir.errors import HalideError, UnsupportedError
+from refhalide.operators.layouts import LAYOUTS
+from refhalide.operators.packing import as_held
 
 _FIELD = re.compile(r"\{\{|\}\}|\{([^{}.]+)(?:\.([^{}]+))?\}")
 _REFUSED, _UNAVAILABLE = 2, 3
@@ -82,11 +86,24 @@ class _Fields:
         path = self._folder / f"{f'input{list(job.inputs).index(name)}' if is_input else name}.{part or 'npy'}"
         if not is_input:
             self.outputs[outputs[name]] = path
+            if part in LAYOUTS:
+                check_same_samples(exgested_as(job._request.program)[outputs[name]], LAYOUTS[part], match[0])
+                Frame(path, LAYOUTS[part]).check_fits(job._outputs[outputs[name]].data.T)
+        elif part in LAYOUTS:
+            self._write_frame(name, Frame(path, LAYOUTS[part]), match[0])
         elif part == "raw":
             path.write_bytes(job.inputs[name].tobytes())
         else:
             write_image(path, job.inputs[name])
         return str(path)
+
+    def _write_frame(self, name: str, frame: Frame, field: str) -> None:
+        job, array = self._job, self._job.inputs[name]
+        layout = ingested_as(job._request.program, next(each for each in job._inputs if each.name == name))
+        check_same_samples(layout, frame.layout, field)
+        frame.check_fits(array)
+        # Seeded and fuzzed data has bits that an ingest never reads. The command gets the frame that the oracle saw.
+        frame.write(as_held(layout, array) if layout else array)
 
 
 def _read(path: Path, like: NDArray[Any]) -> NDArray[Any]:
@@ -94,7 +111,8 @@ def _read(path: Path, like: NDArray[Any]) -> NDArray[Any]:
         raise BackendFault(f"The command ended without writing {path.name}.")
     if path.suffix != ".raw":
         try:
-            return read_image(path)
+            layout = LAYOUTS.get(path.suffix[1:])
+            return Frame(path, layout, (like.shape[2], like.shape[1])).read() if layout else read_image(path)
         except UsageError as error:
             raise BackendFault(error.message) from error
     if (size := path.stat().st_size) != (wanted := math.prod(like.shape) * like.itemsize):

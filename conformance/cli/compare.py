@@ -11,6 +11,7 @@ from conformance.errors import EXIT_STATUS, UsageError
 from conformance.goldens.store import as_array
 from conformance.images import limits
 from conformance.images.difference import difference_picture
+from conformance.images.frames import file_of, frame_of
 from conformance.images.reading import read_image
 from conformance.images.writing import write_image
 
@@ -27,14 +28,18 @@ from conformance.images.writing import write_image
 @click.option("--diff", metavar="FILE", type=Path, help="Write a picture of where they differ.")
 @json_option
 def compare(expected: Path, actual: Path, diff: Path | None, as_json: bool, **given: Any) -> None:
-    """Compare two image files: exactly, unless a limit is given."""
+    """Compare two image files: exactly, unless a limit is given.
+
+    A raw frame is given as FILE:FORMAT:WxH, such as frame.yuv:nv12:1920x1080.
+    """
 
     def work() -> Outcome:
         allowed = limits.Limits.of(given)
-        if diff and diff.resolve() in (expected.resolve(), actual.resolve()):
+        if diff and file_of(diff).resolve() in (file_of(expected).resolve(), file_of(actual).resolve()):
             raise UsageError(f"--diff {diff} would overwrite one of the two images.")
+        bits = _depth_of_frames(expected, actual)
         right, got = (as_array(read_image(path)) for path in (expected, actual))
-        found, notes = limits.compare(right, got, allowed), []
+        found, notes = limits.compare(right, got, allowed, bits), []
         if diff and found.figures:
             write_image(diff, difference_picture(right, got))
         if diff:
@@ -44,3 +49,11 @@ def compare(expected: Path, actual: Path, diff: Path | None, as_json: bool, **gi
         return Outcome(f"{status}: {found.message}", data, notes, EXIT_STATUS[status])
 
     conclude(work, as_json, lambda error: {"status": "refused"})
+
+
+def _depth_of_frames(*arguments: Path) -> int | None:
+    layouts = [frame.layout for argument in arguments if (frame := frame_of(argument))]
+    if len({layout.samples for layout in layouts}) > 1:
+        held = " and ".join(f"{layout.name} holds {layout.samples}" for layout in layouts)
+        raise UsageError(f"The frames cannot be compared, since {held}. Values are never converted.")
+    return layouts[0].bits if layouts else None

@@ -56,8 +56,11 @@ def describe(array: NDArray[Any]) -> str:
     return f"{'x'.join(map(str, array.shape[::-1])) or 'a scalar'} of {array.dtype.name}"
 
 
-def compare(expected: NDArray[Any], actual: NDArray[Any], limits: Limits) -> Difference:
-    """Arrays are `[y, x]` or `[c, y, x]`. In one of three dimensions, a pixel is all its channels."""
+def compare(expected: NDArray[Any], actual: NDArray[Any], limits: Limits, bits: int | None = None) -> Difference:
+    """Arrays are `[y, x]` or `[c, y, x]`. In one of three dimensions, a pixel is all its channels.
+
+    `bits` is the depth of integers that do not fill their type, which sets the peak of the PSNR.
+    """
     changed = ["shape"] * (expected.shape != actual.shape) + ["type"] * (expected.dtype != actual.dtype)
     if changed:
         message = f"The {' and the '.join(changed)} changed: expected {describe(expected)}, got {describe(actual)}."
@@ -73,7 +76,7 @@ def compare(expected: NDArray[Any], actual: NDArray[Any], limits: Limits) -> Dif
     figures = {
         "pixels": changes,
         "pixels_beyond": strays,
-        **_figures(expected[inexact], actual[inexact], expected.size),
+        **_figures(expected[inexact], actual[inexact], expected.size, bits),
     }
     if not changes:
         return Difference(True, f"All {total:,} pixels are equal.", 0, figures)
@@ -96,13 +99,13 @@ def _pixels(mask: NDArray[np.bool_]) -> int:
     return int(np.count_nonzero(mask.any(axis=0) if mask.ndim == 3 else mask))
 
 
-def _figures(a: NDArray[Any], b: NDArray[Any], count: int) -> dict[str, float | None]:
+def _figures(a: NDArray[Any], b: NDArray[Any], count: int, bits: int | None) -> dict[str, float | None]:
     """Of the values that differ, out of `count`. A figure is None where a NaN or an infinity leaves it no meaning."""
     is_float = a.dtype.kind == "f"
     if not (np.isfinite(a).all() and np.isfinite(b).all() and np.isfinite(gaps := distance(a, b)).all()):
         return {"largest": None, "ulp": None, "psnr": None}
     largest = gaps.max(initial=0).item()
-    peak = 1 if is_float or a.dtype == bool else 2 ** (8 * a.itemsize) - 1
+    peak = 1 if is_float or a.dtype == bool else 2 ** (bits or 8 * a.itemsize) - 1
     # Scaled by the largest, so that the squares neither overflow nor vanish.
     psnr = largest and 20 * (math.log10(peak) - math.log10(largest)) - 10 * math.log10(
         np.square(gaps / largest).sum() / count

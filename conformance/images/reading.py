@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from conformance.errors import UsageError
+from conformance.images.frames import FORM, frame_of
 from conformance.images.pixels import Refused
 
 MAX_PIXELS = 100_000_000
@@ -29,11 +30,18 @@ _MISTAKES = {
     rb"PK\x03\x04": "it is a zip archive, as .npz is. Save the array that you want with numpy.save",
     rb".PNG": "it is a PNG that is cut short, or was copied as text. Copy it again, as binary",
 }
-_UNKNOWN = "it is not a PNG, JPEG, TIFF, PGM, PPM or .npy file. Convert it to one of those"
+_UNKNOWN = (
+    f"it is not a PNG, JPEG, TIFF, PGM, PPM or .npy file. Convert it to one of those, or give a raw frame as {FORM}"
+)
 
 
 def read_image(path: Path) -> NDArray[Any]:
-    """A new array that is dense in x. The file's contents decide its format, and its name does not."""
+    """A new array that is dense in x. The file's contents decide its format, and its name does not.
+
+    A raw frame is the exception, since its format and size follow its name.
+    """
+    if frame := frame_of(path):
+        return frame.read(_check_size)
     reader = importlib.import_module(f"conformance.images.formats.{_format_of(path)}")
     try:
         with warnings.catch_warnings():
@@ -55,7 +63,8 @@ def _format_of(path: Path) -> str:
         with path.open("rb") as file:
             start = file.read(32)
     except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+        hint = f" A raw frame is given as {FORM}." if ":" in path.name else ""
+        raise UsageError(f"Cannot read {path}: {error.strerror}.{hint}") from error
     for signature, name in _SIGNATURES.items():
         if re.match(signature, start):
             return name

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from conformance.errors import UsageError
 from conformance.files import replacing
+from conformance.images.frames import frame_of
 from conformance.images.pixels import PNG_MAX_SIDE, is_halide_type
+from refhalide.operators.layouts import LAYOUTS
 
 
 @dataclass(frozen=True)
@@ -50,15 +52,21 @@ def is_lossy(path: Path) -> bool:
 
 def check_writable(path: Path, array: NDArray[Any]) -> str:
     """Returns the format. It looks only at the array's type and shape, so it can run before a long computation."""
-    kind = _FORMATS.get(path.suffix.lower())
+    frame = frame_of(path)
+    path, kind = (frame.path, frame.layout.name) if frame else (path, _FORMATS.get(path.suffix.lower()))
     if kind is None:
-        raise UsageError(f"Cannot write {path}: the name must end in one of {', '.join(_FORMATS)}.")
+        raise UsageError(
+            f"Cannot write {path}: the name must end in one of {', '.join(_FORMATS)}. "
+            f"For a raw frame, follow it with a colon and one of {', '.join(LAYOUTS)}."
+        )
     if not os.path.isdir(path.parent):
         raise UsageError(f"Cannot write {path}: there is no folder {path.parent}.")
     if os.path.isdir(path):
         raise UsageError(f"Cannot write {path}: it is a directory.")
     if not is_halide_type(array.dtype):
         raise UsageError(f"Cannot write {path}: the data is {array.dtype}, which is no type of Halide's.")
+    if frame:
+        frame.check_fits(array)
     if kind in _PICTURES and (misfit := _misfit(_PICTURES[kind], array)):
         raise UsageError(f"Cannot write {path}: {kind} holds {misfit}.")
     return kind
@@ -80,6 +88,9 @@ def _misfit(picture: _Picture, array: NDArray[Any]) -> str | None:
 
 def write_image(path: Path, array: NDArray[Any]) -> None:
     kind = check_writable(path, array)
+    if frame := frame_of(path):
+        frame.write(array)
+        return
     module = _PICTURES[kind].module if kind in _PICTURES else "npy"
     writer = importlib.import_module(f"conformance.images.formats.{module}")
     with replacing(path) as file:

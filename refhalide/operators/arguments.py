@@ -14,7 +14,7 @@ def one_of(name: str, given: Any, known: Collection[Any]) -> None:
 
 def pair(name: str, given: Any) -> tuple[int, int]:
     extents = list(given) if isinstance(given, tuple | list) else []
-    if len(extents) != 2 or not all(isinstance(each, numbers.Integral) and each > 0 for each in extents):
+    if len(extents) != 2 or not all(isinstance(each, numbers.Integral) and int(each) > 0 for each in extents):
         raise ValueError(f"The {name} must be a positive whole width and height, and it is {given!r}.")
     return int(extents[0]), int(extents[1])
 

@@ -24,7 +24,7 @@ class _Step:
 
 
 def ingest(format: str, size: Size | None = None, *, name: str = "src") -> "Chain":
-    """Starts a chain on a new ImageParam called `name`. Without `size`, it takes frames of any size, and cannot resize."""
+    """Starts a chain on a new ImageParam called `name`. Without `size`, it takes any size, and cannot resize."""
     layout = layout_of(format)
     if size is not None:
         layout.check_size(size := pair("size", size))

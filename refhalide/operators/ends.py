@@ -12,11 +12,7 @@ INGEST, EXGEST = "ingest_", "exgest_"
 
 def frame_input(layout: Layout, size: Size | None, name: str) -> hl.ImageParam:
     src = hl.ImageParam(_sample_type(layout), 3, name)
-    for dimension in (0, 1):
-        src.dim(dimension).set_min(0)
-        if size:
-            src.dim(dimension).set_extent(size[dimension])
-    src.dim(2).set_bounds(0, 3)
+    _constrain(src, layout, size)
     return src
 
 
@@ -39,12 +35,16 @@ def exgested(f: hl.Func, layout: Layout, size: Size | None) -> hl.Func:
         value = hl.select(c == 0, value, total(cell) / single(len(cell)))
     rounded = hl.clamp(value + single(0.5), single(0), single(2**layout.bits - 1))
     out = defined(EXGEST + layout.name, hl.cast(_sample_type(layout), rounded))
-    for dimension in (0, 1):
-        out.output_buffer().dim(dimension).set_min(0)
-        if size:
-            out.output_buffer().dim(dimension).set_extent(size[dimension])
-    out.output_buffer().dim(2).set_bounds(0, 3)
+    _constrain(out.output_buffer(), layout, size)
     return out
+
+
+def _constrain(frame: hl.OutputImageParam, layout: Layout, size: Size | None) -> None:
+    for axis, step in enumerate(layout.cell):
+        frame.dim(axis).set_min(0)
+        if size or step > 1:
+            frame.dim(axis).set_extent(size[axis] if size else _first(frame.dim(axis).extent(), step))
+    frame.dim(2).set_bounds(0, 3)
 
 
 def _first(position: Any, step: int) -> Any:

@@ -83,7 +83,7 @@ def _layout(name: str, bits: int, cell: Size, planes: str, row_alignment: int = 
 
 
 _FULL, _422, _420 = (1, 1), (2, 1), (2, 2)
-# A bar parts the planes. Each lists one group from its lowest bit up: a letter is a sample, and a number is unused bits.
+# A bar parts the planes. Each lists one group from its lowest bit up: a letter is a sample, a number is unused bits.
 LAYOUTS = {
     layout.name: layout
     for layout in (

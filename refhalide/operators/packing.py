@@ -1,4 +1,4 @@
-"""Between a frame's bytes and its samples. Each is the exact inverse of the other, and refuses what would break that."""
+"""Between a frame's bytes and its samples. Each way is the exact inverse of the other, or is refused."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -95,7 +95,7 @@ def _packed(layout: Layout, samples: NDArray[Any]) -> NDArray[np.uint8]:
 def _fields(
     layout: Layout, frame: NDArray[np.uint8], size: Size, channel: int
 ) -> Iterator[tuple[slice, NDArray[np.uint8], int]]:
-    """For each field of a channel: its columns of samples, a view `[y, group, byte]` of its bytes, and its first bit."""
+    """For each field of a channel: its columns, a view `[y, group, byte]` of its bytes, and its first bit."""
     start = 0
     for plane in layout.planes:
         rows = size[1] // plane.rows_per_row

@@ -50,5 +50,7 @@ def resampled(f: hl.Func, axis: int, old: int, new: int, filter: str) -> Any:
     weights = kernel(np.abs(np.subtract.outer(fractions, taps)))
     table = hl.Buffer(hl.Float(32), [len(taps), new])
     np.asarray(table)[...] = weights / weights.sum(axis=1, keepdims=True)
+    # Or Halide would not copy it to the GPU.
+    table.set_host_dirty()
     before = (o * (2 * old) + (old - new)) / (2 * new)
     return total(table[hl.i32(index), o % new] * at(before + tap) for index, tap in enumerate(taps))
