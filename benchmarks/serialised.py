@@ -29,7 +29,7 @@ from refhalide.lang.types import public_type
 from refhalide.lower.graph import Target
 from refhalide.view.limits import check_size
 
-SAME = "same values and stores"
+SAME, UNBUILT = "same values and stores", "Halide would not build it"
 # Halide's rfactor also guards the merging update, and ours merges the identity.
 FACTORED = "same values, and other stores under rfactor"
 
@@ -88,7 +88,7 @@ def verdict(request: Request) -> str:
         twin = reloaded(request)
     except hl.HalideError as error:
         if error.message.startswith("Halide "):
-            return "Halide would not build it"
+            return UNBUILT
         raise
     (values, stores), (twin_values, twin_stores) = observed(request), observed(twin)
     if values != twin_values:
@@ -135,8 +135,9 @@ def main(examples: int, seed: int, damage: int) -> None:
     for number in range(examples):
         try:
             found = verdict(request := program(seed, number))
-            data, dice = serialised(request) if damage else b"", random.Random(number)
-            verdicts.update(f"damaged, and {outcome_of(damaged(data, dice))}" for _ in range(damage))
+            if damage and found != UNBUILT:
+                data, dice = serialised(request), random.Random(number)
+                verdicts.update(f"damaged, and {outcome_of(damaged(data, dice))}" for _ in range(damage))
         except hl.HalideError as error:
             found = "NOT READ BACK"
             click.echo(error)

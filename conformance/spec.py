@@ -16,7 +16,7 @@ from refhalide.interop.hlpipe import deserialize_pipeline
 from refhalide.ir.expr import Const, ParamSymbol
 from refhalide.ir.types import Scalar
 from refhalide.lang.coercion import constant
-from refhalide.lang.generator import parameter_names, pipeline_of, registered
+from refhalide.lang.generator import parameter_names, params_for_halide, pipeline_of, registered
 
 _AUTOSCHEDULER_OPTION = "autoscheduler."
 _HLPIPE_NOTE = (
@@ -36,7 +36,7 @@ class Origin:
     name: str
     overridden: frozenset[str] = frozenset()
     target: str = ""
-    generator_params: Mapping[str, str] = field(default_factory=dict)
+    generator_params: Mapping[str, str | bool] = field(default_factory=dict)
     autoscheduler: str = ""
 
 
@@ -82,7 +82,9 @@ def load_spec(text: str, values: Mapping[str, str] = {}, target: str = "", autos
         options = {name.removeprefix(_AUTOSCHEDULER_OPTION): value for name, value in options.items()}
         return replace(spec, autoscheduler=Autoscheduler(autoschedule, target or "host", options))
     if target and not (spec.source and spec.source.target):
-        return replace(spec, notes=(*spec.notes, f"{text} is not a Generator, so the target did not shape it."))
+        return replace(
+            spec, notes=(*spec.notes, f"{text} is not a Generator, so the target did not shape its schedule.")
+        )
     return spec
 
 
@@ -168,7 +170,9 @@ def _generated(generator: Any, origin: Origin, values: Mapping[str, str]) -> Spe
             notes.append(
                 f"The Param {param.name} has its estimate, {guess}. Pass --param {param.name}=VALUE for another."
             )
-    origin = replace(origin, target=str(target), generator_params=chosen)
+    if (wanted := generator._alias_settings.get("autoscheduler")) and not origin.autoscheduler:
+        raise UsageError(f"The alias {origin.name} has no schedule of its own. Pass --autoschedule {wanted}.")
+    origin = replace(origin, target=str(target), generator_params=params_for_halide(generator, chosen))
     return Spec(pipeline, origin, values=values, notes=tuple(notes))
 
 

@@ -143,6 +143,9 @@ class Expressions:
                 return f"hl.logical_not({strict[0]})" if node.type.is_bool else f"~({strict[0]})"
             case "max", (Op(name="min", args=(value, high)) as inner, _) if not self._texts[inner].isidentifier():
                 return f"hl.clamp({self._strict(value)}, {args[1]}, {self._texts[high]})"
+            case "select", (_, Call(), Call()):
+                # Between two bare calls, Halide's bindings would give a Tuple.
+                return f"hl.select({args[0]}, {args[1]}, hl.Expr({args[2]}))"
             case "mux", _:
                 return f"hl.mux({strict[0]}, [{', '.join(strict[1:])}])"
             case "concat_bits", _:

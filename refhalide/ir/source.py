@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 
 class SourceLine(NamedTuple):
+    """Line 0 stands for the whole of a file that is not text."""
+
     file: str
     line: int
 
     @property
     def text(self) -> str:
-        return linecache.getline(self.file, self.line).strip()
+        return linecache.getline(self.file, self.line).strip() if self.line else ""
 
     def __str__(self) -> str:
         inside = os.getcwd() + os.sep
-        return f"{self.file.removeprefix(inside)}:{self.line}"
+        return self.file.removeprefix(inside) + f":{self.line}" * bool(self.line)

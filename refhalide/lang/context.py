@@ -14,6 +14,7 @@ from refhalide.ir.source import SourceLine
 _HERE = os.path.dirname(__file__) + os.sep
 _DRIVERS = ("refhalide", "oracle.queries")
 _uses: Counter[str] = Counter()
+_attributions: list[SourceLine | None] = []
 _pinned_line: ContextVar[SourceLine | None] = ContextVar("pinned_line", default=None)
 
 # Halide hashes both of these into its random numbers.
@@ -28,10 +29,22 @@ def count_afresh() -> None:
     del _uses["p#"]
 
 
+@contextmanager
+def attributed_to(source: SourceLine | None) -> Iterator[None]:
+    """For calls that are made on behalf of a file that has no lines."""
+    _attributions.append(source)
+    try:
+        yield
+    finally:
+        _attributions.pop()
+
+
 def user_line() -> SourceLine | None:
     """The innermost caller outside the front end and the tools that drive it."""
     if pinned := _pinned_line.get():
         return pinned
+    if _attributions:
+        return _attributions[-1]
     frame = sys._getframe(1)
     while frame.f_code.co_filename.startswith(_HERE) or frame.f_globals.get("__name__") in _DRIVERS:
         if frame.f_back is None:

@@ -89,7 +89,7 @@ def _merge(into: Choice, merged: Choice, shared: ComputeWith) -> None:
             b.device,
         ):
             raise refuse(f"its loop {b.name} does not match the loop {a.name} of {parent.stage.title}.")
-        strategy = next((how for var, how in shared.alignment if not var or b.is_called(var)), LoopAlignStrategy.Auto)
+        strategy = next((how for var, how in shared.alignment if b.is_called(var)), LoopAlignStrategy.Auto)
         site.nests.append(child)
         child.shifts[site] = (parent, _ALIGNED_END[strategy]) if strategy in _ALIGNED_END else None
         site.guards += own.guards

@@ -12,6 +12,8 @@ from refhalide.interop.hlpipe.tables import Damaged, File, Table
 from refhalide.interop.hlpipe.terms import Terms
 from refhalide.ir.errors import HalideError, UnsupportedError
 from refhalide.ir.limits import deep_recursion
+from refhalide.ir.source import SourceLine
+from refhalide.lang import context
 from refhalide.lang.parameter import Parameter
 from refhalide.lang.pipeline import Pipeline
 
@@ -28,7 +30,7 @@ def deserialize_pipeline(source: bytes | str | os.PathLike[str], user_params: Ma
     if len(data) > MOST_BYTES:
         raise HalideError(f"{name} is larger than the limit of {MOST_BYTES >> 20} MiB.")
     try:
-        with deep_recursion():
+        with deep_recursion(), context.attributed_to(None if isinstance(source, bytes) else SourceLine(name, 0)):
             given = {name: each._handle if isinstance(each, Parameter) else each for name, each in user_params.items()}
             return _pipeline(File(data), given)
     except Damaged as error:
