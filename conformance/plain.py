@@ -6,7 +6,7 @@ from refhalide.execute import query_bounds
 from refhalide.execute.buffers import covers
 from refhalide.ir.errors import HalideError
 from refhalide.ir.program import Function, Request
-from refhalide.ir.schedule import FuncSchedule, Level, StorageDim
+from refhalide.ir.schedule import Banking, FuncSchedule, Level, StorageDim
 from refhalide.lower.directives import plain_schedule
 
 
@@ -19,7 +19,10 @@ def plain_request(request: Request, keep_inlining: bool = False) -> Request:
     plain = replace(
         program,
         functions={symbol: _plain(function, keep_inlining) for symbol, function in program.functions.items()},
-        images={symbol: replace(image, wrappers=(), traced=False) for symbol, image in program.images.items()},
+        images={
+            symbol: replace(image, wrappers=(), traced=False, banking=Banking())
+            for symbol, image in program.images.items()
+        },
         directives=(),
     )
     return replace(request, program=plain)

@@ -49,15 +49,16 @@ def pipelines(*, exact_floats: bool = False) -> st.SearchStrategy[hl.Func]:
 
 
 def schedules(
-    f: hl.Func | hl.Pipeline, size: Sequence[int] | None = None, *, gpu: bool = False
+    f: hl.Func | hl.Pipeline, size: Sequence[int] | None = None, *, gpu: bool = False, hls: bool = False
 ) -> st.SearchStrategy[Any]:
     """Copies of `f`, each under a legal schedule. They share its Params and inputs, and `f` is not changed.
 
     Given the `size` that they will be run at, they are legal at that size and with the inputs as now bound. Without it,
     they are legal wherever the algorithm is. If `f` lacks a boundary condition, that leaves only the exact tails.
+    With `hls`, they have reuse buffers, banks and pipelines, which real Halide lacks.
     """
     program = _program(f)
-    made = Schedules(program, Style("gpu" if gpu else "cpu"))
+    made = Schedules(program, Style("gpu" if gpu else "fpga" if hls else "cpu"))
     is_exposed = size is None and not _stays_inside(program)
 
     @st.composite

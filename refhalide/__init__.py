@@ -1,5 +1,6 @@
 """A pure-numpy Halide: `import refhalide as hl` stands in for `import halide as hl`."""
 
+from refhalide.interop.hlpipe import deserialize_pipeline
 from refhalide.ir.errors import HalideError, ScheduleError, UndefinedError, UnsupportedError
 from refhalide.ir.schedule import (
     DeviceAPI,

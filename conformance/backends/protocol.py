@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from conformance.layouts import copy_of
+from conformance.recipes.portable import for_halide, is_plain_halide
 from conformance.recipes.recording import recipe_of
 from conformance.recipes.script import script_of
 from conformance.settings import Settings
@@ -20,7 +21,8 @@ class Job:
     """One run of one pipeline. Arrays have numpy's axes, `[c, y, x]`. Sizes and mins have Halide's, x first."""
 
     def __init__(self, request: Request, settings: Settings, origin: Origin | None = None) -> None:
-        self._request, self._origin, self._notes = request, origin, list[str]()
+        self._request, self._notes = request, list[str]()
+        self._origin = origin if is_plain_halide(request.program) else None
         self._settings = settings
         self._outputs = [array for arrays in request.outputs.values() for array in arrays]
         self.size: tuple[int, ...] = self._outputs[0].data.shape
@@ -49,7 +51,9 @@ class Job:
     @cached_property
     def script(self) -> str:
         """Python for real Halide, whose `build()` returns the scheduled Func or Pipeline with its inputs bound."""
-        return script_of(recipe_of(self._request))
+        recipe, notes = for_halide(recipe_of(self._request))
+        self._notes += notes
+        return script_of(recipe)
 
     def note(self, sentence: str) -> None:
         """Adds to the verdict."""

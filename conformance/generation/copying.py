@@ -8,6 +8,7 @@ import refhalide as hl
 from conformance.recipes.recipe import reachable
 from refhalide.ir.expr import BufferField, Call, FuncSymbol, ImageSymbol, Load, Node, rewrite
 from refhalide.ir.program import Program
+from refhalide.ir.schedule import Banking
 from refhalide.lang.freezing import output_buffers
 
 
@@ -56,4 +57,5 @@ def _symbol(func: hl.Func) -> FuncSymbol:
 def _twin(symbol: ImageSymbol) -> hl.ImageParam:
     twin: hl.ImageParam = copy.copy(symbol.owner)
     twin._declared, twin._wrappers, twin._traced = replace(symbol, owner=twin), [], False
+    twin._banking = Banking()
     return twin

@@ -10,6 +10,7 @@ import refhalide as hl
 from conformance.generation import data
 from conformance.generation.algorithms import random_algorithm
 from conformance.generation.dice import Dice
+from conformance.generation.hardware import customise, lay_out_plainly, random_stencil, reshape_an_output
 from conformance.generation.promises import add_a_promise
 from conformance.generation.schedules import Schedules
 from conformance.generation.style import Style
@@ -43,11 +44,27 @@ class Freedom:
 
 
 def random_request(dice: Dice, style: Style) -> Request:
+    if style.device == "fpga" and dice.percent(60):
+        return stencil_request(dice)
     program = hl.Pipeline(random_algorithm(dice, style, at_any_size=False))._freeze()
     unbound = [each.name for each in program.images if each.role == "input" and not each.owner.get().defined()]
     return scheduled_request(
         dice, Schedules(program, style, is_bounded=True), Freedom(None, unbound, is_generated=True)
     )
+
+
+def stencil_request(dice: Dice) -> Request:
+    """Other random programs seldom have the linear reads that a reuse buffer needs."""
+    pipeline = hl.Pipeline(output := random_stencil(dice))
+    lay_out_plainly(dice, pipeline)
+    size = [dice.between(1, most) for most in (9, 6, 2)][: output.dimensions()]
+    if dice.percent(25):
+        program = pipeline._freeze()
+        seed_inputs(program, list(program.images), size, size)
+        [[whole]] = buffers.enlarged(lower(program), request_for(program, size)).values()
+        reshape_an_output(dice, output, list(whole.data.shape))
+    customise(dice, pipeline)
+    return fitted_request(dice, pipeline, Freedom(size, ["src"], is_generated=True, is_plain=True))
 
 
 def scheduled_request(dice: Dice, schedules: Schedules, freedom: Freedom) -> Request:

@@ -22,7 +22,8 @@ class Scheduler:
 
     def __init__(self, dice: Dice, pipeline: hl.Pipeline, style: Style, pinned: Set[FuncSymbol], exact: bool) -> None:
         self._dice, self._pipeline, self._style, self._pinned, self._exact = dice, pipeline, style, set(pinned), exact
-        self._device = dice.weighted({"cpu": 92, "gpu": 7, "hvx": 1}) if style.device == "any" else style.device
+        device = dice.weighted({"cpu": 92, "gpu": 7, "hvx": 1}) if style.device == "any" else style.device
+        self._device = "cpu" if device == "fpga" else device
         self._program = program = pipeline._freeze()
         taken = {symbol.name for symbol in [*program.params, *program.images]}
         self._param_names = (name for n in itertools.count(1) if (name := f"k{n}") not in taken)

@@ -11,6 +11,7 @@ from functools import cached_property
 import refhalide as hl
 from conformance.generation.copying import unscheduled_copy
 from conformance.generation.dice import Dice
+from conformance.generation.hardware import customise
 from conformance.generation.scheduler import Scheduler
 from conformance.generation.style import Style
 from refhalide.ir.errors import HalideError
@@ -35,6 +36,8 @@ class Schedules:
             funcs = list(pipeline._freeze().functions)
             try:
                 Scheduler(dice, pipeline, self._style, {funcs[i] for i in self._pinned}, exact or is_cautious).run()
+                if self._style.device == "fpga":
+                    customise(dice, pipeline)
                 finish(pipeline)
             except HalideError:
                 continue

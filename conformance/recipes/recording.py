@@ -13,6 +13,7 @@ from refhalide.ir.expr import FuncSymbol, Node
 from refhalide.ir.program import Program, Request
 from refhalide.ir.schedule import Directive
 from refhalide.lang.coercion import as_node
+from refhalide.lang.loops import with_start
 from refhalide.lang.variables import loop_name
 
 # Aimed at a Func that is not in the pipeline, these do nothing.
@@ -71,6 +72,11 @@ def _step(program: Program, directive: Directive) -> Step:
         return Step(stage, directive.name, consumers, makes=directive.made)
     if directive.name == "memoize":
         return Step(stage, "memoize")
+    if directive.name == "partition_storage":
+        stated = dict(zip(("kind", "dim", "factor"), args, strict=False)) | options
+        args, options = (), {name: value for name, value in stated.items() if value is not None}
+    if directive.name == "prefetch":
+        args = (*args[:2], *with_start(args[1], args[2:]))
     named = tuple((name, _argument(value)) for name, value in options.items())
     return Step(stage, directive.name, tuple(map(_argument, args)), named, directive.made)
 
@@ -91,7 +97,7 @@ def _argument(value: Any) -> Any:
             return loop_name(value)
         case hl.Func() | hl.Stage():
             return _stage(value._record.symbol, value._index or 0, value._branch)
-        case hl.ImageParam():
+        case hl.ImageParam() | hl.Buffer() if value._symbol:
             return StageName(value._symbol)
         case hl.LoopLevel():
             return value._level

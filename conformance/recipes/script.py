@@ -160,6 +160,9 @@ class _Writer:
         if image.symbol.dimensions and wanted.setdefault((0, "stride"), "hl.Expr()") == "1":
             del wanted[0, "stride"]
         self._body += [f"{name}.dim({d}).set_{field}({value})" for (d, field), value in wanted.items()]
+        for each in image.banking.axes:
+            factor = f", {each.factor}" * bool(each.factor)
+            self._body.append(f'{name}.partition_storage("{each.kind}", {each.axis}{factor})')
         if image.alignment > image.symbol.type.bytes:
             self._body.append(f"{name}.set_host_alignment({image.alignment})")
 

@@ -102,6 +102,8 @@ def _input_too_small(nest: LoopNest, image: ImageSymbol, array: Array, region: R
     schedules = [each for reader in nest.readers[image] for each in reader.function.schedule.stages]
     tails = " The tail of a split reads further than the algorithm does, unless it is GuardWithIf."
     tails *= any(isinstance(step, Split) for each in schedules for step in each.rewrites)
+    if any(reader.function.schedule.is_transfer for reader in nest.readers[image]):
+        tails += " A Func that hexagon_user_dma copies must lie wholly inside its source."
     return InputBoundsError(
         f"{stage.title} reads {accesses}, which reaches {show_point(image.label, corner)}: it needs "
         f"{show_region(*region)}, but the input covers only {array.region}. {boundary_advice(image.label)}{tails}",

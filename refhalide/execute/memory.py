@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from refhalide.ir.errors import HalideError, show_region
 from refhalide.ir.limits import MAX_ELEMENTS, memory_limit, past_memory_limit
 from refhalide.ir.program import Function
+from refhalide.lower.banks import BankMap, function_banks
 
 # A shadow holds CLEAN, UNWRITTEN, or the positive number of the poison that was stored there.
 CLEAN, UNWRITTEN = 0, -1
@@ -59,6 +60,10 @@ class Memory:
         self.tags: dict[int, NDArray[np.int64]] = {}
         self.has_lanes = False
         self.holds: Sequence[tuple[int, int]] | None = None
+        # As the program sees it, whether or not it is divided into banks.
+        self.shape: tuple[int, ...] = arrays[0].shape
+        self._places: NDArray[np.int64] | None = None
+        self._undivided = arrays
 
     @staticmethod
     def allocate(
@@ -74,7 +79,37 @@ class Memory:
         memory = Memory(arrays, mins, UNWRITTEN)
         memory.extents, memory.folds, memory.has_lanes = list(extents), folds, bool(lanes)
         memory.tags = {d: np.zeros(arrays[0].shape, np.int64) for d in folds}
+        memory.divide(function_banks(function, sizes))
         return memory
+
+    def divide(self, banks: BankMap | None) -> None:
+        """From now on each array is its banks end to end, and a point is found by its bank and its address there."""
+        if banks is None:
+            return
+        self._places = places = banks.bank * banks.depth + banks.address
+
+        def divided(array: NDArray[Any]) -> NDArray[Any]:
+            made = np.zeros((banks.count * banks.depth, *array.shape[len(self.mins) :]), array.dtype)
+            made[places] = array
+            return made
+
+        self.arrays, self.shadows = ([divided(each) for each in arrays] for arrays in (self.arrays, self.shadows))
+        self.tags = {d: divided(tags) for d, tags in self.tags.items()}
+
+    def reunite(self) -> None:
+        """Puts the values back in the arrays that it was made from."""
+        if self._places is not None:
+            for whole, array in zip(self._undivided, self.arrays, strict=True):
+                whole[...] = array[self._places]
+            self.shadows = [np.asarray(shadow[self._places]) for shadow in self.shadows]
+            self.arrays, self._places = self._undivided, None
+
+    def poison(self, site: Sequence[int | None], lane: int, code: int) -> None:
+        """Spoils every site that has these coordinates. None stands for any."""
+        index, _ = self._offsets([at or 0 for at in site], lane)
+        window = tuple(slice(None) if at is None else offset for at, offset in zip(site, index, strict=True))
+        for shadow in self.shadows:
+            shadow[self._placed(window, lane)] = code
 
     def remember(self, bounds: Sequence[tuple[int, int]]) -> None:
         """Notes that a memoized Func need not compute this region again, unless it made junk of it."""
@@ -83,10 +118,18 @@ class Memory:
         window = tuple(
             [slice(low - first, low - first + extent) for (low, extent), first in zip(bounds, self.mins, strict=True)]
         )
-        self.holds = None if any(shadow[window].any() for shadow in self.shadows) else bounds
+        self.holds = None if any(shadow[self._placed(window, 0)].any() for shadow in self.shadows) else bounds
 
     def locate(self, point: Sequence[Any], lane: Any) -> tuple[tuple[Any, ...], Any]:
         """The index of a point, or of a vector of points, and whether each is inside. One outside gets index zero."""
+        index, inside = self._offsets(point, lane)
+        return self._placed(tuple(index), lane), inside
+
+    def _placed(self, index: tuple[Any, ...], lane: Any) -> tuple[Any, ...]:
+        index = index if self._places is None else (self._places[index],)
+        return (*index, lane) if self.has_lanes else index
+
+    def _offsets(self, point: Sequence[Any], lane: Any) -> tuple[list[Any], Any]:
         index, inside = [], True
         for d, coordinate in enumerate(point):
             low = self.mins[d]
@@ -94,7 +137,7 @@ class Memory:
             fits = (offset >= 0) & (offset < self.extents[d])
             inside = inside & fits
             index.append(coordinate % self.folds[d] if d in self.folds else offset * fits)
-        return (*index, lane) if self.has_lanes else tuple(index), inside
+        return index, inside
 
     @property
     def region(self) -> str:

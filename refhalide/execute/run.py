@@ -22,7 +22,8 @@ from refhalide.execute.tracing import Listener, Tracer
 from refhalide.ir.errors import show_point
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.limits import deep_recursion
-from refhalide.ir.program import Array, Request
+from refhalide.ir.program import Array, Program, Request
+from refhalide.lower.banks import banks_of
 from refhalide.lower.graph import Target
 from refhalide.lower.lowering import lower
 from refhalide.lower.outline import outline
@@ -51,22 +52,29 @@ def replay(
         follow(run.share_done)
         if any(arrays[0].data.size for arrays in run.outputs.values()):
             buffers.check_buffers(nest, request, run.outputs, run.bind)
-            was_batched = engine != "step" and not run.listeners and run.in_batches(engine == "batch")
+            can_batch = engine != "step" and not run.listeners and not _has_banks(program)
+            was_batched = can_batch and run.in_batches(engine == "batch")
             if not was_batched:
                 run.step_by_step(stepper)
             run.crop()
         stats = run.machine.stats
         for func, box in nest.needed.items() if measure else ():
             stats[func].needed = math.prod(max(0, extent) for extent in buffers.region_of(box, run.bind)[1])
-    bind = run.bind
+    bind, reused = run.bind, [func for func, each in program.functions.items() if each.schedule.is_reuse_buffer]
     return Replay(
-        {program.names[func]: stats[func] for func in reversed(list(nest.needed))},
+        {program.names[func]: stats[func] for func in [*reused, *reversed(list(nest.needed))]},
         {program.names[image]: stats[image].loads for image in program.images},
         {program.names[func]: said for func, said in nest.notes.items()},
         nest.caveats,
         run.engine,
         lambda: outline(nest, bind),
     )
+
+
+def _has_banks(program: Program) -> bool:
+    """Only the stepping engine addresses memory through banks."""
+    funcs = [function.schedule.banking for function in program.functions.values()]
+    return any([*funcs, *(image.banking for image in program.images.values())])
 
 
 class _Run:
@@ -135,7 +143,12 @@ class _Run:
                 [a.data for a in arrays], arrays[0].mins, CLEAN if request.supplied else UNWRITTEN
             )
             self._tell("Begin realization", func, arrays[0])
+        given = dict(machine.memory)
+        for target, memory in given.items():
+            memory.divide(banks_of(request.program, target, memory.extents))
         stepper(machine).run(nest.body)
+        for func in self.outputs:
+            given[func].reunite()
         for func, arrays in self.outputs.items():
             self._tell("End realization", func, arrays[0])
         if self._tracer.is_wanted:

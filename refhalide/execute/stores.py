@@ -213,7 +213,7 @@ class StoreRunner:
         point = [as_index(values[slots[term]]) for term in self._site]
         index, inside = memory.locate(point, values[self._lane_slot])
         if poison and _any(doubt := self._poison_of([*self._site, self._enabled, *self._defined])):
-            self._poison_slice(memory, index, doubt)
+            self._poison_slice(values, memory, point, doubt)
             enabled = enabled & (doubt == CLEAN)
         if inside is not True and _any(wrong := np.logical_not(inside) & enabled):
             reason = f"outside its allocation {memory.region}"
@@ -309,13 +309,11 @@ class StoreRunner:
                 reason = f"racing with iteration {rival} of the {frame.loop.loop.kind.value} loop {frame.loop.title}"
                 yield self._describer(values, "race", verb, target, at, lane, reason)
 
-    def _poison_slice(self, memory: Memory, index: tuple[Any, ...], doubt: Any) -> None:
+    def _poison_slice(self, values: Values, memory: Memory, point: Sequence[Any], doubt: Any) -> None:
         """When junk decides where or whether to store, any site with these pure coordinates may have been hit."""
-        fixed = {*self._stage.pure, len(self._site)}
         for lane in np.flatnonzero(doubt).tolist():
-            window = tuple(_at(each, lane) if d in fixed else slice(None) for d, each in enumerate(index))
-            for shadow in memory.shadows:
-                shadow[window] = _at(doubt, lane)
+            site = [_at(at, lane) if d in self._stage.pure else None for d, at in enumerate(point)]
+            memory.poison(site, _at(values[self._lane_slot], lane), _at(doubt, lane))
 
     def _effect(self, values: Values, term: Term, enabled: Any) -> None:
         (text, source), operands = term.data, [values[self._slots[arg]] for arg in term.args]

@@ -1,6 +1,7 @@
 """Example pipelines from a uint8 image called `src` to one of the same size. Only `camera` is in colour.
 
-Each module stands alone, has a function of no arguments for each schedule, and uses only what real Halide has too.
+Each module stands alone, has a function of no arguments for each schedule, and uses only what real Halide has too,
+but for the DMA of `soften`.
 """
 
 from pathlib import Path
@@ -17,6 +18,7 @@ SCHEDULES = {
     "dilate3x3": ("hvx", "inline"),
     "median3x3": ("hvx", "inline"),
     "sobel": ("hvx", "inline"),
+    "soften": ("vtcm", "direct", "dma"),
     "equalize": ("parallel", "root"),
     "unsharp": ("strips", "root"),
     "harris": ("tiled", "root"),

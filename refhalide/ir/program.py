@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from refhalide.ir.definition import Definition
 from refhalide.ir.errors import show_region
 from refhalide.ir.expr import BufferField, FuncSymbol, ImageSymbol, Node, ParamSymbol
-from refhalide.ir.schedule import Directive, FuncSchedule, Wrapper
+from refhalide.ir.schedule import Banking, Directive, FuncSchedule, Wrapper
 from refhalide.ir.source import SourceLine
 from refhalide.ir.types import Scalar, ScalarType
 
@@ -43,6 +43,7 @@ class Image:
     wrappers: tuple[Wrapper, ...] = ()
     traced: bool = False
     alignment: int = 1
+    banking: Banking = field(default_factory=Banking)
 
 
 @dataclass(frozen=True, eq=False)

@@ -65,7 +65,10 @@ class Role(enum.IntEnum):
 
 @dataclass(frozen=True)
 class Loop:
-    """`name` records the loop's history, as in `x.xo.xoi`. The user's name for it is the last part."""
+    """`name` records the loop's history, as in `x.xo.xoi`. The user's name for it is the last part.
+
+    A pipelined loop has the `interval` that was asked for.
+    """
 
     name: str
     role: Role = Role.PURE
@@ -73,6 +76,7 @@ class Loop:
     device: DeviceAPI | None = None
     partition: Partition = Partition.Auto
     source: SourceLine | None = None
+    interval: int | None = None
 
     def is_called(self, name: str) -> bool:
         return self.name == name or self.name.endswith("." + name)
@@ -129,6 +133,16 @@ class Prefetch:
 
 
 @dataclass(frozen=True)
+class Reuse:
+    """Inside the loop `var`, reads of `target` go to `buffer`, which shifts along with it."""
+
+    target: FuncSymbol | ImageSymbol
+    var: str
+    buffer: FuncSymbol
+    source: SourceLine | None
+
+
+@dataclass(frozen=True)
 class ComputeWith:
     level: Level
     alignment: tuple[tuple[str, LoopAlignStrategy], ...]
@@ -154,6 +168,7 @@ class StageSchedule:
     specializations: tuple[Specialization, ...] = ()
     compute_with: ComputeWith | None = None
     prefetches: tuple[Prefetch, ...] = ()
+    reuses: tuple[Reuse, ...] = ()
     atomic: bool = False
     trusted_associative: bool = False
     allow_races: bool = False
@@ -184,6 +199,27 @@ class StorageDim:
 
 
 @dataclass(frozen=True)
+class Banks:
+    """One axis of a buffer, divided among memories. A complete partition has no `factor`."""
+
+    axis: int
+    kind: Literal["complete", "block", "cyclic"]
+    factor: int = 0
+
+
+@dataclass(frozen=True)
+class Banking:
+    """`axes` number those of `shape` if the buffer is reshaped, and otherwise its dimensions."""
+
+    shape: tuple[int, ...] | None = None
+    axes: tuple[Banks, ...] = ()
+    source: SourceLine | None = None
+
+    def __bool__(self) -> bool:
+        return self.shape is not None or bool(self.axes)
+
+
+@dataclass(frozen=True)
 class Wrapper:
     """Calls from `consumer`, or from every Func if it is None, go to `func` instead."""
 
@@ -194,7 +230,7 @@ class Wrapper:
 
 @dataclass(frozen=True, eq=False)
 class FuncSchedule:
-    """`storage` is innermost first."""
+    """`storage` is innermost first. A transfer is a Func that DMA copies."""
 
     stages: tuple[StageSchedule, ...] = ()
     storage: tuple[StorageDim, ...] = ()
@@ -208,5 +244,8 @@ class FuncSchedule:
     memoized: bool = False
     is_async: bool = False
     ring_buffer: Node | None = None
+    is_transfer: bool = False
+    is_reuse_buffer: bool = False
+    banking: Banking = Banking()
     traces: frozenset[str] = frozenset()
     trace_tags: tuple[str, ...] = ()

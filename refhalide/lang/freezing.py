@@ -63,7 +63,7 @@ class _Freezer:
         if len(self._seen) > MAX_FUNCS:
             raise misuse(f"The pipeline has more than the limit of {MAX_FUNCS:,} Funcs and inputs.")
         for definition in record.definitions:
-            self.add_nodes(definition.nodes)
+            self.add_nodes(definition.nodes, record.schedule.is_reuse_buffer)
         schedule = replace(record.schedule, **{what: _level(record, what) for what in record.levels})  # type: ignore[arg-type]
         self.functions[record.symbol] = Function(
             record.symbol, record.args, record.types, tuple(record.definitions), schedule
@@ -72,12 +72,18 @@ class _Freezer:
         for stage in _all_stages(schedule.stages):
             if stage.definition not in record.definitions:
                 self.add_nodes(stage.definition.nodes)
+            for reuse in stage.reuses:
+                self.add_func(reuse.buffer.owner)
         for wrapper in schedule.wrappers:
             self.add_func(wrapper.func.owner)
 
-    def add_nodes(self, nodes: Sequence[ir.Node]) -> None:
+    def add_nodes(self, nodes: Sequence[ir.Node], is_buffer: bool = False) -> None:
         for node in nodes:
             if isinstance(node, ir.Call):
+                if node.func.owner.schedule.is_reuse_buffer and not is_buffer:
+                    raise ScheduleError(
+                        f"{node.func.label} is a reuse buffer, so no definition can read it.", node.source
+                    )
                 self.add_func(node.func.owner)
             elif isinstance(node, ir.ParamValue) and node.param not in self.params:
                 limits = node.param.owner._min, node.param.owner._max
@@ -93,7 +99,7 @@ class _Freezer:
         elif symbol.role == "input":
             handle = symbol.owner
             self.images[symbol] = replace(
-                self.image_of(handle), wrappers=tuple(handle._wrappers), traced=handle._traced
+                self.image_of(handle), wrappers=tuple(handle._wrappers), traced=handle._traced, banking=handle._banking
             )
             for wrapper in handle._wrappers:
                 self.add_func(wrapper.func.owner)

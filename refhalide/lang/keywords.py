@@ -16,7 +16,7 @@ _LEADING = {
     "compute_with": "loop_level stage var",
     "in_": "f fs",
     "clone_in": "f fs",
-    "prefetch": "func image at from",
+    "prefetch": "func image at var from",
     "tile": "x y previous xo yo outers xi yi inners xfactor yfactor factors",
     "gpu_tile": "x y z bx by bz tx ty tz x_size y_size z_size",
     "gpu": _GPU_LOOPS,

@@ -18,6 +18,7 @@ from refhalide.ir.schedule import (
     Partition,
     Prefetch,
     PrefetchBoundStrategy,
+    Reuse,
     Specialization,
     StageSchedule,
     TailStrategy,
@@ -26,6 +27,7 @@ from refhalide.ir.types import BOOL
 from refhalide.lang.coercion import boolean, index
 from refhalide.lang.context import fresh_name, user_line
 from refhalide.lang.defining import FuncRecord
+from refhalide.lang.hardware import whole_number
 from refhalide.lang.keywords import plain_call
 from refhalide.lang.loop_level import LoopLevel
 from refhalide.lang.variables import RDom, RVar, Var, loop_name
@@ -33,6 +35,7 @@ from refhalide.lower import directives
 from refhalide.lower.directives import LoopName
 
 if TYPE_CHECKING:
+    from refhalide.lang.func import Func
     from refhalide.lang.stage import Stage
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -48,6 +51,8 @@ def directive(method: Method) -> Method:
         before = record.schedule
         args, kwargs = plain_call(method.__name__, args, kwargs)
         try:
+            if before.is_reuse_buffer and method.__name__ not in ("partition_storage", "reshape_storage"):
+                raise ScheduleError("it is a reuse buffer, which takes only partition_storage and reshape_storage.")
             result = method(self, *args, **kwargs)
         except ScheduleError as error:
             record.schedule = before
@@ -253,19 +258,43 @@ class LoopDirectives:
 
     @directive
     def prefetch(
-        self,
-        target: Any,
-        at: Any,
-        start: Any,
-        offset: Any = 1,
-        strategy: PrefetchBoundStrategy = PrefetchBoundStrategy.GuardWithIf,
+        self, target: Any, at: Any, *rest: Any, offset: Any = None, strategy: PrefetchBoundStrategy | None = None
     ) -> Self:
-        """In the loop `at`, fetches what will be read of `target` when the loop `start` is `offset` further on."""
-        symbol = target._record.symbol if hasattr(target, "_record") else target._symbol
+        """`prefetch(target, at, start, offset, strategy)`: in the loop `at`, fetches what will be read of `target`
+        when the loop `start` is `offset` further on. Qualcomm's short form leaves `start` out, and means `at`."""
+        start, *more = with_start(at, rest)
+        if len(more) > 2:
+            raise TypeError("prefetch takes a target, one or two loops, an offset and a strategy.")
+        offset = more[0] if more else 1 if offset is None else offset
+        how = PrefetchBoundStrategy(more[1] if len(more) > 1 else strategy or PrefetchBoundStrategy.GuardWithIf)
         distance = index("A prefetch offset", offset)
-        request = Prefetch(symbol, loop_name(at).name, loop_name(start).name, distance, strategy, user_line())
+        request = Prefetch(_symbol_of(target), loop_name(at).name, loop_name(start).name, distance, how, user_line())
         self._loops = replace(self._loops, prefetches=(*self._loops.prefetches, request))
         return self
+
+    @directive
+    def reuse_at(self, source: Any, var: Any, name: str = "") -> "Func":
+        """Keeps the window of `source` that moves with the loop `var` in a buffer that shifts, and returns that."""
+        from refhalide.lang.wrappers import reuse_buffer
+
+        loop = self._loops.loops[directives.find_loop(self._loops, loop_name(var))]
+        target = _symbol_of(source)
+        is_buffer = isinstance(target, ir.FuncSymbol) and target.owner.schedule.is_reuse_buffer
+        if is_buffer and target not in [each.buffer for each in self._loops.reuses]:
+            raise ScheduleError(f"{target.label} is the buffer of another stage.")
+        if target in [each.target for each in self._loops.reuses]:
+            raise ScheduleError(f"it already reuses {target.label}. Pass the buffer that the first call returned.")
+        buffer = reuse_buffer(source, name or f"{target.label}_along_{loop_name(var).name}".replace("$", "_"))
+        reuse = Reuse(target, loop.name.rpartition(".")[2], buffer._record.symbol, user_line())
+        self._loops = replace(self._loops, reuses=(*self._loops.reuses, reuse))
+        return buffer
+
+    @directive
+    def pipeline(self, var: Any, ii: int = 1) -> Self:
+        """Asks for an iteration of `var` to start every `ii` cycles. It changes no value."""
+        if self._loops.loops[directives.find_loop(self._loops, loop_name(var))].kind is not LoopKind.SERIAL:
+            raise ScheduleError(f"only a serial loop can be pipelined, and {loop_name(var)} is not one.")
+        return self._amend([loop_name(var)], interval=whole_number("the interval", ii))
 
     @directive
     def compute_with(self, stage: Any, var: Any = None, align: Any = LoopAlignStrategy.Auto) -> Self:
@@ -278,7 +307,9 @@ class LoopDirectives:
             raise ScheduleError("it needs a loop of another Func.")
         if self._branch or self._loops.specializations:
             raise ScheduleError("a stage with specializations cannot be computed with another.")
-        pairs = [("", align)] if isinstance(align, LoopAlignStrategy) else [(loop_name(v).name, a) for v, a in align]
+        # As in Halide, one strategy aligns only the innermost shared loop.
+        is_one = isinstance(align, LoopAlignStrategy)
+        pairs = [(level.var, align)] if is_one else [(loop_name(v).name, a) for v, a in align]
         self._loops = replace(self._loops, compute_with=ComputeWith(level, tuple(pairs)))
         return self
 
@@ -304,6 +335,18 @@ class LoopDirectives:
         if any(earlier.schedule is None for earlier in self._loops.specializations):
             raise ScheduleError("nothing can follow specialize_fail.")
         self._loops = replace(self._loops, specializations=(*self._loops.specializations, choice))
+
+
+def with_start(at: Any, rest: Sequence[Any]) -> Sequence[Any]:
+    """The arguments of `prefetch` that follow its first loop, in their long form."""
+    return rest if rest and isinstance(rest[0], Var | RVar | RDom) else (at, *rest)
+
+
+def _symbol_of(handle: Any) -> ir.FuncSymbol | ir.ImageSymbol:
+    symbol = handle._record.symbol if hasattr(handle, "_record") else getattr(handle, "_symbol", None)
+    if not isinstance(symbol, ir.FuncSymbol | ir.ImageSymbol):
+        raise TypeError(f"Expected a Func or an image that the pipeline reads, and got {type(handle).__name__}.")
+    return symbol
 
 
 Option = TypeVar("Option")

@@ -1,18 +1,20 @@
 """A pipeline's inputs, Param and ImageParam, and the constraints on its buffers."""
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
 from refhalide.ir import expr as ir
+from refhalide.ir.errors import ScheduleError
 from refhalide.ir.program import Constraint
-from refhalide.ir.schedule import MemoryType, Wrapper
+from refhalide.ir.schedule import Banking, MemoryType, Wrapper
 from refhalide.ir.types import Scalar, ScalarType
 from refhalide.lang import context
 from refhalide.lang.buffer import Buffer, as_buffer
 from refhalide.lang.coercion import cast_node, constant, index
 from refhalide.lang.context import fresh_name, misuse, user_line
 from refhalide.lang.expr import Expr, Operand
+from refhalide.lang.hardware import partitioned
 from refhalide.lang.types import Type, public_type, scalar_of
 from refhalide.lang.variables import coordinates
 
@@ -246,6 +248,7 @@ class ImageParam(OutputImageParam):
         self._bound: list[Buffer] = []
         self._wrappers: list[Wrapper] = []
         self._traced = False
+        self._banking = Banking()
         return self
 
     @property
@@ -276,6 +279,19 @@ class ImageParam(OutputImageParam):
         from refhalide.lang.wrappers import wrap_image
 
         return wrap_image(self, consumers)
+
+    def partition_storage(self, kind: str = "complete", dim: Any = None, factor: int | None = None) -> Self:
+        """As on a Func, with `dim` a number."""
+        try:
+            self._banking = partitioned(self._banking, [f"_{d}" for d in range(self.dimensions())], kind, dim, factor)
+        except ScheduleError as error:
+            raise ScheduleError(f"{self.name()}.partition_storage is refused: {error.message}", user_line()) from None
+        return self
+
+    def reshape_storage(self, extents: Any) -> NoReturn:
+        raise ScheduleError(
+            f"{self.name()}.reshape_storage is refused: an input's caller gives it its shape.", user_line()
+        )
 
     def trace_loads(self) -> None:
         self._traced = True

@@ -10,6 +10,7 @@ from refhalide.ir.schedule import Bound, DeviceAPI, MemoryType
 from refhalide.lang.coercion import index
 from refhalide.lang.context import user_line
 from refhalide.lang.expr import Expr
+from refhalide.lang.hardware import partitioned, reshaped
 from refhalide.lang.loop_level import LoopLevel
 from refhalide.lang.loops import LoopDirectives, directive, fixed_expression
 from refhalide.lang.variables import Var
@@ -159,6 +160,23 @@ class FuncDirectives(LoopDirectives):
     @directive
     def copy_to_host(self) -> Self:
         return self._as_copy()
+
+    @directive
+    def hexagon_user_dma(self) -> Self:
+        """Has DMA do the copying. This is Qualcomm's directive, and Halide 21 lacks it."""
+        return self._set(is_transfer=True)
+
+    @directive
+    def partition_storage(self, kind: str = "complete", dim: Any = None, factor: int | None = None) -> Self:
+        """Divides the axis `dim`, or every axis, among banks: "complete", or "block" or "cyclic" by `factor`."""
+        if not self._record.definitions:
+            raise ScheduleError("it has no definition yet.")
+        return self._set(banking=partitioned(self._record.schedule.banking, self._record.args, kind, dim, factor))
+
+    @directive
+    def reshape_storage(self, extents: Any) -> Self:
+        """Gives the same elements another shape, innermost first."""
+        return self._set(banking=reshaped(self._record.schedule.banking, extents))
 
     def _trace(self, what: str) -> Self:
         return self._set(traces=self._record.schedule.traces | {what})

@@ -1,4 +1,4 @@
-"""`in_` and `clone_in`: Funcs that take another's place for some of its consumers."""
+"""`in_`, `clone_in` and `reuse_at`: Funcs that take another's place for some of its consumers."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -34,6 +34,15 @@ def wrap_image(image: ImageParam, consumers: Any) -> Func:
     wrapper, added = _wrapper_for(f"{image.name()}_im", image._wrappers, consumers, "in", define)
     image._wrappers += added
     return wrapper
+
+
+def reuse_buffer(source: Any, name: str) -> Func:
+    """It is defined as a copy of its source, which gives it a type and variables. Only lowering reads it."""
+    point = source.args() if isinstance(source, Func) else [Var.implicit(d) for d in range(source.dimensions())]
+    buffer = Func(name)
+    buffer[point] = source[point]
+    buffer._record.schedule = replace(buffer._record.schedule, is_reuse_buffer=True)
+    return buffer
 
 
 def _register(record: FuncRecord, consumers: Any, kind: str, define: Callable[[Func], None]) -> Func:
@@ -85,6 +94,8 @@ def _copy(original: FuncRecord, clone: FuncRecord) -> None:
         ]
         return replace(stage, definition=copied(stage.definition), specializations=tuple(choices))
 
+    if any(stage.reuses for stage in original.schedule.stages):
+        raise ScheduleError("it has a reuse buffer, which cannot be shared. Clone it first.")
     for definition, stage in zip(original.definitions, original.schedule.stages, strict=True):
         clone.add(copied(definition), copied_stage(stage))
     clone.schedule = replace(original.schedule, stages=clone.schedule.stages, wrappers=())

@@ -75,7 +75,9 @@ def split(
         tail = _auto_tail(schedule, loop, factor, is_update)
     _check_tail(schedule, loop, tail, is_update)
     step = Split(loop.name, f"{loop.name}.{outer.name}", f"{loop.name}.{inner.name}", factor, tail, source)
-    schedule = with_loops(schedule, position, replace(loop, name=step.inner), replace(loop, name=step.outer))
+    schedule = with_loops(
+        schedule, position, replace(loop, name=step.inner), replace(loop, name=step.outer, interval=None)
+    )
     return _checked_for_blend_races(replace(schedule, rewrites=(*schedule.rewrites, step)))
 
 
@@ -133,6 +135,8 @@ def set_kind(
         if not schedule.trusted_associative and as_fold(func, schedule.definition) is None:
             raise ScheduleError("the update is not associative, so even atomic iterations cannot run in any order.")
         schedule = replace(schedule, reassociated=True)
+    if loop.interval and kind is not LoopKind.SERIAL:
+        raise ScheduleError(f"{var} is pipelined, so it must stay serial.")
     changed = replace(loop, kind=kind, source=source, device=device or loop.device)
     return _checked_for_blend_races(with_loops(schedule, position, changed))
 

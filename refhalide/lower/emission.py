@@ -4,28 +4,30 @@ from functools import reduce
 
 from refhalide.ir.errors import ScheduleError
 from refhalide.ir.expr import FuncSymbol
-from refhalide.ir.program import Program
 from refhalide.ir.schedule import OUTERMOST, LoopKind, MemoryType
 from refhalide.lower import algebra as alg
 from refhalide.lower import statements as st
 from refhalide.lower.accesses import Accesses, somewhere
 from refhalide.lower.folding import Folder
+from refhalide.lower.graph import Graph
 from refhalide.lower.intervals import union
 from refhalide.lower.leaves import emit_bound_checks, emit_prefetches, emit_store
 from refhalide.lower.placement import Placement
-from refhalide.lower.plan import Choice, Production, Site
+from refhalide.lower.plan import Choice, Nest, Production, Site
 from refhalide.lower.regions import Regions
+from refhalide.lower.reuse import with_reuse
 from refhalide.lower.sliding import Notes
 from refhalide.lower.stages import Stages
 from refhalide.lower.terms import FALSE, ONE, TRUE, Term
+from refhalide.lower.transfers import transfer_checks
 
 Piece = tuple[list[st.Statement], Accesses]
 
 
 class Emitter:
-    def __init__(self, program: Program, stages: Stages, placement: Placement, regions: Regions, notes: Notes) -> None:
-        self._program, self._stages, self._placement, self._regions = program, stages, placement, regions
-        self._notes = notes
+    def __init__(self, graph: Graph, stages: Stages, placement: Placement, regions: Regions, notes: Notes) -> None:
+        self._program, self._stages, self._placement, self._regions = graph.program, stages, placement, regions
+        self._graph, self._notes = graph, notes
         # A window that slides inside another Func's loops needs that Func to run in every iteration.
         self._hosted_slides: dict[Production, list[Term]] = {}
         for production in [each for made in placement.productions.values() for each in made if each.slides]:
@@ -60,6 +62,8 @@ class Emitter:
             return _joined([self._loop(inner) for inner in site.body])
         group = site.produced[position].group
         made, accesses = _joined([self._choice(step) for step in group[0].steps])
+        for member in [each for each in group if self._stages.functions[each.func].schedule.is_transfer]:
+            made[:0] = transfer_checks(member, accesses, self._stages, self._placement, self._regions)
         boxes = [self._regions.computed(site, member.func)[0] for member in group]
         saved, started = dict(self._warming), []
         for loop, (waiting, start) in saved.items():
@@ -101,7 +105,7 @@ class Emitter:
         return wanted
 
     def _choice(self, choice: Choice) -> Piece:
-        body, accesses = self._loop(next(iter(choice.otherwise.loops))) if choice.otherwise else ([], Accesses())
+        body, accesses = self._nest(choice.otherwise) if choice.otherwise else ([], Accesses())
         if choice.branches and choice.branches[0][1] is None:
             failing = choice.branches[0][0]
             raise ScheduleError(
@@ -118,6 +122,13 @@ class Emitter:
             else:
                 then, touched = self._choice(taken)
                 body, accesses = [st.If(condition, then, body)], touched.chosen(condition, accesses)
+        return body, accesses
+
+    def _nest(self, nest: Nest) -> Piece:
+        body, accesses = self._loop(next(iter(nest.loops)))
+        if nest.schedule.reuses:
+            touched = {site: self._bodies[site][2] for site in nest.loops}
+            body = with_reuse(body, nest, touched, self._graph)
         return body, accesses
 
     def _loop(self, site: Site) -> Piece:

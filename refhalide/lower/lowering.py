@@ -14,6 +14,7 @@ from refhalide.lower.graph import Graph
 from refhalide.lower.inlining import Inliner
 from refhalide.lower.placement import Placement, ignored_directives
 from refhalide.lower.regions import Regions
+from refhalide.lower.reuse import check_own_loops
 from refhalide.lower.sliding import Notes, slide_windows
 from refhalide.lower.stages import Stages
 from refhalide.lower.statements import Check, LoopNest, check
@@ -37,11 +38,12 @@ def _lower(program: Program) -> LoopNest:
         placement = Placement(graph, stages)
         for nest in placement.nests:
             check_gpu_loops(nest)
+            check_own_loops(nest)
         regions = Regions(graph, stages, placement)
         notes: Notes = {}
         needed = {func: regions.needed(placement.root, func) for func in reversed(stages.realized)}
         slide_windows(graph, stages, placement, regions, notes)
-        body, accesses = Emitter(program, stages, placement, regions, notes).site(placement.root)
+        body, accesses = Emitter(graph, stages, placement, regions, notes).site(placement.root)
         buffers = [*program.images.values(), *(buffer for each in program.buffers.values() for buffer in each)]
         return LoopNest(
             program,

@@ -44,6 +44,7 @@ def _parts(statement: st.Statement, bind: Bind | None) -> Iterator[tuple[str, st
             name = statement.var.data.replace("$", ".") if bind else _loop_name(loop.name)
             shown = bind or statement.min.op == statement.max.op == "const"
             device = f"<{loop.device.name}>" if loop.device else ""
+            device += f", pipelined at interval {loop.interval}" if loop.interval and bind else ""
             heading = f"{loop.kind.value} {name}{' in ' + span(statement.min, statement.max) if shown else ''}{device}:"
             is_idle = statement.min is statement.max and loop.kind is LoopKind.SERIAL and not loop.device
             yield "" if is_idle and (not bind or loop.name.startswith(OUTERMOST)) else heading, statement.body
@@ -85,12 +86,12 @@ def _loop_name(name: str) -> str:
 def show_term(root: Term, texts: dict[Term, str] | None = None) -> str:
     texts = {} if texts is None else texts
     if root not in texts:
-        term = _as_people_write(root)
+        term = as_people_write(root)
         texts[root] = shortened(_show(term, [show_term(arg, texts) for arg in term.args]))
     return texts[root]
 
 
-def _as_people_write(term: Term) -> Term:
+def as_people_write(term: Term) -> Term:
     """Undoes two normal forms: `b - a <= 0` for `b <= a`, and `min(a - 1, b - 1) + 1` for `min(a, b)`."""
     if term.op == "le" and term.args[1] is ZERO and not term.reads:
         atoms, offset = alg.parts(term.args[0])

@@ -177,6 +177,11 @@ def _check_inlined(program: Program, function: Function, substituted: bool) -> N
         ("specialize", stage.specializations),
         ("memoize", schedule.memoized),
         ("compute_with", stage.compute_with),
+        ("hexagon_user_dma", schedule.is_transfer),
+        ("reuse_at", stage.reuses),
+        ("pipeline", any(loop.interval for loop in stage.loops)),
+        ("reshape_storage", schedule.banking.shape),
+        ("partition_storage", schedule.banking.axes),
     ):
         if used:
             raise ScheduleError(

@@ -21,6 +21,8 @@ def rfactor(
     partial: FuncSymbol,
 ) -> tuple[Definition, StageSchedule, StageSchedule]:
     """Returns the pure definition and the update of `partial`, and the update that merges it into `func`."""
+    if schedule.reuses:
+        raise ScheduleError("the stage has a reuse buffer. Call rfactor first, and reuse_at on the Func that it gives.")
     kept = _kept_loops(args, schedule, preserved)
     definition, ranges, pure_rewrites = _flattened(schedule)
     fold = as_fold(func, definition)

@@ -1,7 +1,7 @@
 """The loop nest: what lowering makes and the executor runs. Ranges are inclusive."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from refhalide.ir.expr import FuncSymbol, ImageSymbol
 from refhalide.ir.program import Function, Program
@@ -108,6 +108,35 @@ class LoopNest:
     promises: Sequence[tuple[ImageSymbol, str, int, Term, SourceLine | None]]
     notes: Mapping[FuncSymbol, Sequence[str]]
     caveats: Sequence[str]
+
+
+def blocks_of(statement: Statement) -> list[Block]:
+    if isinstance(statement, If):
+        return [statement.then, statement.otherwise]
+    return [statement.body] if isinstance(statement, For | Realize | Produce | Consume) else []
+
+
+def within(body: Block) -> Iterator[Statement]:
+    """Every statement, each before those inside it."""
+    pending = list(reversed(body))
+    while pending:
+        yield (statement := pending.pop())
+        pending += [each for block in reversed(blocks_of(statement)) for each in reversed(block)]
+
+
+def rewritten(body: Block, rule: Callable[[Statement], Block | None]) -> list[Statement]:
+    """`rule` gives what replaces a statement, or None to look inside it."""
+    result: list[Statement] = []
+    for each in body:
+        if (found := rule(each)) is not None:
+            result += found
+        elif isinstance(each, If):
+            result.append(If(each.condition, rewritten(each.then, rule), rewritten(each.otherwise, rule)))
+        elif isinstance(each, For | Realize | Produce | Consume):
+            result.append(replace(each, body=rewritten(each.body, rule)))
+        else:
+            result.append(each)
+    return result
 
 
 def check(condition: Term, source: SourceLine | None, *pieces: str | Term) -> Check:

@@ -100,7 +100,7 @@ class Survey:
                     statement.otherwise if condition.op == "const" and not condition.data else statement.then
                 )
             case st.Realize(function=function):
-                self.can_batch &= not function.schedule.memoized
+                self.can_batch &= not (function.schedule.memoized or function.schedule.is_reuse_buffer)
                 self._folded |= {function.symbol} if statement.folds else set()
                 summary = self._block(statement.body)
                 summary.unallocated.discard(function.symbol)
