@@ -7,10 +7,12 @@ from pathlib import Path
 from conformance.backends import real_halide
 from conformance.backends.hvx import VERSIONS
 from conformance.backends.protocol import Job
-from conformance.files import make_folder, replacing
+from conformance.errors import UsageError
+from conformance.files import make_folder, replacing, write_text
 from conformance.settings import Settings
 from conformance.spec import Spec
 from refhalide import Target, get_host_target
+from refhalide.interop.hls.writer import kernel_of
 from refhalide.ir.program import Request
 
 # As Halide's generators name them.
@@ -53,7 +55,7 @@ def stand_ins(target: Target) -> list[str]:
 def emit(
     spec: Spec, request: Request, target: Target, function: str, stem: Path, kinds: Sequence[str], settings: Settings
 ) -> tuple[list[Path], list[str]]:
-    """Returns the files, and the names of the function's inputs in order. No file is touched until all are made."""
+    """Returns the files, and the names of the function's arguments. No file is touched until all are made."""
     suffixes = SUFFIXES | (_ON_WINDOWS if "windows" in str(target).split("-") else {})
     names = {kind: stem.name + suffixes[kind] for kind in kinds}
     task = {"do": "compile", "target": str(target), "function": function}
@@ -66,4 +68,14 @@ def emit(
         for name in names.values():
             with replacing(stem.with_name(name)) as file:
                 file.write(Path(folder, name).read_bytes())
-    return [stem.with_name(name) for name in names.values()], list(reply["arguments"])
+    outputs = [image.symbol.name for images in request.program.buffers.values() for image in images]
+    return [stem.with_name(name) for name in names.values()], [*reply["arguments"], *outputs]
+
+
+def emit_hls(request: Request, function: str, stem: Path) -> tuple[list[Path], list[str]]:
+    if "::" in function:
+        raise UsageError("A function for HLS cannot be in a namespace.")
+    kernel, path = kernel_of(request, function), stem.with_name(f"{stem.name}.hls.cpp")
+    make_folder(stem.parent)
+    write_text(path, kernel.text)
+    return [path], [argument.name for argument in [*kernel.inputs, *kernel.outputs]]

@@ -18,6 +18,7 @@ from conformance.sampling import split_factors
 from conformance.scripts import is_ours, users_line
 from conformance.settings import Settings
 from conformance.spec import Origin
+from conformance.tolerance import inexact_operations
 from refhalide.ir.errors import HalideError
 from refhalide.ir.program import Request
 
@@ -106,6 +107,11 @@ def _compare(each: Element, reference: Reference, actual: Request, lines: list[s
         confirm_defined(reference, each.func, wrong)
         axes = actual.program.functions[each.func].args
         lines.append(describe_mismatch(each, right, got, wrong))
+        if not each.tolerance and (inexact_ones := inexact_operations(actual.program)):
+            lines.append(
+                f"The pipeline uses {', '.join(inexact_ones)}, which libraries round differently. If that explains "
+                "these values, allow for it with --atol."
+            )
         lines += clusters(wrong, right.mins, axes, split_factors(actual, wrong.ndim))
     elif reference.is_whole or seen.any():
         verb = "agrees with" if each.leeway else "equals"

@@ -26,3 +26,10 @@ def copy_of(array: Array) -> Array:
     data = np.ndarray(array.data.shape, array.data.dtype, np.zeros(size, np.uint8), offset, array.data.strides)
     data[...] = array.data
     return Array(data, array.mins)
+
+
+def cropped(array: Array, wanted: Array) -> NDArray[Any]:
+    """A view of the part that `wanted` covers."""
+    sides = zip(wanted.mins, array.mins, wanted.data.shape, strict=True)
+    window: Any = (*[slice(low - first, low - first + extent) for low, first, extent in sides], ...)
+    return np.asarray(array.data[window])

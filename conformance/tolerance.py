@@ -41,6 +41,11 @@ def tolerances(program: Program) -> dict[Element, Tolerance]:
     }
 
 
+def inexact_operations(program: Program) -> list[str]:
+    nodes = [node for function in program.functions.values() for each in function.definitions for node in each.nodes]
+    return sorted(INEXACT & {node.name for node in nodes if isinstance(node, Op)})
+
+
 def _spread(function: Function, causes: dict[Element, frozenset[str]]) -> bool:
     """Says whether anything was added: an update can pass inexactness from one element of a Tuple to another."""
     grew = False

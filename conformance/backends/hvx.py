@@ -17,6 +17,7 @@ from conformance.errors import BackendFault, UsageError
 from conformance.files import make_folder, replacing, write_text
 from conformance.hexagon import linking, objects, simulating, tools
 from conformance.hexagon.transfer import Argument, Growth, Outcome, Reply, Role, job_bytes
+from conformance.layouts import cropped
 from refhalide.ir.errors import HalideError, UnsupportedError
 from refhalide.ir.program import Array
 
@@ -155,9 +156,7 @@ def _cropped(sent: Argument, array: Array, job: Job) -> NDArray[Any]:
             f"{sent.name} was enlarged to {array.region} for its schedule, as realize does. "
             "A caller on a device must supply that much."
         )
-    sides = zip(wanted.mins, array.mins, wanted.data.shape, strict=True)
-    window: Any = (*[slice(low - first, low - first + extent) for low, first, extent in sides], ...)
-    return np.asarray(array.data[window].T)
+    return cropped(array, wanted).T
 
 
 def _keep(folder: Path, job: Job, kept: Path) -> None:

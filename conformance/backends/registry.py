@@ -6,6 +6,7 @@ from typing import Any
 
 from conformance.backends.command import CommandBackend
 from conformance.backends.function import FunctionBackend, from_file
+from conformance.backends.hls import HlsBackend
 from conformance.backends.hvx import HvxBackend
 from conformance.backends.jit import JitBackend
 from conformance.backends.protocol import Backend
@@ -20,10 +21,10 @@ _BUILT_IN: dict[str, Callable[[str], Backend]] = {
     "replay": ReplayBackend,
     "halide": JitBackend,
     "hvx": HvxBackend,
+    "hls": HlsBackend,
     "python": from_file,
     "command": CommandBackend,
 }
-_ABSENT = {"hls": "high-level synthesis"}
 
 
 def name_of(given: Any) -> str:
@@ -46,12 +47,11 @@ def find_backend(given: Any) -> Backend:
     installed = metadata.entry_points(group=ENTRY_POINTS)
     if family in installed.names:
         return _from_entry_point(installed[family], option)
-    if family in _ABSENT:
-        raise UnsupportedError(f"This version of refhalide cannot run {_ABSENT[family]}, so nothing was compared.")
     names = [
         "replay",
         "halide[:TARGET]",
         "hvx[:VERSION]",
+        "hls",
         "python:FILE.py:NAME",
         "command:COMMAND",
         *sorted(installed.names),

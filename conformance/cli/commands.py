@@ -16,16 +16,19 @@ from conformance.cli.doctor import doctor
 from conformance.cli.fuzz import fuzz
 from conformance.cli.gen import gen
 from conformance.cli.golden import golden
+from conformance.cli.models import analyser, as_results, model_option
 from conformance.cli.options import json_option, pipeline_options, prepared, settings_from, verdict_options
 from conformance.cli.outcome import Outcome, conclude
 from conformance.cli.shrunk import write_reproducers
 from conformance.cli.step import step
 from conformance.errors import UsageError, exit_status
+from conformance.files import write_text
 from conformance.images.chain_ends import check_output_files
 from conformance.images.frames import file_of
 from conformance.images.writing import check_writable, is_lossy, write_image
 from conformance.judging import failure
 from conformance.replaying import replay_schedule
+from conformance.report import Report
 from conformance.scripts import running
 from conformance.settings import TIMEOUT_SECONDS
 from conformance.spec import gallery_module
@@ -75,21 +78,27 @@ def _title(spec: str, request: Request) -> str:
     is_flag=True,
     help="Ask the oracle at every point. Without it, a large output is sampled and compared with a plain replay.",
 )
+@model_option
 @click.option("--out", metavar="DIR", type=Path, help="Shrink what fails, and write it there as a standalone script.")
 @click.option("--keep", metavar="DIR", type=Path, help="Save the hvx backend's object, assembly and program there.")
 def check(backends: tuple[str, ...], out: Path | None, as_json: bool, **options: Any) -> None:
     """Compare each backend's output with the oracle's."""
 
     def work() -> Outcome:
-        settings, (spec, request, notes) = settings_from(options), prepared(options)
+        settings, analyse = settings_from(options), analyser(options["model"], options["target"])
+        spec, request, notes = prepared(options)
         report = check_request(request, backends, settings, spec.origin)
         notes += write_reproducers(request, report, settings, out) if out else []
-        return Outcome(
-            f"{_title(options['spec'], request)}\n{report}",
-            {**asdict(report), "size": _size(request)},
-            notes,
-            exit_status(result.status for result in report.results),
-        )
+        # A schedule that a backend refuses may be one that no model can follow either.
+        analysis = None if any(each.status == "refused" for each in report.results) else analyse(request)
+        report = Report((*report.results, *as_results(options["model"], analysis)))
+        data = {**asdict(report), "size": _size(request)}
+        if analysis:
+            data["model"] = analysis.as_data()
+            notes += [f"The model {options['model']} finds no fault."] * (not analysis.findings)
+            notes += [f"The model warns: {each.message}" for each in analysis.warnings]
+        status = exit_status(result.status for result in report.results)
+        return Outcome(f"{_title(options['spec'], request)}\n{report}", data, notes, status)
 
     # With no results, a script that asks whether all of them match would be told yes.
     conclude(work, as_json, lambda error: {"results": [asdict(failure(name, error)) for name in backends]})
@@ -133,18 +142,30 @@ def run(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
 
 @main.command()
 @pipeline_options
-def explain(as_json: bool, **options: Any) -> None:
+@model_option
+@click.option("--timeline", metavar="FILE.svg", type=Path, help="Draw the Hexagon model's threads and transfers.")
+def explain(timeline: Path | None, as_json: bool, **options: Any) -> None:
     """Show the loop nest, regions, work and memory."""
 
     def work() -> Outcome:
+        if timeline and timeline.suffix.lower() != ".svg":
+            raise UsageError(f"The timeline is an SVG picture, so name it FILE.svg, and not {timeline}.")
+        analyse = analyser(options["model"], options["target"])
         _, request, notes = prepared(options)
-        measured = replay_schedule(request, measure=True)
+        measured, analysis = replay_schedule(request, measure=True), analyse(request)
         points = math.prod(_size(request))
-        return Outcome(
-            f"{_title(options['spec'], request)}\n\n{explanation.as_text(measured, points)}\n",
-            {**explanation.as_data(measured, points), "size": _size(request)},
-            [*notes, *measured.caveats] if as_json else notes,
-        )
+        parts = [_title(options["spec"], request), explanation.as_text(measured, points)]
+        data = {**explanation.as_data(measured, points), "size": _size(request)}
+        if analysis:
+            parts.append(analysis.as_text())
+            data["model"] = analysis.as_data()
+        if timeline:
+            if not (analysis and analysis.picture):
+                raise UsageError("--timeline needs --model hexagon-v75.")
+            write_text(timeline, analysis.picture)
+            notes.append(f"Wrote {timeline}.")
+        status = exit_status(result.status for result in as_results("", analysis))
+        return Outcome("\n\n".join(parts) + "\n", data, [*notes, *measured.caveats] if as_json else notes, status)
 
     conclude(work, as_json)
 

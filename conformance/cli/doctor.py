@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 import refhalide as hl
+from conformance.backends import hls
 from conformance.checking import check
 from conformance.cli.options import json_option
 from conformance.cli.outcome import Outcome, conclude
@@ -33,7 +34,7 @@ def doctor(as_json: bool) -> None:
 
 
 def _backends() -> Iterator[tuple[str, dict[str, Any]]]:
-    for name in ("replay", "halide", "halide:host-opencl", "hvx", "hvx:v68"):
+    for name in ("replay", "halide", "halide:host-opencl", "hvx", "hvx:v68", "hls"):
         x, xi, probe = hl.Var("x"), hl.Var("xi"), hl.Func("probe")
         probe[x] = hl.u8(x) + 1
         probe.gpu_tile(x, xi, 8) if "opencl" in name else probe.vectorize(x, 128)
@@ -44,7 +45,7 @@ def _backends() -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def _tools() -> Iterator[tuple[str, dict[str, Any]]]:
-    for tool in (tools.COMPILER, tools.LINKER, tools.DISASSEMBLER, tools.SIMULATOR):
+    for tool in (tools.COMPILER, tools.LINKER, tools.DISASSEMBLER, tools.SIMULATOR, hls.COMPILER):
         try:
             yield tool.setting, {"works": True, "detail": " ".join(tool.command())}
         except hl.UnsupportedError as error:

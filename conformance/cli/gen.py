@@ -1,14 +1,13 @@
 """`refhalide gen`."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from conformance.building import SUFFIXES, emit, stand_ins
+from conformance.building import SUFFIXES, emit, emit_hls, stand_ins
 from conformance.checking import check_request
 from conformance.cli.options import pipeline_options, prepared, settings_from, verdict_options
 from conformance.cli.outcome import Outcome, conclude
@@ -20,6 +19,7 @@ from refhalide import Target
 from refhalide.ir.errors import UnsupportedError
 from refhalide.ir.program import Request
 
+_HLS = "hls"
 _DEFAULT_KINDS = "c_header,static_library,registration"
 _OLDER_NAMES = {"h": "c_header", "o": "object", "cpp": "c_source", "html": "stmt_html", "py.c": "python_extension"}
 
@@ -44,8 +44,10 @@ def gen(as_json: bool, **options: Any) -> None:
 
 def _checked_build(options: dict[str, Any]) -> Outcome:
     options["spec"] += f":{options['generator']}" if options["generator"] else ""
-    _take_assignments(options)
     kinds, settings = _kinds(options["kinds"]), settings_from(options)
+    _take_assignments(options)
+    if not options["target"] and kinds != [_HLS]:
+        raise UsageError("Say what to build for, as in target=host.")
     spec, request, notes = prepared(options)
     function = options["function"] or (spec.source.name if spec.source else Path(options["spec"]).stem)
     stem = options["stem"] or function.rpartition("::")[2]
@@ -53,20 +55,22 @@ def _checked_build(options: dict[str, Any]) -> Outcome:
         raise UsageError(f"{function!r} cannot be the name of a C function. Give one with -f.")
     if Path(stem).name != stem or stem == "..":
         raise UsageError(f"-n takes a name, and {stem!r} is a path. Give the folder with -o.")
-    target = Target(options["target"])
+    target, is_hls = Target(options["target"] or "host"), kinds == [_HLS]
     settings = replace(settings, fast_math=settings.fast_math and "strict_float" not in str(target))
-    report = check_request(request, ["replay", *options["backends"]], settings, spec.origin)
-    if report and not options["backends"]:
-        nearest = _nearest(request, target, settings, spec.origin, notes)
-        report = Report((*report.results, nearest))
+    report = check_request(request, ["replay", *options["backends"], *[_HLS] * is_hls], settings, spec.origin)
+    if report and not (options["backends"] or is_hls):
+        report = Report((*report.results, _nearest(request, target, settings, spec.origin, notes)))
     data = {**asdict(report), "files": []}
     if not report:
         return Outcome(f"{report}\nNothing was written.", data, notes, exit_status(r.status for r in report.results))
-    files, inputs = emit(spec, request, target, function, options["folder"] / stem, kinds, settings)
-    outputs = [image.symbol.name for images in request.program.buffers.values() for image in images]
+    if is_hls:
+        files, arguments = emit_hls(request, function, options["folder"] / stem)
+    else:
+        files, arguments = emit(spec, request, target, function, options["folder"] / stem, kinds, settings)
+    checked = " and ".join(result.backend for result in report.results)
     lines = [
-        f"Checked on {' and '.join(result.backend for result in report.results)}, and built for {target}.",
-        f"Wrote {', '.join(map(str, files))}: {function}({', '.join([*inputs, *outputs])}).",
+        f"Checked on {checked}, and {'written for HLS' if is_hls else f'built for {target}'}.",
+        f"Wrote {', '.join(map(str, files))}: {function}({', '.join(arguments)}).",
     ]
     return Outcome("\n".join([str(report), *lines]), {**data, "files": list(map(str, files))}, notes)
 
@@ -80,17 +84,15 @@ def _take_assignments(options: dict[str, Any]) -> None:
         if options[key] if key else name in options["values"]:
             raise UsageError(f"{name} is given twice.")
         (options if key else options["values"])[key or name] = value
-    if not options["target"]:
-        raise UsageError("Say what to build for, as in target=host.")
     if "," in options["target"]:
         raise UnsupportedError("Several targets in one library are not supported. Build each by itself.")
 
 
-def _kinds(text: str) -> Sequence[str]:
+def _kinds(text: str) -> list[str]:
     kinds = list(dict.fromkeys(_OLDER_NAMES.get(each, each) for each in text.split(",")))
     for kind in kinds:
-        if kind not in SUFFIXES:
-            raise UsageError(f"Cannot emit {kind!r}. -e takes: {', '.join(SUFFIXES)}.")
+        if kind not in SUFFIXES and kinds != [_HLS]:
+            raise UsageError(f"Cannot emit {kind!r}. -e takes {_HLS} alone, or any of: {', '.join(SUFFIXES)}.")
     return kinds
 
 

@@ -58,7 +58,7 @@ def verdict_options(timeout: float, backends: Sequence[str] = ("replay",)) -> Ca
 
 def backend_options(timeout: float, default: Sequence[str] = ("replay",)) -> Callable[[Command], Command]:
     """Adds the keywords `backends`, `fast_math` and `timeout`."""
-    backends = "replay, halide[:TARGET], hvx[:VERSION], python:FILE.py:NAME, command:COMMAND or another."
+    backends = "replay, halide[:TARGET], hvx[:VERSION], hls, python:FILE.py:NAME, command:COMMAND or another."
     decorators = [
         click.option(
             "--backend",

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from conformance.binding import bind, show_size
+from conformance.cli.models import analyser, model_option
 from conformance.cli.options import autoschedule_option, binding_options
 from conformance.cli.outcome import Outcome, conclude
 from conformance.errors import EXIT_STATUS, UsageError
@@ -17,6 +18,7 @@ from conformance.stepping.animation import write_gif
 from conformance.stepping.terminal import run_stepper
 from refhalide.ir.expr import Const
 from refhalide.ir.schedule import Split
+from refhalide.view.annotation import annotated
 from refhalide.view.events import Trace
 from refhalide.view.page import page
 from refhalide.view.recording import trace_request
@@ -30,6 +32,7 @@ _TAIL, _LARGEST_TILE_WITH_A_TAIL = 2, 16
 @click.argument("specs", metavar="SPEC...", nargs=-1, required=True)
 @binding_options
 @autoschedule_option
+@model_option
 @click.option("--html", metavar="FILE", type=Path, help="Write a page to step through in a browser.")
 @click.option("--gif", metavar="FILE", type=Path, help="Write an animation, for slides.")
 def step(
@@ -42,6 +45,7 @@ def step(
     size: tuple[int, ...] | None,
     target: str,
     autoschedule: str,
+    model: str,
 ) -> None:
     """Step through the loop nest: in the terminal, unless a file is asked for.
 
@@ -56,13 +60,15 @@ def step(
         for path in filter(None, (html, gif)):
             if not path.parent.is_dir():
                 raise UsageError(f"Cannot write {path}: there is no folder {path.parent}.")
+        analyse = analyser(model, target)
         loaded = [load_spec(text, values, target, autoschedule) for text in specs]
         traces = []
         for text, spec in zip(specs, loaded, strict=True):
             # Seeded data of the output's size has its edges where a learner can see them. The photograph does not.
             request, _ = bind(replace(spec, images={}), files, size or _default_size(spec, loaded))
             extents = request.outputs[request.program.outputs[0]][0].data.shape
-            traces.append(trace_request(request, f"{text} at {show_size(extents)}"))
+            trace, analysis = trace_request(request, f"{text} at {show_size(extents)}"), analyse(request)
+            traces.append(annotated(trace, analysis) if analysis else trace)
         return _shown(traces, html, gif)
 
     conclude(work, as_json)

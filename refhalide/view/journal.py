@@ -1,5 +1,6 @@
 """From what the engine did to events: the state of each cell, the running counts, and a sentence."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -135,9 +136,9 @@ class Journal:
     def _allocate(self, func: FuncSymbol, bounds: Bounds) -> list[Region]:
         memory, name, types = self._machine.memory[func], self._names[func], self._request.program.functions[func].types
         region = Region(name, tuple(low for low, _ in bounds), tuple(max(0, extent) for _, extent in bounds))
-        physical = Region(memory_name(name), (0,) * len(bounds), memory.arrays[0].shape[: len(bounds)])
+        physical = Region(memory_name(name), (0,) * len(bounds), memory.shape[: len(bounds)])
         is_folded = bool(memory.folds) and not memory.has_lanes
-        size = memory.arrays[0].size * sum(type_.bytes for type_ in types)
+        size = math.prod(memory.shape) * sum(type_.bytes for type_ in types)
         self._allocations[func] = _Allocation(region, physical if is_folded else None, dict(memory.folds), size)
         self._extents.allocated(func, region, physical if is_folded else None, memory.folds)
         return [region, *[physical] * is_folded]
@@ -164,9 +165,9 @@ class Journal:
                 asked = self._request.outputs[func][0]
                 bounds = list(zip(asked.mins, asked.data.shape, strict=True))
             self._productions[func] = _Production(bounds)
-            self._add(
-                "produce", sentences.production(name, axes, bounds, bool(self._allocations[func].held)), place, func
-            )
+            sentence = sentences.production(name, axes, bounds, bool(self._allocations[func].held))
+            is_reused = self._request.program.functions[func].schedule.is_reuse_buffer
+            self._add("produce", f"{name} moves on by one." if is_reused else sentence, place, func)
         else:
             self._explain_repeats(self._productions.pop(func))
 
@@ -223,6 +224,9 @@ class Journal:
     def _state(
         self, stage: Stage, lane: Lane, production: _Production, outcome: sentences.Outcome, twice: list[Point]
     ) -> State:
+        if stage.function.schedule.is_reuse_buffer:
+            # Writing over its cells is what such a buffer is for.
+            return State.COMPUTED
         key = stage.function.symbol, stage.index, lane.iteration
         was_done = key in self._done
         self._done.add(key)

@@ -59,7 +59,7 @@ def iteration(kind: LoopKind, title: str, value: str, first: int, last: int) -> 
         return f"The lanes of {title} = {value} run together."
     if kind.is_ordered:
         return f"The loop {title} is at {value}" + (
-            f", on its way from {first} to {last}." if first < last else ", its only value."
+            f". It runs from {first} to {last}." if first < last else ", its only value."
         )
     tasks = _count(last - first + 1, "task")
     return f"The task {title} = {value} starts. The {tasks} of this loop may run at once, and take turns here."
@@ -88,6 +88,10 @@ def skipped(condition: str, func: str, axes: Sequence[str], points: Sequence[Poi
 
 def stored(func: str, stage: Stage, writes: Sequence[Write], outcome: Outcome) -> str:
     axes, parts = stage.function.args, []
+    if writes and stage.function.schedule.is_reuse_buffer:
+        cell, came_from = writes[0].cell, [show_point(*each) for each in writes[0].reads]
+        verb = "takes in" if stage.index else "shifts: it takes the value of"
+        return f"{_named(func, axes, [cell.point])} {verb} {', '.join(came_from) or 'a new value'}."
     if writes:
         what, verb = _named(func, axes, [each.cell.point for each in writes]), "update" if stage.index else "compute"
         parts.append(f"One vector {verb}s {what}" if len(writes) > 1 else f"{what} is {verb}d")

@@ -14,7 +14,7 @@ from conformance.backends import jit, real_halide
 
 pytest.importorskip("halide")
 x, y, xi, yi = hl.vars("x y xi yi")
-IN_HALIDE = "hasattr(hl, 'Target')"
+IN_HALIDE = "(hl.__name__ == 'halide')"
 
 
 def checked(cli, name, *options):

@@ -29,6 +29,7 @@ x, y = hl.Var("x"), hl.Var("y")
 # Those that change no loop, region or storage, and one that Halide refuses unless its optimiser finds a use for it.
 LEFT_OUT = {"trace_loads", "trace_stores", "trace_realizations", "add_trace_tag", "set_estimate", "set_estimates"}
 LEFT_OUT |= {"unscheduled", "always_partition", "always_partition_all", "gpu_lanes", "copy_to_device", "copy_to_host"}
+LEFT_OUT |= {"hexagon_user_dma"}
 
 
 def dice(seed):
@@ -37,7 +38,7 @@ def dice(seed):
 
 def test_schedules_reach_every_directive_and_every_tail_in_both_kinds_of_stage():
     reached = Counter()
-    for device, count in (("cpu", 260), ("gpu", 25), ("hvx", 25)):
+    for device, count in (("cpu", 260), ("gpu", 25), ("hvx", 25), ("fpga", 25)):
         for seed in range(count):
             for step in recipe_of(random_request(dice(seed), Style(device, True))).steps:
                 reached.update((each, step.stage.index > 0) for each in features(step))

@@ -132,6 +132,7 @@ def test_the_nearest_backends(target, backends):
     [
         ([], 2, "target=host"),
         (["target=host", "-e", "exe"], 2, "Cannot emit 'exe'"),
+        (["target=host", "-e", "object,hls"], 2, "hls alone"),
         (["target=host", "-f", "a();b"], 2, "C function"),
         (["target=host", "-n", "../up"], 2, "is a path"),
         (["target=host,arm-64-linux"], 3, "Several targets"),

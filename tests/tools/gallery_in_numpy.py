@@ -140,6 +140,7 @@ PLAIN = {
     "brighten": lambda image: np.minimum(image * 3 // 2, 255),
     "blur": lambda image: (windows(image, 1).sum(axis=3) // 3).sum(axis=2) // 3,
     "gaussian5x5": lambda image: windows(image, 2) @ BINOMIAL @ BINOMIAL // 256,
+    "soften": lambda image: (windows(image, 1)[..., 1] @ np.array([1, 2, 1]) + 2) // 4,
     "dilate3x3": lambda image: windows(image, 1).max(axis=(2, 3)),
     "median3x3": lambda image: np.median(windows(image, 1), axis=(2, 3)).astype(int),
     "equalize": lambda image: np.searchsorted(np.sort(image, None), image, "right") * 255 // image.size,

@@ -187,7 +187,7 @@ def test_an_undefined_program_exits_with_2(cli, spec):
         ("f[x] = z", "", ["NameError", "p.py:4"]),
         ("f[x] = hl.u8(x) + 256", "", ["256", "p.py:4"]),
         ("import sys\nsys.exit(0)", "", ["exits while"]),
-        ("f = 3", "", ["Func or a Pipeline"]),
+        ("f = 3", "", ["a Func, a Pipeline or a Generator"]),
         ("def f(size): pass", "", ["needs arguments"]),
         ("g = f\ndel f", "", ["nothing called f", "It has g."]),
         ("", "", ["no definition"]),

@@ -70,8 +70,8 @@ def test_the_replay_equals_numpy(entry, schedule, crop, monkeypatch):
     same(built(refhalide, entry, schedule, image, monkeypatch).realize(image.shape[::-1]), expected(entry, crop))
 
 
-# Compiling is slow, and a plain schedule adds nothing that the tuned one does not show.
-@pytest.mark.parametrize(("entry", "schedule"), [pair for pair in PAIRS if pair[1] not in ("inline", "root")])
+# Compiling is slow, and a plain schedule adds nothing that the tuned one does not show. Halide has no DMA.
+@pytest.mark.parametrize(("entry", "schedule"), [pair for pair in PAIRS if pair[1] not in ("inline", "root", "dma")])
 def test_real_halide_equals_numpy(entry, schedule, monkeypatch):
     halide, image = pytest.importorskip("halide"), sample(entry, "wide")
     f = built(halide, entry, schedule, image, monkeypatch)

@@ -1,0 +1,1 @@
+"""A loop nest as C++ for high-level synthesis, at one size."""

@@ -1,0 +1,84 @@
+"""From what --model names to a model: one that is built in, or a file that overrides its figures."""
+
+import codecs
+import math
+import tomllib
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from refhalide.ir.errors import HalideError, UnsupportedError
+from refhalide.ir.limits import deep_recursion
+from refhalide.ir.program import Request
+from refhalide.models.gpu import Gpu
+from refhalide.models.hexagon.analysis import Hexagon
+from refhalide.models.hls.analysis import Hls
+from refhalide.models.iterations import Run
+from refhalide.models.report import Analysis
+
+VERSION, MOST_BYTES = 1, 1 << 16
+
+
+class Model(Protocol):
+    """A frozen dataclass of figures."""
+
+    def analyse(self, run: Run, target: str) -> Analysis: ...
+
+
+BUILT_IN: dict[str, Model] = {"hexagon-v75": Hexagon(), "hls": Hls(), "gpu-sm90": Gpu()}
+
+
+def analysed(model: Model, request: Request, target: str = "") -> Analysis:
+    with deep_recursion(), np.errstate(all="ignore"):
+        return model.analyse(Run.of(request), target)
+
+
+def model_named(text: str) -> Model:
+    if text in BUILT_IN:
+        return BUILT_IN[text]
+    if not text.lower().endswith(".toml"):
+        raise HalideError(f"There is no model {text!r}. Use {', '.join(BUILT_IN)}, or a .toml file that changes one.")
+    given = _parsed(Path(text))
+    version, name = given.pop("version", None), given.pop("model", None)
+    if type(version) is int and version > VERSION:
+        raise UnsupportedError(f"{text} is version {version}, and this refhalide reads version {VERSION}. Upgrade it.")
+    if type(version) is not int or version != VERSION or not isinstance(name, str) or name not in BUILT_IN:
+        raise HalideError(
+            f'{text} must start with version = {VERSION} and model = "NAME", one of {", ".join(BUILT_IN)}.'
+        )
+    model: Any = BUILT_IN[name]
+    defaults = {each.name: getattr(model, each.name) for each in fields(model)}
+    for key, value in given.items():
+        if key not in defaults:
+            raise HalideError(f"{text}: {name} has no figure {key}. It has {', '.join(defaults)}.")
+        if wanted := _unfit(value, defaults[key]):
+            raise HalideError(f"{text}: {key} must be {wanted}, and it is {value!r}.")
+    changed: Model = replace(model, **given)
+    return changed
+
+
+def _unfit(value: Any, default: Any) -> str:
+    """What the value should have been, unless it is that."""
+    if isinstance(default, dict):
+        return "" if isinstance(value, dict) else "a table"
+    least = min(default, 1) if isinstance(default, int) else 1e-9
+    kinds = (int,) if isinstance(default, int) else (int, float)
+    if type(value) in kinds and math.isfinite(value) and least <= value < 2**48:
+        return ""
+    return f"a whole number of at least {least}" if isinstance(default, int) else "a positive number"
+
+
+def _parsed(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MOST_BYTES + 1)
+        if len(raw) > MOST_BYTES:
+            raise HalideError(f"{path} is larger than the limit of {MOST_BYTES:,} bytes.")
+        is_wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return tomllib.loads(raw.decode("utf-16" if is_wide else "utf-8-sig"))
+    except OSError as error:
+        raise HalideError(f"Cannot read {path}: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise HalideError(f"{path} is not valid TOML: {error}.") from None

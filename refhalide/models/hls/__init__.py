@@ -1,0 +1,1 @@
+"""The least initiation interval that a pipelined loop can have."""

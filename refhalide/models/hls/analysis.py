@@ -1,0 +1,93 @@
+"""The HLS model's figures and findings, in words and as data."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from refhalide.lower import statements as st
+from refhalide.lower.terms import Term
+from refhalide.models.hls.limits import demands_of, recurrence
+from refhalide.models.hls.unrolling import Entry, entries
+from refhalide.models.iterations import Run
+from refhalide.models.report import Analysis, Remark, counted
+
+_FREE_ON_FLOATS = ("load", "select", "mux", "abs", "reinterpret")
+_ADDITIONS = ("add", "sub", "absd", "min", "max", "cast", "floor", "ceil", "round", "trunc", "saturating_cast")
+
+
+class _Limit(NamedTuple):
+    interval: int
+    buffer: str | None = None
+    bank: list[int] | None = None
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Hls:
+    """The latencies are round assumptions. Integer arithmetic other than division is taken to chain within a cycle."""
+
+    ports: int = 2
+    float_add_cycles: int = 4
+    float_multiply_cycles: int = 3
+    # Also for square roots and the other maths functions.
+    divide_cycles: int = 12
+
+    def analyse(self, run: Run, target: str) -> Analysis:
+        worst: dict[st.For, tuple[_Limit, Entry]] = {}
+        for entry in entries(run, self._latency):
+            limit, loop = self._limit(run, entry), entry.flattened[-1]
+            worst[loop] = max(
+                worst.get(loop, (limit, entry)), (limit, entry), key=lambda p: (p[0].interval, p[1].trips)
+            )
+        lines, findings, loops, asides = [], [], list[dict[str, Any]](), {}
+        for loop, (limit, entry) in worst.items():
+            asked, outer = loop.loop.interval or 1, " and ".join(each.title for each in entry.flattened[:-1])
+            lines.append(
+                f"{loop.title}{outer and f', flattened with {outer}'}: an interval of at least {limit.interval} over "
+                f"{counted(entry.trips, 'iteration')}, and {asked} is asked for. {limit.reason}".rstrip()
+            )
+            if len(entry.numbers) < entry.trips:
+                lines.append(f"Only {len(entry.numbers):,} of them, at the two ends, were examined.")
+            asides[run.request.program.names[loop.writes[0]]] = (
+                f"{loop.title} can start every {counted(limit.interval, 'cycle')} at best."
+            )
+            loops.append(
+                {"loop": loop.title, "trip_count": entry.trips, "requested_ii": asked, "ii": limit.interval}
+                | {"limited_by": limit.buffer and {"buffer": limit.buffer, "bank": limit.bank}}
+            )
+            if limit.interval > asked:
+                message = (
+                    f"{loop.title} cannot meet an interval of {asked}: the least is {limit.interval}. {limit.reason}"
+                )
+                findings.append(Remark("interval", message))
+        title = "Pipelined loops: a lower bound, and not a synthesis result"
+        return Analysis({title: lines or ["No loop is pipelined."]}, {"loops": loops}, findings, asides=asides)
+
+    def _latency(self, term: Term) -> int:
+        if not (term.type.is_float or any(arg.type.is_float for arg in term.args)):
+            return self.divide_cycles * (term.op.startswith(("div", "mod")) and term.args[1].op != "const")
+        if term.op in _FREE_ON_FLOATS or term.type.is_bool:
+            return 0
+        if term.op in _ADDITIONS:
+            return self.float_add_cycles
+        return self.float_multiply_cycles if "mul" in term.op else self.divide_cycles
+
+    def _limit(self, run: Run, entry: Entry) -> _Limit:
+        demands, names, limits = demands_of(entry), run.request.program.names, [_Limit(1)]
+        for (memory, bank), count in demands.ports.items():
+            banks, name = entry.banks[memory.target], names[memory.target]
+            # A bank of one element is a register, which any number can read at once.
+            if banks is None or banks.depth > 1:
+                which = [int(each) for each in np.unravel_index(bank, banks.counts, order="F")] if banks else []
+                place = f"Bank {which} of {name}" if banks and banks.count > 1 else f"The one bank of {name}"
+                reason = f"{place} has {count:,} accesses in an iteration, and {counted(self.ports, 'port')}."
+                limits.append(_Limit(-(-count // self.ports), name, which, reason))
+        interval, carrier = recurrence(demands, len(entry.operations))
+        if carrier:
+            name = names[carrier.target]
+            reason = (
+                f"Each iteration waits for a value of {name} that an earlier one computes, even when it is forwarded."
+            )
+            limits.append(_Limit(interval, name, None, reason))
+        return max(limits, key=lambda limit: limit.interval)

@@ -1,0 +1,102 @@
+"""The GPU model."""
+
+import json
+import re
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+FUSED = Path(__file__).parents[2] / "docs/examples/fused.py"
+CHAIN = """
+    h[x, y] = hl.f32(hl.BoundaryConditions.repeat_edge(src)[x, y])
+    g[x, y] = h[x - 1, y - 1] + h[x + 1, y + 1]
+    f[x, y] = g[x - 2, y] + g[x + 2, y + 1]
+    f.gpu_tile(x, y, xo, yo, xi, yi, {0}, {0})
+    h.compute_at(f, xo).gpu_threads(x, y); g.compute_at(f, xo).gpu_threads(x, y)
+"""
+
+
+@pytest.fixture
+def gpu(modelled):
+    return partial(modelled, "gpu-sm90")
+
+
+def halos(kernel):
+    return {each["name"]: (each["local"], each["cumulative"], each["memory"]) for each in kernel["stages"]}
+
+
+@pytest.mark.parametrize(("name", "local"), [("build", [0, 1, 2, 0]), ("swapped", [0, 2, 1, 0])])
+def test_a_fused_chain_over_a_frame(cli, name, local):
+    [kernel] = json.loads(cli("explain", f"{FUSED}:{name}", "--model", "gpu-sm90", "--json").stdout)["model"]["kernels"]
+    assert kernel["grid"] == [40, 23]
+    assert [each["local"] for each in kernel["stages"]] == [[n, n] for n in local]
+    assert [each["cumulative"] for each in kernel["stages"]] == [[n, n] for n in (3, 3, local[2], 0)]
+
+
+def test_uneven_halos(gpu):
+    [kernel] = gpu(CHAIN.format(16), "100x40")["kernels"]
+    assert (kernel["grid"], kernel["block"], kernel["launches"]) == ([7, 3], [22, 19], 1)
+    assert halos(kernel) == {
+        "h": ([0, 0], [3, 2], [3, 2]),
+        "g": ([1, 1], [3, 2], [2, 1]),
+        "f": ([2, 1], [2, 1], [0, 0]),
+    }
+
+
+def test_shared_bytes_are_real_halides(gpu, halide):
+    [kernel] = gpu(CHAIN.format(16), "100x40")["kernels"]
+    script = "import p, halide as hl; p.f.compile_to_lowered_stmt('f.stmt', [p.src], target=hl.Target('host-opencl'))"
+    subprocess.run([sys.executable, "-c", script], check=True)
+    [launch] = re.findall(r"halide_opencl_run\(.*", Path("f.stmt").read_text("latin-1"))
+    across, down, floats, size = map(int, re.search(r", (\d+), (\d+), 1, 0 \+ \((\d+)\*(\d+)\), ", launch).groups())
+    assert ([across, down], floats * size) == (kernel["block"], kernel["shared_bytes"])
+    assert kernel["shared_bytes"] == 4 * (22 * 19 + 20 * 17)
+
+
+@pytest.mark.parametrize(("index", "tile", "cumulative"), [("2 * x", 32, 5), ("x / 2", 8, 2)])
+def test_a_resize_scales_the_halo(gpu, index, tile, cumulative):
+    """The last step's halo of 2 is 4 of the source's pixels when it halves, and 1 when it doubles. The resize adds 1."""
+    lines = f"""
+        h[x, y] = src[x, y]; g[x, y] = h[{index} - 1, y] + h[{index} + 1, y]; f[x, y] = g[x - 2, y] + g[x + 2, y]
+        f.gpu_tile(x, y, xo, yo, xi, yi, 16, 4); h.compute_at(f, xo); g.compute_at(f, xo)
+    """
+    h, g, _ = gpu(lines, "64x8")["kernels"][0]["stages"]
+    assert (h["tile"], g["local"], g["cumulative"]) == ([tile, 4], [1, 0], [cumulative, 0])
+
+
+def test_limits(gpu):
+    assert gpu(CHAIN.format(16), "64x64")["kinds"] == {}
+    assert "1,330 threads" in gpu(CHAIN.format(32), "64x64")["kinds"]["threads"]["message"]
+    serial = CHAIN.replace(".gpu_threads(x, y)", "").replace(
+        "f.gpu_tile(x, y, xo, yo, xi, yi, {0}, {0})", "f.tile(x, y, xo, yo, xi, yi, {0}, {0}).gpu_blocks(xo, yo)"
+    )
+    assert set(gpu(serial.format(100), "200x200")["kinds"]) == {"dynamic-shared-memory"}
+    assert "h takes 167,272, g takes 164,016" in gpu(serial.format(200), "200x200")["kinds"]["shared-memory"]["message"]
+
+
+def test_storage_inside_a_thread_is_not_shared_and_root_stages_are_kernels(gpu):
+    lines = """
+        h[x, y] = src[x, y]; g[x, y] = h[x, y]; f[x, y] = g[x, y] + g[x + 1, y]
+        f.gpu_tile(x, y, xo, yo, xi, yi, 8, 8); g.compute_at(f, xi); h.compute_root().gpu_tile(x, xo, xi, 32)
+    """
+    kernels = gpu(lines, "16x8")["kernels"]
+    assert [(k["name"], k["grid"], k["shared_bytes"], k["launches"]) for k in kernels] == [
+        ("h", [1], 0, 8),
+        ("f", [2, 1], 0, 1),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("declared", "message"),
+    [
+        ("g = {local = 1, cumulative = 3}\nf = {local = [2, 1]}", None),
+        ("g = {local = 1, cumulative = 2}", "g falls short: its cumulative halo is declared as 2x2, and must be 3x2."),
+    ],
+)
+def test_declared_halos(gpu, declared, message):
+    Path("mine.toml").write_text(f'version = 1\nmodel = "gpu-sm90"\n[halos]\n{declared}\n')
+    found = gpu(CHAIN.format(16), "64x64", "--model", "mine.toml")["findings"]
+    assert [each["message"] for each in found] == [message] * bool(message)
