@@ -53,6 +53,12 @@ def constant_constraints(image: Image) -> dict[tuple[str, int], int]:
     }
 
 
+def fitted_size(program: Program, size: Sequence[int]) -> tuple[int, ...]:
+    """With each extent that the output's constraints fix in place of the one given."""
+    fixed = constant_constraints(program.buffers[program.outputs[0]][0])
+    return tuple(fixed.get(("extent", dimension), extent) for dimension, extent in enumerate(size))
+
+
 def storage_order(image: Image) -> list[int]:
     """Innermost first. It is x, y, c unless the pipeline asks for another dimension to be dense."""
     fixed = constant_constraints(image)

@@ -13,6 +13,7 @@ from conformance.cli.options import autoschedule_option, binding_options
 from conformance.cli.outcome import Outcome, conclude
 from conformance.errors import EXIT_STATUS, UsageError
 from conformance.files import write_text
+from conformance.seeding import fitted_size
 from conformance.spec import Spec, load_spec
 from conformance.stepping.animation import write_gif
 from conformance.stepping.terminal import run_stepper
@@ -103,4 +104,4 @@ def _default_size(spec: Spec, together: Sequence[Spec]) -> tuple[int, ...]:
                 axis = axes.index(step.old)
                 factor = int(step.factor.value)
                 extents[axis] = max(extents[axis], factor + _TAIL * (factor <= _LARGEST_TILE_WITH_A_TAIL))
-    return tuple(min(small, own) for small, own in zip(extents, spec.size or extents, strict=False))
+    return fitted_size(spec.pipeline._freeze(), list(map(min, extents, spec.size or extents)))

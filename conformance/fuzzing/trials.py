@@ -18,6 +18,7 @@ from conformance.fuzzing.reproducers import features, reproducer, signature
 from conformance.fuzzing.shrinking import Failing, Shrinker, is_sound, symptom
 from conformance.generation import exhaustive
 from conformance.generation.copying import unscheduled_copy
+from conformance.generation.data import is_free
 from conformance.generation.dice import Dice
 from conformance.generation.requests import Freedom, fitted_request, random_request, scheduled_request
 from conformance.generation.schedules import Schedules
@@ -26,7 +27,7 @@ from conformance.judging import judge
 from conformance.recipes.recording import recipe_of
 from conformance.reference import Reference, reference_for
 from conformance.report import Result
-from conformance.seeding import seed_inputs
+from conformance.seeding import fitted_size, seed_inputs
 from conformance.settings import Settings
 from conformance.spec import load_spec
 from refhalide.ir.errors import HalideError, UndefinedError
@@ -36,6 +37,7 @@ from refhalide.lang.pipeline import request_for
 FAILURES = ("mismatch", "fault")
 # Neither is a multiple of the enumeration's split factor.
 _ENUMERATED_SIZE = (7, 6, 3)
+_EVEN_SIZE = (12, 6, 3)
 # Building a pipeline touches state that the whole process shares, and Dask may run tasks on threads.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -129,11 +131,16 @@ class Bench:
         has_data = len(free) < len(images) or any(
             each.role == "embedded" and each.dimensions >= rank for each in spec.pipeline._freeze().images
         )
-        size = plan.size or spec.size or (None if plan.files else (*_ENUMERATED_SIZE, *[2] * rank)[:rank])
+        written = spec.pipeline._freeze()
+        # A size that is drawn would seldom meet the output's constraints, and an even one often does.
+        is_constrained = not all(is_free(image) for each in written.buffers.values() for image in each)
+        small = fitted_size(written, (*(_EVEN_SIZE if is_constrained else _ENUMERATED_SIZE), *[2] * rank)[:rank])
+        size = plan.size or spec.size or (None if plan.files else small)
         request, _ = bind(replace(spec, images={}), dict(plan.files), size)
         program, size = request.program, request.outputs[request.program.outputs[0]][0].data.shape
         freedom = Freedom(
-            size if plan.size or (has_data and (spec.size or plan.files)) else None, [each.name for each in free]
+            size if plan.size or is_constrained or (has_data and (spec.size or plan.files)) else None,
+            [each.name for each in free],
         )
         # The algorithm must be sound before any trial can mean anything.
         reference_for(request, False)

@@ -58,7 +58,7 @@ def test_shared_bytes_are_real_halides(gpu, halide):
 
 @pytest.mark.parametrize(("index", "tile", "cumulative"), [("2 * x", 32, 5), ("x / 2", 8, 2)])
 def test_a_resize_scales_the_halo(gpu, index, tile, cumulative):
-    """The last step's halo of 2 is 4 of the source's pixels when it halves, and 1 when it doubles. The resize adds 1."""
+    """The last step's halo of 2 is 4 of the source's pixels when it halves, and 1 when it doubles. g adds 1."""
     lines = f"""
         h[x, y] = src[x, y]; g[x, y] = h[{index} - 1, y] + h[{index} + 1, y]; f[x, y] = g[x - 2, y] + g[x + 2, y]
         f.gpu_tile(x, y, xo, yo, xi, yi, 16, 4); h.compute_at(f, xo); g.compute_at(f, xo)

@@ -22,6 +22,7 @@ from refhalide.models.iterations import Iterations, Run
 
 COPY = "g[x, y] = src[x, y]; f[x, y] = g[x, y] + 1\n"
 ROWS = COPY + "f.hexagon().vectorize(x, 128); g.compute_at(f, y).store_in(VTCM).vectorize(x, 128)\n"
+DMA = ROWS + "g.hexagon_user_dma()"
 STENCIL = "g[x, y] = src[x, y]; f[x, y] = g[x, y] + g[x, y + 2]; f.hexagon().vectorize(x, 128)\n"
 
 
@@ -128,9 +129,9 @@ def test_the_target_gives_the_mode(hexagon, target, mode, copied):
             ".align_storage(x, 128)",
             "128x2",
         ),
-        ("short-vectors", 4, "f[x, y] = hl.u8(x); f.vectorize(x, 64)", "f[x, y] = hl.u16(x); f.vectorize(x, 64)", "128x2"),
+        ("short-vectors", 4, *(f"f[x, y] = hl.u{n}(x); f.vectorize(x, 64)" for n in (8, 16)), "128x2"),
         ("vtcm-on-host", 1, ROWS + "g.compute_root()", ROWS + "g.compute_root().hexagon()", "128x2"),
-        ("dma-on-host", 1, COPY + "f.hexagon(); g.compute_root().hexagon_user_dma()", ROWS + "g.hexagon_user_dma()", "128x2"),
+        ("dma-on-host", 1, DMA + ".compute_root()", DMA, "128x2"),
     ],
 )  # fmt: skip
 def test_a_remark_and_its_cure(hexagon, kind, count, faulty, sound, size):

@@ -20,7 +20,14 @@ from refhalide.view import trace
 
 CONVOLVE = Path(__file__).parents[2] / "docs/examples/convolve.py"
 # From HeteroCL's tutorial.
-A = [[0, 5, 9, 2, 7, 3], [1, 1, 2, 6, 9, 3], [4, 8, 3, 9, 8, 4], [0, 4, 6, 3, 2, 9], [5, 8, 8, 5, 5, 3], [9, 3, 8, 7, 5, 8]]  # fmt: skip
+A = [
+    [0, 5, 9, 2, 7, 3],
+    [1, 1, 2, 6, 9, 3],
+    [4, 8, 3, 9, 8, 4],
+    [0, 4, 6, 3, 2, 9],
+    [5, 8, 8, 5, 5, 3],
+    [9, 3, 8, 7, 5, 8],
+]
 F = [[4, 6, 3], [0, 6, 2], [1, 7, 6]]
 B = [[145, 187, 237, 208], [134, 134, 180, 214], [218, 213, 185, 184], [184, 220, 175, 177]]
 x, y, xo, xi = hl.vars("x y xo xi")
@@ -141,7 +148,7 @@ def test_the_replay_really_goes_through_the_banks(monkeypatch):
     ("lines", "phrase"),
     [
         ("f[x, y] = src[x * x, y] + src[x, y]; f.reuse_at(src, x)", "not linear"),
-        ("f[x, y] = (e := hl.BoundaryConditions.repeat_edge(src))[x, y] + e[x + 1, y]; f.reuse_at(src, x)", "not linear"),
+        ("f[x, y] = src[hl.max(x, 1), y] + src[x + 1, y]; f.reuse_at(src, x)", "not linear"),
         ("f[x, y] = src[2 * x, y] + src[2 * x + 2, y]; f.reuse_at(src, x)", "stride of 2"),
         ("f[x, y] = src[5 - x, y] + src[6 - x, y]; f.reuse_at(src, x)", "stride of -1"),
         ("f[x, y] = src[x, y] + src[x + 1, y]; f.reuse_at(src, y)", "no overlap"),
@@ -225,7 +232,8 @@ def test_the_cpp_has_its_pragmas_and_no_data(cli, cpp_compiler):
 
 
 def test_names_stay_names_and_fixed_reads_stay_reads(cli, spec, cpp_compiler):
-    lines = 'src = hl.ImageParam(hl.UInt(8), 1, "int"); g = hl.Func("a\\n#error */ b"); g[x] = src[x] * src[0]; g.compute_root(); f[x] = g[x]'
+    lines = 'src = hl.ImageParam(hl.UInt(8), 1, "int"); g = hl.Func("a\\n#error */ b")'
+    lines += "; g[x] = src[x] * src[0]; g.compute_root(); f[x] = g[x]"
     assert cli("gen", spec(lines), "-e", "hls", "-o", ".", "--size", "4").exit_code == 0
     assert "int_[0]" in Path("f.hls.cpp").read_text()
 
