@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 import click
 
 from conformance.binding import bind
+from conformance.loading import load_spec
 from conformance.settings import Settings
-from conformance.spec import Spec, load_spec
+from conformance.spec import Spec
 from refhalide.ir.program import Request
 
 Command = TypeVar("Command", bound=Callable[..., Any])

@@ -13,8 +13,9 @@ from conformance.cli.options import autoschedule_option, binding_options
 from conformance.cli.outcome import Outcome, conclude
 from conformance.errors import EXIT_STATUS, UsageError
 from conformance.files import write_text
+from conformance.loading import load_spec
 from conformance.seeding import fitted_size
-from conformance.spec import Spec, load_spec
+from conformance.spec import Spec
 from conformance.stepping.animation import write_gif
 from conformance.stepping.terminal import run_stepper
 from refhalide.ir.expr import Const

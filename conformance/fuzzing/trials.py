@@ -24,12 +24,12 @@ from conformance.generation.requests import Freedom, fitted_request, random_requ
 from conformance.generation.schedules import Schedules
 from conformance.generation.style import Style
 from conformance.judging import judge
+from conformance.loading import load_spec
 from conformance.recipes.recording import recipe_of
 from conformance.reference import Reference, reference_for
 from conformance.report import Result
 from conformance.seeding import fitted_size, seed_inputs
 from conformance.settings import Settings
-from conformance.spec import load_spec
 from refhalide.ir.errors import HalideError, UndefinedError
 from refhalide.ir.program import Request
 from refhalide.lang.pipeline import request_for

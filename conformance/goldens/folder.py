@@ -16,9 +16,10 @@ from conformance.goldens.manifest import Listing, input_files, read_manifest
 from conformance.goldens.store import Golden, check_version, file_name, stem_of
 from conformance.images.limits import Limits
 from conformance.judging import run_job, spoiled
+from conformance.loading import load_spec
 from conformance.reference import reference_for, with_own_outputs
 from conformance.settings import Settings
-from conformance.spec import Origin, load_spec
+from conformance.spec import Origin
 from refhalide.ir.errors import HalideError
 from refhalide.ir.program import Request
 

@@ -7,12 +7,13 @@ from conformance.backends.function import FunctionBackend
 from conformance.binding import bind
 from conformance.errors import UsageError
 from conformance.judging import judge
+from conformance.loading import load_spec
 from conformance.reference import Reference, reference_for, with_own_outputs
 from conformance.replaying import replay_schedule
 from conformance.report import Result
 from conformance.scripts import running
 from conformance.settings import Settings
-from conformance.spec import Origin, load_spec
+from conformance.spec import Origin
 from conformance.suite.cases import Case
 from refhalide.ir.errors import ScheduleError
 from refhalide.ir.program import Request

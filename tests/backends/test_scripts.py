@@ -12,9 +12,9 @@ from conformance.binding import bind
 from conformance.generation.dice import Dice
 from conformance.generation.requests import random_request
 from conformance.generation.style import Style
+from conformance.loading import load_spec
 from conformance.recipes.building import request_of
 from conformance.recipes.recording import recipe_of
-from conformance.spec import load_spec
 from refhalide import gallery
 from refhalide.execute import replay
 from refhalide.ir.expr import Op

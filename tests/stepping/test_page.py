@@ -8,7 +8,7 @@ import pytest
 
 import refhalide as hl
 from conformance.binding import bind
-from conformance.spec import load_spec
+from conformance.loading import load_spec
 from refhalide.view import trace
 from refhalide.view.cursor import Cursor
 from refhalide.view.events import Cell, State

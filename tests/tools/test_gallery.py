@@ -1,3 +1,4 @@
+import importlib
 import runpy
 import sys
 from functools import cache
@@ -10,7 +11,7 @@ from gallery_in_numpy import PLAIN
 import oracle
 import refhalide
 from conformance.images.reading import read_image
-from conformance.spec import gallery_module
+from conformance.loading import gallery_module
 from refhalide import gallery
 
 # The first is a little more than one tile each way, and the last is smaller than any vector.
@@ -72,8 +73,9 @@ def test_the_replay_equals_numpy(entry, schedule, crop, monkeypatch):
 
 # Compiling is slow, and a plain schedule adds nothing that the tuned one does not show. Halide has no DMA.
 @pytest.mark.parametrize(("entry", "schedule"), [pair for pair in PAIRS if pair[1] not in ("inline", "root", "dma")])
+@pytest.mark.usefixtures("halide")
 def test_real_halide_equals_numpy(entry, schedule, monkeypatch):
-    halide, image = pytest.importorskip("halide"), sample(entry, "wide")
+    halide, image = importlib.import_module("halide"), sample(entry, "wide")
     f = built(halide, entry, schedule, image, monkeypatch)
     assert isinstance(f, halide.Func)
     same(f.realize(image.shape[::-1]), expected(entry, "wide"))

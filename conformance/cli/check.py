@@ -1,0 +1,52 @@
+"""`refhalide check`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from conformance.checking import check_request
+from conformance.cli.models import analyser, as_results, model_option
+from conformance.cli.options import pipeline_options, prepared, settings_from, verdict_options
+from conformance.cli.outcome import Outcome, conclude
+from conformance.cli.shrunk import write_reproducers
+from conformance.cli.titles import size_of, title_of
+from conformance.errors import exit_status
+from conformance.judging import failure
+from conformance.report import Report
+from conformance.settings import TIMEOUT_SECONDS
+
+
+@click.command()
+@pipeline_options
+@verdict_options(TIMEOUT_SECONDS)
+@click.option(
+    "--full",
+    is_flag=True,
+    help="Ask the oracle at every point. Without it, a large output is sampled and compared with a plain replay.",
+)
+@model_option
+@click.option("--out", metavar="DIR", type=Path, help="Shrink what fails, and write it there as a standalone script.")
+@click.option("--keep", metavar="DIR", type=Path, help="Save the hvx backend's object, assembly and program there.")
+def check(backends: tuple[str, ...], out: Path | None, as_json: bool, **options: Any) -> None:
+    """Compare each backend's output with the oracle's."""
+
+    def work() -> Outcome:
+        settings, analyse = settings_from(options), analyser(options["model"], options["target"])
+        spec, request, notes = prepared(options)
+        report = check_request(request, backends, settings, spec.origin)
+        notes += write_reproducers(request, report, settings, out) if out else []
+        # A schedule that a backend refuses may be one that no model can follow either.
+        analysis = None if any(each.status == "refused" for each in report.results) else analyse(request)
+        report = Report((*report.results, *as_results(options["model"], analysis)))
+        data = {**asdict(report), "size": size_of(request)}
+        if analysis:
+            data["model"] = analysis.as_data()
+            notes += [f"The model {options['model']} finds no fault."] * (not analysis.findings)
+            notes += [f"The model warns: {each.message}" for each in analysis.warnings]
+        status = exit_status(result.status for result in report.results)
+        return Outcome(f"{title_of(options['spec'], request)}\n{report}", data, notes, status)
+
+    # With no results, a script that asks whether all of them match would be told yes.
+    conclude(work, as_json, lambda error: {"results": [asdict(failure(name, error)) for name in backends]})

@@ -1,0 +1,51 @@
+"""`refhalide run`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from conformance.binding import show_size
+from conformance.cli.options import pipeline_options, prepared
+from conformance.cli.outcome import Outcome, conclude
+from conformance.errors import UsageError
+from conformance.images.chain_ends import check_output_files
+from conformance.images.frames import file_of
+from conformance.images.writing import check_writable, is_lossy, write_image
+from conformance.replaying import replay_schedule
+
+
+@click.command()
+@pipeline_options
+@click.option(
+    "-o",
+    "--output",
+    "paths",
+    metavar="FILE",
+    type=Path,
+    multiple=True,
+    required=True,
+    help="A .png, .tif, .pgm, .ppm, .jpg or .npy file, or a raw frame such as out.yuv:nv12. "
+    "Repeat it for each output and each element of a Tuple.",
+)
+def run(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
+    """Compute the output by replaying the schedule."""
+
+    def work() -> Outcome:
+        _, request, notes = prepared(options)
+        arrays = [array.data.T for arrays in request.outputs.values() for array in arrays]
+        if not len(arrays) == len(paths) == len({file_of(path).resolve() for path in paths}):
+            raise UsageError(f"Give each output a file of its own with -o. The pipeline has {len(arrays)}.")
+        for path, array in zip(paths, arrays, strict=True):
+            check_writable(path, array)
+        check_output_files(request.program, paths)
+        notes += replay_schedule(request).caveats
+        lines, outputs = [], []
+        for path, array in zip(paths, arrays, strict=True):
+            write_image(path, array)
+            lines.append(f"Wrote {path}: {show_size(array.shape[::-1])}, {array.dtype}.")
+            outputs.append({"file": str(file_of(path)), "type": array.dtype.name, "extents": array.shape[::-1]})
+        notes += [f"JPEG is lossy, so {path} does not hold the exact values." for path in paths if is_lossy(path)]
+        return Outcome("\n".join(lines), {"outputs": outputs}, notes)
+
+    conclude(work, as_json)

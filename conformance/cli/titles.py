@@ -1,0 +1,12 @@
+"""How a command names what it ran."""
+
+from conformance.binding import show_size
+from refhalide.ir.program import Request
+
+
+def size_of(request: Request) -> list[int]:
+    return list(request.outputs[request.program.outputs[0]][0].data.shape)
+
+
+def title_of(spec: str, request: Request) -> str:
+    return f"{spec} at {show_size(size_of(request))}" if size_of(request) else spec
