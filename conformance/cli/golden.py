@@ -13,7 +13,7 @@ from conformance import junit, progress
 from conformance.backends.registry import find_backend
 from conformance.cli.options import backend_options, json_option, settings_from
 from conformance.cli.outcome import Outcome, conclude
-from conformance.errors import EXIT_STATUS, status_of
+from conformance.errors import exit_status, status_of
 from conformance.files import make_folder
 from conformance.goldens.entries import Entry
 from conformance.goldens.folder import Folder
@@ -21,7 +21,6 @@ from conformance.goldens.report import write_report
 from conformance.settings import TIMEOUT_SECONDS
 from refhalide.ir.errors import HalideError
 
-_EXIT_STATUS = {"missing": EXIT_STATUS["mismatch"], **EXIT_STATUS}
 _VERDICTS: dict[str, junit.Verdict] = {"match": "passed", "mismatch": "failure", "missing": "failure"}
 
 _folder = click.argument("folder", metavar="[DIR]", type=Path, default="golden_images")
@@ -91,7 +90,7 @@ def _outcome(results: Sequence[tuple[str, Entry]], notes: Sequence[str]) -> Outc
     counts = Counter(entry.status for _, entry in results)
     lines.append(", ".join(f"{count} {status}" for status, count in counts.most_common()))
     data = [{"name": e.name, "backend": backend, "status": e.status, "message": e.message} for backend, e in results]
-    status = next(code for each, code in _EXIT_STATUS.items() if each in counts)
+    status = exit_status("mismatch" if each == "missing" else each for each in counts)
     return Outcome("\n".join(lines), {"passed": not status, "results": data}, notes, status)
 
 
@@ -113,13 +112,7 @@ def update(folder: Path, only: Sequence[str], as_json: bool) -> None:
         lines = [
             f"{each['name']}: {each['status']}\n{textwrap.indent(each['message'], '  ')}".rstrip() for each in results
         ]
-        statuses = {each["status"] for each in results}
         notes = [f"{path} is in no entry of the manifest." for path in goldens.unused()]
-        return Outcome(
-            "\n".join(lines),
-            {"results": results},
-            notes,
-            next((code for each, code in EXIT_STATUS.items() if each in statuses), 0),
-        )
+        return Outcome("\n".join(lines), {"results": results}, notes, exit_status(each["status"] for each in results))
 
     conclude(work, as_json)

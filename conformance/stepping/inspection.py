@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from conformance.stepping import labels
 from refhalide.ir.errors import show_point
+from refhalide.ir.wording import aligned
 from refhalide.view.cursor import Cursor
 from refhalide.view.events import Cell, State, Trace, Write
 
@@ -55,10 +56,7 @@ def inspect(cursor: Cursor, cell: Cell) -> list[str]:
 
 def _table(rows: Sequence[Sequence[str]]) -> list[str]:
     rows = [[labels.printable(text) for text in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join([name.ljust(widths[0]), *map(str.rjust, numbers, widths[1:])]).rstrip() for name, *numbers in rows
-    ]
+    return aligned(rows, "<" + ">" * (len(rows[0]) - 1))
 
 
 def counts_table(cursor: Cursor) -> list[str]:

@@ -1,5 +1,6 @@
 """The captions and numbers that both views put round a trace."""
 
+from refhalide.ir.wording import counted
 from refhalide.view.cursor import Cursor
 from refhalide.view.events import Event, Grid, State
 
@@ -18,10 +19,6 @@ READING, WRITING = "being read", "being written"
 def printable(text: str) -> str:
     """Names come from the user's file, and a terminal would obey a control character in one."""
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def heading(grid: Grid) -> str:

@@ -9,6 +9,7 @@ from conformance.errors import UsageError
 from conformance.stepping import inspection, labels
 from conformance.stepping.debugger import Debugger, parse
 from conformance.stepping.screen import screen
+from refhalide.ir.wording import counted
 from refhalide.view.events import Trace
 
 _SHOWN_WIDTH, _SHOWN_HEIGHT = 120, 80
@@ -52,7 +53,7 @@ def run_commands(traces: Sequence[Trace], lines: Iterable[str]) -> None:
     if not commands:
         print_traces(traces)
     if failures:
-        raise UsageError(f"{labels.counted(failures, 'command')} could not be run.")
+        raise UsageError(f"{counted(failures, 'command')} could not be run.")
 
 
 def _obey(debugger: Debugger, name: str, argument: str) -> None:

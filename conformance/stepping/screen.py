@@ -10,6 +10,7 @@ import click
 from conformance.stepping import glyphs, inspection, labels
 from conformance.stepping.debugger import Debugger
 from conformance.stepping.glyphs import Crop
+from refhalide.ir.wording import counted
 from refhalide.view.cursor import Cursor
 from refhalide.view.events import Grid
 
@@ -118,4 +119,4 @@ def _grids(cursor: Cursor, table: _Table) -> list[str]:
         row = [crop.lines(cursor) for crop in table.crops[first : first + table.across]]
         lines += glyphs.beside(row, [table.width + _GAP] * len(row))
     hidden = len(cursor.grids) - len(table.crops)
-    return lines + [click.style(f"+{labels.counted(hidden, 'grid')}", dim=True)] * bool(hidden)
+    return lines + [click.style(f"+{counted(hidden, 'grid')}", dim=True)] * bool(hidden)

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from conformance.errors import EXIT_STATUS
+from conformance import errors
 from conformance.junit import Entry, Verdict
 from conformance.suite.runs import Grade, Run
+from refhalide.ir.wording import aligned
 
 # The gravest comes first.
 _FAILING = {Grade.FAILED: "mismatch", Grade.BROKEN: "refused", Grade.UNAVAILABLE: "unavailable"}
@@ -25,8 +26,7 @@ _IN_JUNIT: dict[Grade, Verdict] = {
 
 
 def exit_status(runs: Sequence[Run]) -> int:
-    grades = {run.grade for run in runs}
-    return next((EXIT_STATUS[status] for grade, status in _FAILING.items() if grade in grades), 0)
+    return errors.exit_status(_FAILING[run.grade] for run in runs if run.grade in _FAILING)
 
 
 def as_data(runs: Sequence[Run]) -> dict[str, Any]:
@@ -76,14 +76,12 @@ def _section(backend: str, runs: Sequence[Run]) -> Iterator[str]:
                 yield textwrap.indent(run.result.message.rstrip(), "    ")
 
 
-def _table(runs: Sequence[Run]) -> Iterator[str]:
+def _table(runs: Sequence[Run]) -> list[str]:
     total = _counts(runs)
     columns = ["cases", *(grade.value for grade in Grade if grade in _ALWAYS_SHOWN or total[grade])]
     rows = [*((feature, _counts(own)) for feature, own in _by_feature(runs).items()), ("total", total)]
-    width = max(len("feature"), *(len(title) for title, _ in rows))
-    yield "  " + "  ".join(["feature".ljust(width), *columns])
-    for title, counts in rows:
-        yield "  " + "  ".join([title.ljust(width), *(str(counts[each] or "-").rjust(len(each)) for each in columns)])
+    cells = [[title, *(str(counts[each] or "-") for each in columns)] for title, counts in rows]
+    return [f"  {line}" for line in aligned([["feature", *columns], *cells], "<" + ">" * len(columns))]
 
 
 def _headline(run: Run) -> str:

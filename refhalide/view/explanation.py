@@ -6,6 +6,7 @@ from typing import Any
 
 from refhalide.execute import FuncStats, Replay
 from refhalide.ir.errors import show_region
+from refhalide.ir.wording import aligned
 
 _Box = tuple[Sequence[int], Sequence[int]]
 _NAMES = ("Func", "computed", "allocated", "fold")
@@ -18,7 +19,7 @@ def as_text(replay: Replay, output_points: int) -> str:
     notes = [f"{name}: {note}" for name, notes in replay.notes.items() for note in notes]
     sections = {
         "Loop nest": replay.outline.splitlines(),
-        "Funcs": _table(rows),
+        "Funcs": aligned(rows, "<" * len(_NAMES) + ">" * len(_FIGURES)),
         "Inputs": [f"{name}: {loads:,} loads" for name, loads in replay.inputs.items()],
         "Notes": [
             line for note in [*notes, *replay.caveats] for line in textwrap.wrap(note, 110, subsequent_indent="  ")
@@ -60,11 +61,3 @@ def _row(name: str, stats: FuncStats, output_points: int) -> tuple[str, ...]:
         f"{stats.stores / stats.needed:.4f}" if stats.needed else "-",
         f"{stats.stores / output_points:.4f}",
     )
-
-
-def _table(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    sides = "<" * len(_NAMES) + ">" * len(_FIGURES)
-    return [
-        "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, sides, widths, strict=True)) for row in rows
-    ]

@@ -8,6 +8,7 @@ from refhalide.execute.tracing import Bounds
 from refhalide.ir.errors import show_point, show_region
 from refhalide.ir.program import Request
 from refhalide.ir.schedule import LoopKind, Split, TailStrategy
+from refhalide.ir.wording import counted
 from refhalide.lower.graph import variants
 from refhalide.lower.stages import Stage
 from refhalide.view.events import Point, Region, Totals, Write
@@ -21,10 +22,6 @@ class Outcome:
     beyond: list[Point] = field(default_factory=list)
     again: list[Point] = field(default_factory=list)
     evicted: list[Point] = field(default_factory=list)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _numbers(values: Sequence[int]) -> str:
@@ -61,14 +58,16 @@ def iteration(kind: LoopKind, title: str, value: str, first: int, last: int) -> 
         return f"The loop {title} is at {value}" + (
             f". It runs from {first} to {last}." if first < last else ", its only value."
         )
-    tasks = _count(last - first + 1, "task")
+    tasks = counted(last - first + 1, "task")
     return f"The task {title} = {value} starts. The {tasks} of this loop may run at once, and take turns here."
 
 
 def allocation(region: Region, size: int, axes: Sequence[str], folds: Mapping[int, int]) -> str:
-    sentence = f"{region.grid} is allocated over {show_region(region.mins, region.extents)}, in {_count(size, 'byte')}."
+    sentence = (
+        f"{region.grid} is allocated over {show_region(region.mins, region.extents)}, in {counted(size, 'byte')}."
+    )
     return sentence + "".join(
-        f" It is folded, so it holds only {_count(n, 'value')} of {axes[d]} at a time." for d, n in folds.items()
+        f" It is folded, so it holds only {counted(n, 'value')} of {axes[d]} at a time." for d, n in folds.items()
     )
 
 
@@ -96,7 +95,7 @@ def stored(func: str, stage: Stage, writes: Sequence[Write], outcome: Outcome) -
         what, verb = _named(func, axes, [each.cell.point for each in writes]), "update" if stage.index else "compute"
         parts.append(f"One vector {verb}s {what}" if len(writes) > 1 else f"{what} is {verb}d")
         sources = Counter(cell.grid for cell in {cell: None for each in writes for cell in each.reads})
-        listed = " and ".join(f"{_count(count, 'value')} of {name}" for name, count in sources.items())
+        listed = " and ".join(f"{counted(count, 'value')} of {name}" for name, count in sources.items())
         parts[0] += f", from {listed}." if listed else "."
     if outcome.masked:
         parts.append(f"The store to {_named(func, axes, outcome.masked)} is masked off.")
@@ -143,7 +142,7 @@ def repeated(stage: Stage, points: Sequence[Point], overlapping: Mapping[int, se
 
 def end(totals: Totals) -> str:
     return (
-        f"Done, in {_count(totals.stores, 'store')} and {_count(totals.loads, 'load')}. "
+        f"Done, in {counted(totals.stores, 'store')} and {counted(totals.loads, 'load')}. "
         f"Of the stores, {totals.repeated:,} repeated earlier work and {totals.wasted:,} were never needed. "
-        f"At most {_count(totals.peak_bytes, 'byte')} were live."
+        f"At most {counted(totals.peak_bytes, 'byte')} were live."
     )
