@@ -1,27 +1,19 @@
 """Writing a file whole or not at all."""
 
-import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from conformance.errors import UsageError
+from refhalide.ir.files import drafting
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Whenever the process stops, `path` holds either what it held or the whole of the new file."""
-    target = Path(os.path.realpath(path))
-    draft = target.with_name(f".refhalide-{secrets.token_hex(6)}.part")
     try:
-        try:
-            with draft.open("xb") as file:
-                yield file
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        with drafting(path) as file:
+            yield file
     except OSError as error:
         raise UsageError(f"Cannot write {path}: {error.strerror or error}.") from error
 

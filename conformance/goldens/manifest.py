@@ -1,9 +1,7 @@
 """manifest.toml: the goldens of a folder, as the user wrote them down."""
 
-import codecs
 import contextlib
 import re
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +10,7 @@ from typing import Any
 from conformance.errors import UsageError
 from conformance.images.limits import Limits
 from refhalide.ir.errors import HalideError, UnsupportedError
+from refhalide.ir.files import read_toml
 
 NAME, VERSION, MOST_BYTES = "manifest.toml", 1, 1 << 20
 _KEYS: dict[str, type] = {"spec": str, "size": list, "inputs": dict, "params": dict, "target": str, "limits": dict}
@@ -62,23 +61,11 @@ def input_files(folder: Path) -> set[Path]:
 
 def _parsed(path: Path) -> dict[str, Any]:
     try:
-        with path.open("rb") as file:
-            raw = file.read(MOST_BYTES + 1)
+        return read_toml(path, MOST_BYTES, lambda text: _BACKSLASH.sub(lambda found: found[1] or "/", text))
     except FileNotFoundError:
         raise UsageError(f"There is no {path}. Write one, such as:\n{_EXAMPLE}") from None
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
-    if len(raw) > MOST_BYTES:
-        raise UsageError(f"{path} is larger than the limit of {MOST_BYTES:,} bytes.")
-    try:
-        text = raw.decode("utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
-        return tomllib.loads(_BACKSLASH.sub(lambda found: found[1] or "/", text))
-    except UnicodeError:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as that.") from None
-    except (ValueError, RecursionError) as error:
-        raise UsageError(
-            f"{path} is not valid TOML: {error if isinstance(error, ValueError) else 'it nests too deep'}."
-        ) from None
 
 
 def _listing(folder: Path, name: str, given: Any) -> Listing:

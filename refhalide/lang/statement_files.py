@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from refhalide.ir.files import drafting
 from refhalide.ir.program import Program
 from refhalide.lang.context import misuse
 from refhalide.lang.unsupported import HLPIPE, NATIVE, refuse
@@ -61,16 +62,9 @@ def write_statements(program: Program, files: Mapping[OutputFileType, Any], name
 
 def _write(filename: str, text: str) -> None:
     """Whole or not at all. A stream such as /dev/stdout cannot be replaced, so it is written to."""
-    target = os.path.realpath(filename)
     if filename in ("/dev/stdout", "/dev/stderr") or (os.path.exists(filename) and not os.path.isfile(filename)):
         with open(filename, "a", encoding="utf-8") as stream:
             stream.write(text)
         return
-    draft = os.path.join(os.path.dirname(target), f".refhalide-{os.urandom(6).hex()}.part")
-    try:
-        with open(draft, "x", encoding="utf-8") as file:
-            file.write(text)
-        os.replace(draft, target)
-    finally:
-        if os.path.exists(draft):
-            os.unlink(draft)
+    with drafting(filename) as file:
+        file.write(text.encode())
