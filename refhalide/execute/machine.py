@@ -104,6 +104,18 @@ def lane_count(values: Values) -> int:
     return len(values[LANES]) if values[LANES].__class__ is np.ndarray else 0
 
 
+def all_lanes(mask: Any) -> Any:
+    return mask.all() if mask.__class__ is np.ndarray else mask
+
+
+def any_lane(mask: Any) -> Any:
+    return mask.any() if mask.__class__ is np.ndarray else mask
+
+
+def at_lane(value: Any, lane: int) -> Any:
+    return value[lane].item() if value.__class__ is np.ndarray else value
+
+
 def one_lane(values: Values, lane: int) -> Values:
     def scalar(vector: Any) -> Any:
         # Only indices are this wide before a store's own steps have run again.

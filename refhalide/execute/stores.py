@@ -1,16 +1,16 @@
-"""Running one Store: its loads, its arithmetic, the poison that they carry, and the write."""
+"""Running one Store: its loads, its arithmetic, and the write."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from refhalide.execute.evaluation import Step, Values, as_index, step_for, typed
-from refhalide.execute.findings import Finding, Kind
-from refhalide.execute.machine import LANES, Frame, Machine, lane_count, one_lane
-from refhalide.execute.memory import CLEAN, UNWRITTEN, Memory
-from refhalide.ir.errors import HalideError, show_point
+from refhalide.execute.findings import Finding
+from refhalide.execute.machine import LANES, Frame, Machine, all_lanes, any_lane, at_lane, lane_count, one_lane
+from refhalide.execute.memory import CLEAN, Memory
+from refhalide.execute.poison import Poison
+from refhalide.ir.errors import HalideError
 from refhalide.ir.printing import show_message
 from refhalide.lower import algebra as alg
 from refhalide.lower.graph import Target
@@ -18,29 +18,10 @@ from refhalide.lower.statements import Store
 from refhalide.lower.terms import EFFECTS, TRUE, Term, walk
 
 
-def _all(mask: Any) -> Any:
-    return mask.all() if mask.__class__ is np.ndarray else mask
-
-
-def _any(mask: Any) -> Any:
-    return mask.any() if mask.__class__ is np.ndarray else mask
-
-
-def _at(value: Any, lane: int) -> Any:
-    return value[lane].item() if value.__class__ is np.ndarray else value
-
-
-def _first_poison(a: Any, b: Any) -> Any:
-    return a + b * (a == CLEAN)
-
-
 class StoreRunner:
-    """Reading what was never written is legal: it gives poison, which is a finding only if it reaches an output."""
-
     def __init__(self, machine: Machine, store: Store) -> None:
         self._machine, self._store, self._stage = machine, store, store.stage
         self._func = store.stage.function.symbol
-        self._frames = machine.frames[1:]
         for frame in machine.frames[machine.depths.get(self._func, 1) :] if not store.atomic else ():
             frame.written.add(self._func)
         self._logs = [] if store.atomic else machine.racing_over(self._func)
@@ -60,13 +41,13 @@ class StoreRunner:
         )
         self._slots: dict[Term, int] = {}
         self._steps: list[tuple[int, Step]] = []
-        self._poison: dict[Term, Any] = {}
         self._shared_reads: list[tuple[Term, list[Frame], Sequence[Any], tuple[Any, ...]]] = []
         self._live, self._lane_slot = machine.slot(store.live), machine.lane_slots.get(self._func, LANES)
         self._slot(self._loads)
         for root in [*masks, *self._site, *self._results, *self._defined]:
             self._slot(root)
         self._reading = [term for term in walk([*masks, *self._site, *self._results, *self._defined]) if term.reads]
+        self._poison = Poison(machine, self._stage, self._slots, self._reading)
         self._effects = [term for term in self._reading if term.op in EFFECTS]
 
     def _slot(self, term: Term) -> int:
@@ -100,8 +81,8 @@ class StoreRunner:
             point = [as_index(values[slot]) for slot in operands] if from_data else [values[slot] for slot in operands]
             index, inside = memory.locate(point, values[lane_slot])
             active = True if mask_slot is None else values[mask_slot]
-            if active is not True and not _any(active):
-                self._poison[term] = self._poisoned(
+            if active is not True and not any_lane(active):
+                self._poison.codes[term] = self._poison.fresh(
                     values, "poison", target, point, True, "which a predicate masked off"
                 )
                 return term.type.dtype.type(0)
@@ -109,12 +90,12 @@ class StoreRunner:
             lanes = lane_count(values)
             stats.loads += int(np.count_nonzero(np.broadcast_to(active & values[self._live], lanes))) if lanes else 1
             if memory.shadows:
-                self._inspect(values, term, memory, point, index)
-            if inside is not True and not _all(inside):
+                self._poison.inspect(values, term, memory, point, index)
+            if inside is not True and not all_lanes(inside):
                 self._outside(values, term, memory, point, np.logical_not(inside) & active)
-            if active is not True and not _all(active):
-                masked = self._poisoned(values, "poison", target, point, ~active, "which a predicate masked off")
-                self._poison[term] = np.where(active, self._poison.get(term, CLEAN), masked)
+            if active is not True and not all_lanes(active):
+                masked = self._poison.fresh(values, "poison", target, point, ~active, "which a predicate masked off")
+                self._poison.codes[term] = np.where(active, self._poison.codes.get(term, CLEAN), masked)
                 value = np.where(active, value, term.type.dtype.type(0))
             if logs:
                 self._shared_reads.append((term, logs, point, index))
@@ -124,72 +105,18 @@ class StoreRunner:
 
         return load
 
-    def _inspect(self, values: Values, term: Term, memory: Memory, point: list[Any], index: tuple[Any, ...]) -> None:
-        target, element = term.data
-        state = memory.shadows[element][index]
-        for d, tags in memory.tags.items():
-            evicted = (tags[index] != point[d]) & (state != UNWRITTEN)
-            if _any(evicted):
-                reason = "whose folded slot held another point's value"
-                state = np.where(evicted, self._poisoned(values, "fold", target, point, evicted, reason), state)[()]
-        if _any(state):
-            if _any(unwritten := state == UNWRITTEN):
-                fresh = self._poisoned(values, "poison", target, point, unwritten, "which nothing had written")
-                state = np.where(unwritten, fresh, state)[()]
-            self._poison[term] = state
-
     def _outside(self, values: Values, term: Term, memory: Memory, point: list[Any], outside: Any) -> None:
         """An index that is itself poison may be anything, so it only poisons the value."""
-        self._spread(values, stop=term)
-        wrong = outside & (self._poison_of(term.args) == CLEAN)
-        if _any(wrong):
+        self._poison.spread(values, stop=term)
+        wrong = outside & (self._poison.of(term.args) == CLEAN)
+        if any_lane(wrong):
             for effect in self._effects:
                 if effect.op == "unsafe_promise_clamped" and self._reading.index(effect) < self._reading.index(term):
                     self._effect(values, effect, True)
             reason = f"outside its allocation {memory.region}"
-            raise self._describer(values, "out-of-bounds", "read", term.data[0], point, int(np.argmax(wrong)), reason)()
-
-    def _poisoned(self, values: Values, kind: Kind, target: Target, point: list[Any], where: Any, reason: str) -> Any:
-        shape = np.broadcast(where, *point).shape if point else np.shape(where)
-        codes = np.zeros(shape, np.int32)
-        for lane in np.flatnonzero(np.broadcast_to(where, shape)).tolist():
-            codes.flat[lane] = self._machine.add_poison(
-                self._describer(values, kind, "read", target, point, lane, reason)
-            )
-        return codes[()]
-
-    def _describer(
-        self, values: Values, kind: Kind, verb: str, target: Target, point: Sequence[Any], lane: int, reason: str
-    ) -> Callable[[], Finding]:
-        indices, coordinates = [_at(values[frame.slot], lane) for frame in self._frames], [_at(c, lane) for c in point]
-
-        def describe() -> Finding:
-            loops = ", ".join(
-                f"{frame.loop.title} = {i}" for frame, i in zip(self._frames, indices, strict=True) if frame.loop
-            )
-            what = f"{self._stage.title} {verb} {show_point(target.label, coordinates)}, {reason}"
-            return Finding(kind, f"{what}, at {loops}." if loops else f"{what}.", self._stage.definition.source)
-
-        return describe
-
-    def _poison_of(self, terms: Sequence[Term]) -> Any:
-        return reduce(_first_poison, [self._poison[term] for term in terms if term in self._poison], CLEAN)
-
-    def _spread(self, values: Values, stop: Term | None = None) -> None:
-        """Poison follows the operands, except from an arm that is not chosen."""
-        poison = self._poison
-        for term in self._reading if poison else ():
-            if term is stop:
-                return
-            if not any(arg in poison for arg in term.args):
-                continue
-            if term.op in ("select", "mux"):
-                which, arms = values[self._slots[term.args[0]]], [poison.get(arg, CLEAN) for arg in term.args[1:]]
-                cases = [which == (1 if term.op == "select" else i) for i in range(len(arms) - 1)]
-                chosen = np.select(cases, arms[:-1], arms[-1])[()] if cases else arms[0]
-                poison[term] = _first_poison(poison.get(term.args[0], CLEAN), chosen)
-            else:
-                poison[term] = self._poison_of([*term.args, term])
+            raise self._poison.describer(
+                values, "out-of-bounds", "read", term.data[0], point, int(np.argmax(wrong)), reason
+            )()
 
     def run(self, values: Values) -> None:
         slots, lanes = self._slots, lane_count(values)
@@ -197,27 +124,27 @@ class StoreRunner:
             for lane in range(lanes):
                 self.run(one_lane(values, lane))
             return
-        if not _any(values[self._live]):
+        if not any_lane(values[self._live]):
             return
-        poison = self._poison = {}
+        poison = self._poison.codes = {}
         self._shared_reads = []
         for slot, step in self._steps:
             values[slot] = step(values)
         enabled = values[slots[self._enabled]] & values[self._live]
         if poison:
-            self._spread(values)
+            self._poison.spread(values)
         for effect in self._effects:
             self._effect(values, effect, enabled)
         machine = self._machine
         memory = machine.memory[self._func]
         point = [as_index(values[slots[term]]) for term in self._site]
         index, inside = memory.locate(point, values[self._lane_slot])
-        if poison and _any(doubt := self._poison_of([*self._site, self._enabled, *self._defined])):
-            self._poison_slice(values, memory, point, doubt)
+        if poison and any_lane(doubt := self._poison.of([*self._site, self._enabled, *self._defined])):
+            self._poison.spoil_slice(values, memory, point, doubt, self._lane_slot)
             enabled = enabled & (doubt == CLEAN)
-        if inside is not True and _any(wrong := np.logical_not(inside) & enabled):
+        if inside is not True and any_lane(wrong := np.logical_not(inside) & enabled):
             reason = f"outside its allocation {memory.region}"
-            raise self._describer(
+            raise self._poison.describer(
                 values, "out-of-bounds", "stored to", self._func, point, int(np.argmax(wrong)), reason
             )()
         effective, stored = values[slots[self._takes_effect]], np.False_
@@ -296,40 +223,36 @@ class StoreRunner:
         """Logs one lane's reads and its store to `site`, and describes each clash with another iteration."""
         clashes: list[tuple[Frame, int | None, str, Target, Sequence[Any]]] = []
         for load, frames, at, place in self._shared_reads:
-            address = (*load.data, *[_at(each, lane) for each in place])
+            address = (*load.data, *[at_lane(each, lane) for each in place])
             for frame in frames:
-                rival = frame.races.read(address, _at(values[frame.slot], lane)) if frame.races else None
+                rival = frame.races.read(address, at_lane(values[frame.slot], lane)) if frame.races else None
                 clashes.append((frame, rival, "read", load.data[0], at))
         for frame in self._logs:
             address = (self._func, *site)
-            rival = frame.races.write(address, _at(values[frame.slot], lane), value) if frame.races else None
+            rival = frame.races.write(address, at_lane(values[frame.slot], lane), value) if frame.races else None
             clashes.append((frame, rival, "stored to", self._func, point))
         for frame, rival, verb, target, at in clashes:
             if rival is not None and frame.loop:
                 reason = f"racing with iteration {rival} of the {frame.loop.loop.kind.value} loop {frame.loop.title}"
-                yield self._describer(values, "race", verb, target, at, lane, reason)
-
-    def _poison_slice(self, values: Values, memory: Memory, point: Sequence[Any], doubt: Any) -> None:
-        """When junk decides where or whether to store, any site with these pure coordinates may have been hit."""
-        for lane in np.flatnonzero(doubt).tolist():
-            site = [_at(at, lane) if d in self._stage.pure else None for d, at in enumerate(point)]
-            memory.poison(site, _at(values[self._lane_slot], lane), _at(doubt, lane))
+                yield self._poison.describer(values, "race", verb, target, at, lane, reason)
 
     def _effect(self, values: Values, term: Term, enabled: Any) -> None:
         (text, source), operands = term.data, [values[self._slots[arg]] for arg in term.args]
-        trusted = enabled & (self._poison_of(term.args) == CLEAN)
+        trusted = enabled & (self._poison.of(term.args) == CLEAN)
         for lane in range(lane_count(values) or 1):
-            first, second, *rest = (_at(operand, lane) for operand in operands)
+            first, second, *rest = (at_lane(operand, lane) for operand in operands)
             if term.op == "unsafe_promise_clamped":
-                if self._machine.sanitize and _at(trusted, lane) and not second <= first <= rest[0]:
+                if self._machine.sanitize and at_lane(trusted, lane) and not second <= first <= rest[0]:
                     point = [values[self._slots[each]] if not each.reads else 0 for each in self._site]
                     reason = f"where unsafe_promise_clamped promised [{second}, {rest[0]}] and the value is {first}"
                     raise Finding(
                         "promise",
-                        self._describer(values, "promise", "computed", self._func, point, lane, reason)().message,
+                        self._poison.describer(
+                            values, "promise", "computed", self._func, point, lane, reason
+                        )().message,
                         source,
                     )
-            elif bool(first) == (term.op == "print") and _at(enabled if term.op == "print" else trusted, lane):
+            elif bool(first) == (term.op == "print") and at_lane(enabled if term.op == "print" else trusted, lane):
                 message = show_message(text, [arg.type for arg in term.args[2:]], rest)
                 if term.op == "require":
                     raise HalideError(f"Requirement failed: {message}", source)
