@@ -159,3 +159,7 @@ def _stays_inside(program: Program) -> bool:
     except HalideError:
         return False
     return True
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -4,3 +4,7 @@ from oracle.history import Derivation
 from oracle.queries import realize, value_at, why
 
 __all__ = ["Derivation", "realize", "value_at", "why"]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -64,3 +64,10 @@ from refhalide.lang.variables import Range, RDom, RVar, Var, VarOrRVar
 
 _ = Var("_")
 _0, _1, _2, _3, _4, _5, _6, _7, _8, _9 = map(Var.implicit, range(10))
+
+# Importing a subpackage binds its name here, and those are no part of Halide's API.
+_SUBPACKAGES = ("execute", "gallery", "interop", "ir", "lang", "lower", "models", "operators", "view")
+
+
+def __dir__() -> list[str]:
+    return [name for name in globals() if name not in _SUBPACKAGES]

@@ -100,3 +100,7 @@ def constant_exterior(f: Any, exterior: Any, bounds: Any = None) -> Func:
     extended, interior = Func("constant_exterior"), repeat_edge(f, bounds)[point]
     extended[point] = select(outside, tuple(elements(exterior)), tuple(map(likely, interior)))
     return extended
+
+
+def __dir__() -> list[str]:
+    return __all__

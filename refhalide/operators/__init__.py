@@ -7,3 +7,7 @@ from refhalide.operators.chain import Chain, ingest
 from refhalide.operators.packing import pack, unpack
 
 __all__ = ["Chain", "ingest", "pack", "unpack"]
+
+
+def __dir__() -> list[str]:
+    return __all__

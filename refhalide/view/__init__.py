@@ -4,3 +4,7 @@ from refhalide.view.events import Event, Trace
 from refhalide.view.recording import trace
 
 __all__ = ["Event", "Trace", "trace"]
+
+
+def __dir__() -> list[str]:
+    return __all__

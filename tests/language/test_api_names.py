@@ -8,7 +8,10 @@ from pathlib import Path
 import pytest
 from api_names import API, tables
 
+import conformance
+import oracle
 import refhalide as hl
+from refhalide import operators, view
 
 OWNERS = sorted({owner for row in API for owner in row.owners.split(" and ")})
 # Their members are those of the handle that replaces them, or they have no public ones, or they cannot be made.
@@ -54,7 +57,7 @@ def listed(owner):
     return [name for row in API if owner in row.owners.split(" and ") for name in row.all()]
 
 
-def test_the_list_has_each_name_of_real_halide_once(real_halide):
+def test_the_list_has_each_name_of_real_halide_once(halide):
     real = json.loads(subprocess.run([sys.executable, "-c", SURVEY], capture_output=True, check=True).stdout)
     assert set(real["members"]) - NOT_LISTED == set(OWNERS)
     for owner in OWNERS:
@@ -84,8 +87,16 @@ def test_the_unsupported_names_raise_and_the_others_are_no_refusals(row):
 
 
 def test_the_module_adds_only_its_kinds_of_error():
-    ours = {name for name, value in vars(hl).items() if name[0] != "_" and not isinstance(value, type(sys))}
+    ours = {name for name in dir(hl) if name[0] != "_"}
     assert ours - set(listed("halide")) == {"ScheduleError", "UndefinedError", "UnsupportedError"}
+
+
+@pytest.mark.parametrize(
+    "module", [oracle, conformance, conformance.strategies, operators, view, hl.BoundaryConditions]
+)
+def test_a_module_shows_only_what_it_exports(module):
+    assert dir(module) == sorted(module.__all__)
+    assert all(hasattr(module, name) for name in dir(module))
 
 
 @pytest.mark.parametrize("title", tables())
