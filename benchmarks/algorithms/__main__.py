@@ -7,9 +7,10 @@ from pathlib import Path
 import click
 
 import refhalide
+from benchmarks.forking import WorkerError
 
 from .compare import OUTCOMES, compare
-from .reference import DEFAULT_CACHE, WorkerError
+from .reference import DEFAULT_CACHE
 from .scripts import FEATURES, generate
 from .shrink import shrink
 

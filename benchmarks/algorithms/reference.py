@@ -1,22 +1,17 @@
 """Calls a function of a script on real Halide, built with StrictFloat, in another process."""
 
-import atexit
 import functools
 import hashlib
 import pickle
 import subprocess
-import sys
-import tempfile
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-_ROOT = Path(__file__).parents[2]
-DEFAULT_CACHE = _ROOT / ".cache" / "algorithms"
+from benchmarks.forking import ROOT, WorkerError, start
+from refhalide.ir.files import drafting
 
-
-class WorkerError(RuntimeError):
-    """The worker itself failed, which says nothing about the script."""
+DEFAULT_CACHE = ROOT / ".cache" / "algorithms"
 
 
 class Answer(NamedTuple):
@@ -35,9 +30,8 @@ def ask_halide(script: str, entry: str, *args: Any, cache: Path | None = None, f
     if not path.exists():
         answer = _ask(job, fresh)
         cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=cache, suffix=".part", delete=False) as part:
-            pickle.dump(tuple(answer), part)
-        Path(part.name).replace(path)
+        with drafting(path) as file:
+            pickle.dump(tuple(answer), file)
     return Answer(*pickle.loads(path.read_bytes()))
 
 
@@ -63,12 +57,4 @@ def _ask(job: bytes, fresh: bool) -> Answer:
 
 @functools.cache
 def _worker(fresh: bool) -> "subprocess.Popen[bytes]":
-    command = [sys.executable, "-m", f"{__package__}.worker", *([] if fresh else ["--warm"])]
-    worker = subprocess.Popen(command, cwd=_ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-    atexit.register(_stop, worker)
-    return worker
-
-
-def _stop(worker: "subprocess.Popen[bytes]") -> None:
-    worker.kill()
-    worker.communicate()
+    return start(f"{__package__}.worker", *([] if fresh else ["--warm"]))

@@ -6,9 +6,11 @@ from textwrap import indent
 import click
 from tqdm import tqdm  # type: ignore[import-untyped, unused-ignore]
 
+from benchmarks.forking import WorkerError
+
 from .compare import CLASSES, compare
 from .program import Program, render
-from .reference import DEFAULT_CACHE, WorkerError, halide_record
+from .reference import DEFAULT_CACHE, halide_record
 from .schedules import PROFILES, generate
 from .shrink import shrink
 from .survey import survey

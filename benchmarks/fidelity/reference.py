@@ -1,25 +1,21 @@
 """What real Halide does with a script: asked of the worker once, then kept on disk."""
 
-import atexit
 import functools
 import gzip
 import hashlib
 import json
 import subprocess
-import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from benchmarks.forking import WorkerError, start
+from refhalide.ir.files import drafting
 
 from .traces import Event, Trace
 
 DEFAULT_CACHE = Path(".cache/fidelity")
 _FORMAT = "halide 21, record 1"  # Part of the key: change it when the worker records something else.
-
-
-class WorkerError(RuntimeError):
-    """The worker itself failed, which says nothing about the script."""
 
 
 @dataclass(frozen=True)
@@ -36,9 +32,8 @@ def halide_record(script: str, cache: Path = DEFAULT_CACHE) -> Record:
     if not path.exists():
         reply = _ask(script)
         cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=cache, suffix=".part", delete=False) as part:
-            part.write(gzip.compress(reply.encode(), 6))
-        Path(part.name).replace(path)
+        with drafting(path) as file:
+            file.write(gzip.compress(reply.encode(), 6))
     data = json.loads(gzip.decompress(path.read_bytes()))
     trace = Trace(
         [Event(func, tuple(map(tuple, points)), repeats) for func, points, repeats in data.get("events", [])],
@@ -50,20 +45,7 @@ def halide_record(script: str, cache: Path = DEFAULT_CACHE) -> Record:
 
 @functools.cache
 def _worker() -> "subprocess.Popen[str]":
-    worker = subprocess.Popen(
-        [sys.executable, "-m", f"{__package__}.worker"],
-        cwd=Path(__file__).parents[2],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-    )
-    atexit.register(_stop, worker)
-    return worker
-
-
-def _stop(worker: "subprocess.Popen[str]") -> None:
-    worker.kill()
-    worker.communicate()
+    return start(f"{__package__}.worker", text=True)
 
 
 def _ask(script: str) -> str:

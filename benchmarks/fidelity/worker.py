@@ -9,13 +9,14 @@ import importlib
 import io
 import json
 import os
-import resource
 import signal
 import sys
 import time
 from typing import Any
 
 import numpy as np
+
+from benchmarks import forking
 
 from .allocations import DEBUG_FILTER, LOG_END, largest_allocations
 from .program import load
@@ -42,8 +43,8 @@ def _observe(hl: Any, script: str) -> dict[str, Any]:
         try:
             values = np.array(case["build"](hl, trace=True).realize(case["SIZE"]))
         except hl.HalideError as error:
-            status = "crashed" if "Internal" in str(error)[:40] else "refused"
-            return {"status": status, "message": str(error).strip()[:600]}
+            status, message = forking.failure(error)
+            return {"status": status, "message": message}
     trace = parse(printed.getvalue())
     if printed.full or len(trace.stores()) > MAX_STORES:
         return {"status": "oversize", "message": f"more than {MAX_STORES} stores"}
@@ -68,8 +69,7 @@ def _in_child(hl: Any, script: str) -> dict[str, Any]:
             os.close(log_read_end)
             os.dup2(log_write_end, 2)
             os.close(log_write_end)
-            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-            resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS + 1))
+            forking.limit_child(CPU_SECONDS)
             signal.alarm(WALL_SECONDS)
             try:
                 record = _observe(hl, script)
@@ -87,7 +87,7 @@ def _in_child(hl: Any, script: str) -> dict[str, Any]:
         reply = pipe.read()
     if code := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]):
         status = "timeout" if -code in (signal.SIGXCPU, signal.SIGALRM) else "crashed"
-        cause = signal.Signals(-code).name if code < 0 else f"exit status {code}"
+        cause = forking.ending(code)
         return {"status": status, "message": cause}
     result: dict[str, Any] = json.loads(reply)
     return result | {"allocations": largest_allocations(log, result.get("boxes", {}))}
@@ -98,12 +98,8 @@ def main() -> None:
     os.environ.update(HL_NUM_THREADS="1", HL_DEBUG_CODEGEN=DEBUG_FILTER, HL_JIT_TARGET="host")
     os.environ.pop("HL_TRACE_FILE", None)
     hl = importlib.import_module("halide")
-    replies = open(os.dup(1), "w")  # noqa: SIM115 (it lives as long as the process)
-    for descriptor in (1, 2):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
-    warm_up = hl.Func("warm_up")
-    warm_up[hl.Var("w")] = 0
-    warm_up.realize([1])
+    replies = open(forking.private_output(), "w")  # noqa: SIM115 (it lives as long as the process)
+    forking.warm_up(hl)
     for line in sys.stdin:
         print(json.dumps(_in_child(hl, json.loads(line))), file=replies, flush=True)
 
