@@ -2,7 +2,9 @@ import ctypes.util
 import importlib.util
 import os
 import shutil
+import subprocess
 import textwrap
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -31,6 +33,22 @@ def skip_for_want_of(what):
 def halide():
     if not importlib.util.find_spec("halide"):
         skip_for_want_of("the halide package is not installed")
+
+
+@pytest.fixture(scope="session")
+def halide_21(halide):
+    if version("halide") != "21.0.0":
+        pytest.skip("the known faults are those of halide 21.0.0")
+
+
+@pytest.fixture
+def ffmpeg(tmp_path):
+    """Runs ffmpeg in the test's folder."""
+    if not shutil.which("ffmpeg"):
+        skip_for_want_of("ffmpeg is not on PATH. On Debian, run `make ffmpeg-tools`.")
+    return lambda words: subprocess.run(
+        ["ffmpeg", "-nostdin", "-v", "error", *words.split()], cwd=tmp_path, check=True, timeout=60
+    )
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ import conformance
 import refhalide as hl
 from conformance.backends import jit, real_halide
 
-pytest.importorskip("halide")
+pytestmark = pytest.mark.usefixtures("halide")
 x, y, xi, yi = hl.vars("x y xi yi")
 IN_HALIDE = "(hl.__name__ == 'halide')"
 

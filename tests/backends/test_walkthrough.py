@@ -14,9 +14,9 @@ PAGE = (DOCS / "backends.md").read_text()
 
 
 @pytest.mark.parametrize("line", re.findall(r"^refhalide .*", PAGE, re.MULTILINE))
-def test_each_command_ends_as_the_page_says(cli, monkeypatch, line):
+def test_each_command_ends_as_the_page_says(cli, monkeypatch, request, line):
     if "compiler.py" in line:
-        pytest.importorskip("halide")
+        request.getfixturevalue("halide")
     shutil.copytree(DOCS / "examples", ".", dirs_exist_ok=True)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     done = cli(*shlex.split(line, comments=True)[1:])

@@ -134,8 +134,7 @@ def test_an_undefined_spec_is_said_once_and_not_fuzzed(cli, spec):
     assert (done.exit_code, done.stderr.startswith("undefined program")) == (2, True)
 
 
-def test_a_real_fault_of_halide_shrinks_to_a_script_that_fails_by_itself(cli, spec):
-    pytest.importorskip("halide")
+def test_a_real_fault_of_halide_shrinks_to_a_script_that_fails_by_itself(cli, spec, halide):
     name = spec("""
         base, scaled = hl.Func("base"), hl.Func("scaled")
         base[x] = x * 5 + 7

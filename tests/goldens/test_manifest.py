@@ -35,9 +35,9 @@ def golden(cli, spec):
 
 
 @pytest.mark.parametrize("backend", ["replay", "halide"])
-def test_the_gallery_matches_its_goldens(cli, backend):
+def test_the_gallery_matches_its_goldens(cli, request, backend):
     if backend == "halide":
-        pytest.importorskip("halide")
+        request.getfixturevalue("halide")
     done = cli("golden", "check", OURS, "--backend", backend, "--json")
     assert done.exit_code == 0, done.output
     assert {each["name"] for each in json.loads(done.stdout)["results"]} == set(gallery.SCHEDULES)

@@ -1,5 +1,3 @@
-import importlib.util
-
 import numpy as np
 import pytest
 
@@ -18,9 +16,3 @@ def realize(request):
     if request.param == "oracle":
         return lambda f, sizes=(): _arrays(oracle.realize(f, sizes))
     return lambda f, sizes=(): _arrays(f.realize(sizes))
-
-
-@pytest.fixture
-def real_halide():
-    if importlib.util.find_spec("halide") is None:
-        pytest.skip("the halide package is not installed")

@@ -13,7 +13,7 @@ SAMPLE = [case for case in range(32) if case not in (9, 14)]
 
 
 @pytest.mark.parametrize("case", SAMPLE)
-def test_oracle_executor_and_halide_agree(case, real_halide):
+def test_oracle_executor_and_halide_agree(case, halide):
     assert compare(generate(0, case).script, DEFAULT_CACHE) == ("agree", "")
 
 
@@ -25,7 +25,7 @@ def test_a_case_does_not_depend_on_what_came_before():
     assert generate(3, 4).script == generate(3, 4).script != generate(4, 3).script
 
 
-def test_a_planted_fault_in_the_executor_is_found(monkeypatch, real_halide):
+def test_a_planted_fault_in_the_executor_is_found(monkeypatch, halide):
     monkeypatch.setitem(fixed_point.BUILDERS, "saturating_add", fixed_point.BUILDERS["halving_add"])
     scripts = [script for case in SAMPLE if "saturating_add" in (script := generate(0, case).script)]
     kernels.kernel_for.cache_clear()

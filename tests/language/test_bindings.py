@@ -14,7 +14,7 @@ from conformance.scripts import running
 x, y, xi, yi = hl.vars("x y xi yi")
 
 
-def test_a_script_prints_the_same_on_real_halide(real_halide, capsys):
+def test_a_script_prints_the_same_on_real_halide(halide, capsys):
     script = Path(__file__).with_name("parity_script.py")
     real = subprocess.run([sys.executable, script], capture_output=True, check=True, text=True).stdout
     with running(script, "__main__"):

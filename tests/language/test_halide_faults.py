@@ -1,7 +1,6 @@
 """Faults of Halide 21 that the other tests step around. The right values are worked by hand or by numpy."""
 
 import math
-from importlib.metadata import version
 
 import numpy as np
 import operator_table as table
@@ -37,12 +36,6 @@ CASES = [
 def test_refhalide_gives_the_right_value(row):
     np.testing.assert_array_equal(where_defined(*CASES[row])[1], FAULTS[row][-1])
     np.testing.assert_array_equal(table.compute(hl, [CASES[row]])[0][1], FAULTS[row][-1])
-
-
-@pytest.fixture
-def halide_21(real_halide):
-    if version("halide") != "21.0.0":
-        pytest.skip("the faults were confirmed on 21.0.0")
 
 
 def test_halide_still_gives_a_wrong_one(halide_21):

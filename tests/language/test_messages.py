@@ -22,7 +22,7 @@ def run(hl):
 x = hl.Var("x")
 
 
-def test_print_writes_what_halide_writes(realize, capsys, real_halide):
+def test_print_writes_what_halide_writes(realize, capsys, halide):
     names = {}
     exec(PRINTING, names)
     assert realize(names["build"](hl), [3]).tolist() == [0, 10, 20]

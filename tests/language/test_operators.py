@@ -68,7 +68,7 @@ def halide_is_wrong(text, types, columns, expected):
 
 
 @pytest.mark.parametrize("name", table.TYPES)
-def test_oracle_agrees_with_halide(name, real_halide):
+def test_oracle_agrees_with_halide(name, halide):
     # Halide's lerp between floats is not strict, so it has a test of its own with a bound.
     exact = [row for row in rows(name) if not (row[0][0].startswith("lerp") and name in table.FLOATS)]
     problems = []
@@ -112,7 +112,7 @@ def test_kernels_are_total_and_keep_their_type_on_scalars_and_arrays(name):
 
 
 @pytest.mark.parametrize("ends", table.FLOATS)
-def test_lerp_between_floats_is_within_four_steps_of_halide(ends, real_halide):
+def test_lerp_between_floats_is_within_four_steps_of_halide(ends, halide):
     rng, cases = np.random.default_rng(0), []
     for weight in ["u1", *table.UNSIGNED, *table.FLOATS]:
         if not halide_cannot_compile("lerp", (ends, ends, weight)):

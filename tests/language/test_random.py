@@ -77,7 +77,7 @@ def fresh_counters(monkeypatch):
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
-def test_the_values_are_those_of_halide(name, realize, real_halide):
+def test_the_values_are_those_of_halide(name, realize, halide):
     script = HEAD + textwrap.indent(textwrap.dedent(PROGRAMS[name]) + "\nreturn out\n", "    ")
     status, expected = ask_halide(script, "run", cache=DEFAULT_CACHE, fresh=True)
     assert status == "ok", expected

@@ -37,15 +37,15 @@ def check(cases):
     ]
 
 
-def test_one_operand(real_halide):
+def test_one_operand(halide):
     check([(text, (a,)) for text in ONE_OPERAND for a in table.TYPES])
 
 
-def test_mixed_types(real_halide):
+def test_mixed_types(halide):
     check([(text, (a, b)) for text in TWO_OPERANDS for a in table.TYPES for b in table.TYPES])
 
 
-def test_literals_on_either_side(real_halide):
+def test_literals_on_either_side(halide):
     right = [re.sub(r"\bb\b", literal, text) for text in TWO_OPERANDS for literal in LITERALS]
     left = [re.sub(r"\bb\b", "a", re.sub(r"\ba\b", literal, text)) for text in TWO_OPERANDS for literal in LITERALS]
     check([(text, (a,)) for text in right + left for a in table.TYPES])

@@ -51,7 +51,7 @@ def test_oracle_and_executor_are_within_a_step_of_extended_precision(name):
 
 
 @pytest.mark.parametrize("name", table.FLOATS)
-def test_halide_is_within_its_bound(name, real_halide):
+def test_halide_is_within_its_bound(name, halide):
     pairs = [pair for pair in signatures(name) if not (name == "f16" and "fast_inverse" in pair[0])]
     rows, problems = [where_defined(*pair, sampled(*pair)) for pair in pairs], []
     for (case, expected), (_, actual) in zip(rows, in_halide("compute", [case for case, _ in rows]), strict=True):

@@ -1,5 +1,3 @@
-import importlib.util
-
 import pytest
 from engines import Ours, Real
 
@@ -10,9 +8,7 @@ def ours():
 
 
 @pytest.fixture(scope="session")
-def real():
-    if importlib.util.find_spec("halide") is None:
-        pytest.skip("the halide package is not installed")
+def real(halide):
     engine = Real()
     yield engine
     engine.close()

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.fidelity.survey import survey
 
-pytest.importorskip("halide")
+pytestmark = pytest.mark.usefixtures("halide")
 
 # The cases whose stores are known to differ from Halide's.
 KNOWN = {"core": [], "extended": [4, 6, 11]}

@@ -1,4 +1,3 @@
-import importlib.util
 import json
 from pathlib import Path
 from xml.etree import ElementTree
@@ -241,8 +240,7 @@ def test_a_reproducer_of_the_fuzzer_is_a_case(cli, cases):
     assert set(graded(cli("conform", "fuzz-failures", "--json")).values()) == {"match"}
 
 
-@pytest.mark.skipif(importlib.util.find_spec("halide") is None, reason="the halide package is not installed")
-def test_the_shipped_list_is_the_default_for_the_shipped_cases_only(cli):
+def test_the_shipped_list_is_the_default_for_the_shipped_cases_only(cli, halide):
     arguments = ("conform", "--backend", "halide:host", "--only", "numpy_scalar_becomes_bool", "--json")
     done = cli(*arguments)
     assert (done.exit_code, graded(done)) == (0, {"casts/numpy_scalar_becomes_bool": "known"})

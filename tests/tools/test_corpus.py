@@ -1,9 +1,7 @@
 """The shipped cases, on the oracle, on the replay and on real Halide."""
 
 import ast
-import importlib.util
 import re
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -67,9 +65,7 @@ def test_a_case_stands_alone_and_expects_plain_numpy(name):
     assert not {"hl", "build"} & {node.id for node in ast.walk(expected) if isinstance(node, ast.Name)}
 
 
-def test_real_halide_fails_only_the_known_failures():
-    if importlib.util.find_spec("halide") is None or version("halide") != "21.0.0":
-        pytest.skip("the known failures are those of halide 21.0.0")
+def test_real_halide_fails_only_the_known_failures(halide_21):
     runs = {each.case.name: each for each in run(CASES, "halide")}
     excused = (Grade.MATCH, Grade.KNOWN, Grade.NOW_PASSES)
     assert {name: each.result.message for name, each in runs.items() if each.grade not in excused} == {}

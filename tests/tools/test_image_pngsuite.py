@@ -1,5 +1,6 @@
 """Willem van Schaik's PngSuite, against a decoder that shares no PNG code with the product."""
 
+import os
 import struct
 import zlib
 from pathlib import Path
@@ -9,13 +10,13 @@ import pytest
 
 from conformance.images.reading import read_image
 
-SUITE = Path(__file__).resolve().parents[3] / "shared" / "pngsuite"
-FILES = sorted(SUITE.glob("*.png"))
+SUITE = os.environ.get("REFHALIDE_PNGSUITE")
+FILES = sorted(Path(SUITE).glob("*.png")) if SUITE else []
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 # The left, top, x step and y step of each pass.
 ADAM7 = [(0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2), (0, 1, 1, 2)]
 
-pytestmark = pytest.mark.skipif(not SUITE.is_dir(), reason="PngSuite is not in ../shared/pngsuite")
+pytestmark = pytest.mark.skipif(not SUITE, reason="set REFHALIDE_PNGSUITE to a folder that holds PngSuite")
 
 
 def chunks_of(contents):
@@ -80,16 +81,16 @@ def test_the_suite_is_whole():
 
 @pytest.mark.parametrize("name", [path.name for path in FILES])
 def test_pixels(name, caplog):
-    planes = decoded(SUITE / name).transpose(2, 0, 1)
-    np.testing.assert_array_equal(read_image(SUITE / name), planes[0] if len(planes) == 1 else planes, strict=True)
+    planes = decoded(Path(SUITE, name)).transpose(2, 0, 1)
+    np.testing.assert_array_equal(read_image(Path(SUITE, name)), planes[0] if len(planes) == 1 else planes, strict=True)
     assert not caplog.records
 
 
 @pytest.mark.parametrize("name", [path.name for path in FILES])
 def test_compare_sees_one_lowest_bit(cli, name):
-    pixels = decoded(SUITE / name)
+    pixels = decoded(Path(SUITE, name))
     Path("plain.png").write_bytes(plainly_encoded(pixels))
-    assert cli("compare", SUITE / name, "plain.png").exit_code == 0
+    assert cli("compare", Path(SUITE, name), "plain.png").exit_code == 0
     pixels.flat[zlib.crc32(name.encode()) % pixels.size] ^= 1
     Path("flipped.png").write_bytes(plainly_encoded(pixels))
-    assert cli("compare", SUITE / name, "flipped.png").exit_code == 1
+    assert cli("compare", Path(SUITE, name), "flipped.png").exit_code == 1
