@@ -1,4 +1,5 @@
 import io
+import logging
 import struct
 import subprocess
 import sys
@@ -111,6 +112,10 @@ def jpeg_claiming(depth, side):
     return file.getvalue().replace(struct.pack(">BHHB", 8, 8, 8, 1), struct.pack(">BHHB", depth, side, side, 1))
 
 
+def two_frames(path):
+    Image.new("L", (2, 2)).save(path, "PNG", save_all=True, append_images=[Image.new("L", (2, 2), 9)])
+
+
 def two_arrays(path):
     with path.open("wb") as file:
         np.save(file, np.zeros(2))
@@ -141,7 +146,7 @@ def two_arrays(path):
         (lambda path: path.write_bytes(resized(PHOTOGRAPH.read_bytes(), 10_001)), "limit of 100,000,000"),
         (lambda path: path.write_bytes(resized(PHOTOGRAPH.read_bytes(), 10**6)), "limit of 100,000,000"),
         (lambda path: Image.new("CMYK", (2, 2)).save(path, "JPEG"), "CMYK"),
-        (lambda path: Image.new("L", (2, 2)).save(path, "PNG", append_images=[Image.new("L", (2, 2), 9)]), "animation"),
+        (two_frames, "animation"),
         (lambda path: np.save(path, np.array([{}])), "Python objects"),
         (lambda path: np.save(path, np.zeros((0, 3))), "no pixels"),
     ],
@@ -150,6 +155,22 @@ def test_a_bad_file_is_named_with_the_cause(tmp_path, make, message):
     make(tmp_path / "bad.npy")
     with pytest.raises(UsageError, match=f"bad.npy: .*{message}"):
         read_image(tmp_path / "bad.npy")
+
+
+@pytest.mark.parametrize("how", ["level", "disabled", "everywhere"])
+def test_damage_is_found_though_logging_is_silenced(tmp_path, monkeypatch, request, caplog, how):
+    logger = logging.getLogger("imagecodecs")
+    if how == "level":
+        caplog.set_level(logging.CRITICAL)
+    elif how == "disabled":
+        monkeypatch.setattr(logger, "disabled", True)
+    else:
+        logging.disable()
+        request.addfinalizer(lambda: logging.disable(logging.NOTSET))
+    (tmp_path / "long.png").write_bytes(grey_png(2, 1, b"\0ab\0cd"))
+    with pytest.raises(UsageError, match="damaged"):
+        read_image(tmp_path / "long.png")
+    assert not logger.isEnabledFor(logging.WARNING)
 
 
 def test_the_pixel_limit_holds_for_npy(tmp_path, monkeypatch):
