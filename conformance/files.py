@@ -1,5 +1,7 @@
-"""Writing a file whole or not at all."""
+"""Writing files and output, with errors that a user can act on."""
 
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,3 +30,9 @@ def make_folder(path: Path) -> None:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UsageError(f"Cannot make the folder {path}: {error.strerror or error}.") from error
+
+
+def discard_output() -> None:
+    """For when the reader of a pipe has left. Python flushes once more as it exits, and that must not fail too."""
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), sys.stdout.fileno())

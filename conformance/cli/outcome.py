@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import click
 
 from conformance.errors import EXIT_STATUS, UsageError, status_of
+from conformance.files import discard_output
 from refhalide.ir.errors import HalideError, UndefinedError
 
 INTERRUPTED = 130
@@ -42,10 +43,14 @@ def conclude(
         click.echo(f"{_HEADINGS[kind]}: {error}", err=True)
         data = {"error": {"kind": kind, "message": str(error)}, **data_for(error)}
         outcome = Outcome(data=data, status=EXIT_STATUS[status_of(error)])
-    if as_json:
-        click.echo(json.dumps({**outcome.data, "notes": list(outcome.notes)}))
-    elif outcome.text:
-        click.echo("\n".join([outcome.text, *(f"note: {note}" for note in outcome.notes)]))
+    try:
+        if as_json:
+            click.echo(json.dumps({**outcome.data, "notes": list(outcome.notes)}))
+        elif outcome.text:
+            click.echo("\n".join([outcome.text, *(f"note: {note}" for note in outcome.notes)]))
+    except BrokenPipeError:
+        # Here too click would exit with 1. The verdict stands, whether or not it is read.
+        discard_output()
     sys.exit(outcome.status)
 
 

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from conformance.files import discard_output
 from conformance.stepping.debugger import Debugger
 from conformance.stepping.labels import printable
 from conformance.stepping.piped import print_traces, run_commands
@@ -31,6 +32,4 @@ def run_stepper(traces: Sequence[Trace]) -> None:
                 sys.stdin.reconfigure(errors="replace")
             run_commands(traces, sys.stdin)
     except BrokenPipeError:
-        # The reader has all it wants. Python flushes once more as it exits, and that must not fail too.
-        with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), sys.stdout.fileno())
+        discard_output()

@@ -138,12 +138,22 @@ def test_json_is_alone_on_standard_output(cli, spec):
     assert [(r["backend"], r["status"], r["mismatches"]) for r in data["results"]] == [("replay", "match", 0)]
 
 
+@pytest.mark.parametrize(("backend", "status"), [("replay", 0), ("command:no-such-program", 3)])
+def test_the_exit_status_survives_a_closed_pipe(spec, backend, status):
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    words = [sys.executable, "-m", "conformance", "check", spec("f[x] = x"), "--size=4", f"--backend={backend}"]
+    with open(write_end, "wb") as closed:
+        done = subprocess.run(words, stdout=closed, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (status, b"")
+
+
 @pytest.mark.parametrize(
     ("backends", "statuses", "status"),
     [
         (["replay", "command:no-such-program"], ["match", "unavailable"], 3),
-        (["hls"], ["unavailable"], 3),
-        (["hls", "python:port.py:zeros", "replay"], ["unavailable", "mismatch", "match"], 1),
+        (["command:no-such-program"], ["unavailable"], 3),
+        (["command:no-such-program", "python:port.py:zeros", "replay"], ["unavailable", "mismatch", "match"], 1),
         (["nonsense"], ["refused"], 2),
     ],
 )
