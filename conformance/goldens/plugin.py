@@ -23,9 +23,23 @@ def _folder(config: pytest.Config) -> Path:
     return config.rootpath / str(config.getini("golden_dir")).replace("\\", "/")
 
 
+def _check_root(config: pytest.Config) -> None:
+    """pytest chooses its root before it knows our options, and takes any word that names a file for a test."""
+    given, report = config.invocation_params, config.getoption("golden_report")
+    if "--golden-report" not in given.args or config.inipath or config.getoption("rootdir"):
+        return
+    path = (given.dir / report).resolve()
+    if path.exists() and not path.is_relative_to(given.dir.resolve()):
+        raise pytest.UsageError(
+            f"Write --golden-report={report}, with the =. Without it, pytest takes the report for a test when it "
+            "chooses its root directory, and the goldens would be looked for in the wrong place."
+        )
+
+
 def pytest_configure(config: pytest.Config) -> None:
     # Under xdist, the workers' reports reach the controller, and only it sums up.
     if not hasattr(config, "workerinput"):
+        _check_root(config)
         config.pluginmanager.register(_Tally(config))
 
 

@@ -46,6 +46,14 @@ def run(tmp_path):
     return pytest_with
 
 
+def test_a_report_outside_the_project_cannot_move_the_goldens(run, tmp_path, tmp_path_factory):
+    report = tmp_path_factory.mktemp("elsewhere") / "report.html"
+    assert "5 passed" in run("--golden-update", "--golden-report", report)
+    assert run("--golden-update", "--golden-report", report) == ""
+    assert not (tmp_path.parent / "golden_images").exists()
+    assert "5 passed" in run(f"--golden-report={report}")
+
+
 def test_a_project_from_its_first_run_to_a_caught_change(run, tmp_path):
     def files():
         return {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*") if path.suffix in (".png", ".npy")}
