@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import find, given, settings
+from hypothesis import Phase, find, given, settings
 from hypothesis import strategies as st
 
 import conformance
@@ -143,7 +143,7 @@ def test_any_pipeline_gets_legal_schedules(build):
 
 
 def test_a_failing_example_prints_its_schedule():
-    @settings(max_examples=20, phases=["generate"])
+    @settings(max_examples=20, phases=[Phase.generate])
     @given(strategies.schedules(BLUR))
     def never_split(f):
         assert "split" not in {each.name for each in hl.Pipeline(f)._freeze().directives}
