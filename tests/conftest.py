@@ -87,6 +87,21 @@ def browser():
         browser.close()
 
 
+@pytest.fixture(scope="module")
+def watched_tab(browser):
+    """Opens an offline tab, and gives it with a list that gathers its errors, dialogs and requests."""
+
+    def open_tab(width, height):
+        tab, trouble = browser.new_page(viewport={"width": width, "height": height}, offline=True), []
+        tab.on("console", lambda message: message.type in ("error", "warning") and trouble.append(message.text))
+        tab.on("pageerror", lambda error: trouble.append(error))
+        tab.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+        tab.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
+        return tab, trouble
+
+    return open_tab
+
+
 @pytest.fixture
 def cli(tmp_path, monkeypatch):
     """Runs a command in an empty folder. An exception that would reach the user as a traceback fails the test."""

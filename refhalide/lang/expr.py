@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 from refhalide.ir.expr import Const, Node
 from refhalide.ir.printing import show
-from refhalide.ir.types import BOOL, F16, F32, F64, I32, Kind
+from refhalide.ir.types import BOOL, F16, F32, F64, Kind
 from refhalide.lang.coercion import (
     as_node,
     boolean,
@@ -179,9 +179,3 @@ class Expr(Operand):
         return (
             f"<halide.Expr of type {self._node.type}: {show(self._node)}>" if self._node else "<undefined halide.Expr>"
         )
-
-
-def optional_index(value: Any) -> Node | None:
-    """An int32 expression, or None for `hl.Expr()`."""
-    node = Expr(value)._node
-    return node and cast_node(I32, node)

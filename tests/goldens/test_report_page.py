@@ -30,14 +30,9 @@ SCROLL_AND_AWAIT_PAINT = """async (section) => {
 
 
 @pytest.fixture(scope="module")
-def tab(browser):
-    page = browser.new_page(viewport={"width": 1200, "height": 700}, offline=True)
+def tab(watched_tab):
+    page, trouble = watched_tab(1200, 700)
     page.add_init_script(RECORD_TEXT)
-    trouble = []
-    page.on("console", lambda message: message.type in ("error", "warning") and trouble.append(message.text))
-    page.on("pageerror", lambda error: trouble.append(error))
-    page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
     return page, trouble
 
 

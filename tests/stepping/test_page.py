@@ -51,14 +51,8 @@ PAINTED = """() => stepper.panels[0].pictures.flatMap(({ grid, layout, canvas, c
 
 
 @pytest.fixture(scope="module")
-def tab(browser):
-    tab = browser.new_page(viewport={"width": 1280, "height": 720}, offline=True)
-    trouble = []
-    tab.on("console", lambda message: message.type in ("error", "warning") and trouble.append(message.text))
-    tab.on("pageerror", lambda error: trouble.append(error))
-    tab.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-    tab.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
-    return tab, trouble
+def tab(watched_tab):
+    return watched_tab(1280, 720)
 
 
 @pytest.fixture
