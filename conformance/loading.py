@@ -29,7 +29,7 @@ def load_spec(text: str, values: Mapping[str, str] = {}, target: str = "", autos
         raise UsageError(f"{target!r} is not a Halide target. Try host, or hexagon-32-noos-hvx.")
     options = {name: value for name, value in values.items() if autoschedule and name.startswith(_AUTOSCHEDULER_OPTION)}
     values = {name: value for name, value in values.items() if name not in options}
-    spec = _found(text, values, target or "host", autoschedule)
+    spec = _found(text, values, target, autoschedule)
     if autoschedule:
         options = {name.removeprefix(_AUTOSCHEDULER_OPTION): value for name, value in options.items()}
         return replace(spec, autoscheduler=Autoscheduler(autoschedule, target or "host", options))
@@ -112,10 +112,10 @@ def _is_generator(value: Any) -> bool:
 def _generated(generator: Any, origin: Origin, values: Mapping[str, str]) -> Spec:
     """A Generator cannot give its scalar inputs values, so their estimates stand in."""
     chosen = {name: value for name, value in values.items() if name in parameter_names(generator)}
-    target = Target(origin.target)
+    target = Target(origin.target or "host")
     pipeline = pipeline_of(generator, target, chosen, autoscheduler=origin.autoscheduler)
     values = {name: value for name, value in values.items() if name not in chosen}
-    notes = [f"The Generator was built for {target}. Pass --target for another."] * (origin.target == "host")
+    notes = [f"The Generator was built for {target}. Pass --target for another."] * (not origin.target)
     for param in pipeline._freeze().params:
         if param.name not in values and param.owner._value is None and (guess := estimate_of(param)) is not None:
             values[param.name] = str(guess)

@@ -97,7 +97,8 @@ class _Worker:
             return dict(pickle.load(process.stdout))
         except (EOFError, OSError, pickle.UnpicklingError):
             self.stop()
-            message = hung("Halide", seconds) if is_late.is_set() else f"Halide {ending(process.returncode)}."
+            who = "Halide" if not task or task["do"] == "realize" else "Halide's compiler"
+            message = hung(who, seconds) if is_late.is_set() else f"Halide {ending(process.returncode)}."
             raise BackendFault(message) from None
         except BaseException:
             # Its reply would be taken for the next task's.

@@ -8,7 +8,7 @@ import click
 
 from conformance.checking import check_request
 from conformance.cli.models import analyser, as_results, model_option
-from conformance.cli.options import pipeline_options, prepared, settings_from, verdict_options
+from conformance.cli.options import full_option, pipeline_options, prepared, settings_from, verdict_options
 from conformance.cli.outcome import Outcome, conclude
 from conformance.cli.shrunk import write_reproducers
 from conformance.cli.titles import size_of, title_of
@@ -21,11 +21,7 @@ from conformance.settings import TIMEOUT_SECONDS
 @click.command()
 @pipeline_options
 @verdict_options(TIMEOUT_SECONDS)
-@click.option(
-    "--full",
-    is_flag=True,
-    help="Ask the oracle at every point. Without it, a large output is sampled and compared with a plain replay.",
-)
+@full_option
 @model_option
 @click.option("--out", metavar="DIR", type=Path, help="Shrink what fails, and write it there as a standalone script.")
 @click.option("--keep", metavar="DIR", type=Path, help="Save the hvx backend's object, assembly and program there.")
@@ -43,7 +39,7 @@ def check(backends: tuple[str, ...], out: Path | None, as_json: bool, **options:
         data = {**asdict(report), "size": size_of(request)}
         if analysis:
             data["model"] = analysis.as_data()
-            notes += [f"The model {options['model']} finds no fault."] * (not analysis.findings)
+            notes += [analysis.idle or f"The model {options['model']} finds no fault."] * (not analysis.findings)
             notes += [f"The model warns: {each.message}" for each in analysis.warnings]
         status = exit_status(result.status for result in report.results)
         return Outcome(f"{title_of(options['spec'], request)}\n{report}", data, notes, status)

@@ -9,7 +9,7 @@ import click
 
 from conformance.building import SUFFIXES, emit, emit_hls, stand_ins
 from conformance.checking import check_request
-from conformance.cli.options import pipeline_options, prepared, settings_from, verdict_options
+from conformance.cli.options import full_option, pipeline_options, prepared, settings_from, verdict_options
 from conformance.cli.outcome import Outcome, conclude
 from conformance.errors import UsageError, exit_status
 from conformance.report import Report, Result
@@ -27,11 +27,12 @@ _OLDER_NAMES = {"h": "c_header", "o": "object", "cpp": "c_source", "html": "stmt
 @click.command()
 @pipeline_options
 @click.argument("assignments", metavar="[target=TARGET] [NAME=VALUE]...", nargs=-1)
-@click.option("-o", "folder", metavar="DIR", type=Path, required=True, help="Where the files go.")
+@click.option("-o", "--out", "folder", metavar="DIR", type=Path, required=True, help="Where the files go.")
 @click.option("-e", "kinds", metavar="KIND,...", default=_DEFAULT_KINDS, show_default=True, help="What to emit.")
 @click.option("-f", "function", metavar="NAME", help="The function's name. Default: the SPEC's.")
 @click.option("-n", "stem", metavar="NAME", help="The files' name, before the suffix. Default: the function's.")
 @click.option("-g", "generator", metavar="NAME", help="The Generator, if SPEC is only a file.")
+@full_option
 @verdict_options(TIMEOUT_SECONDS, backends=())
 def gen(as_json: bool, **options: Any) -> None:
     """Check the pipeline, and only if it matches have real Halide emit it.

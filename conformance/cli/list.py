@@ -19,7 +19,7 @@ def list_(as_json: bool) -> None:
         module = gallery_module(entry)
         schedules = {name: inspect.getdoc(getattr(module, name)) for name in names}
         entries[entry] = {"summary": module.__doc__, "default": names[0], "schedules": schedules}
-        lines.append(f"{entry:<24}{module.__doc__}")
+        lines.append(f"{entry:<26}{module.__doc__}")
         for name, summary in schedules.items():
-            lines.append(f"  {f'{entry}:{name}':<22}{summary}{' (default)' if name == names[0] else ''}")
+            lines.append(f"  {f'{entry}:{name}':<24}{summary}{' (default)' if name == names[0] else ''}")
     conclude(lambda: Outcome("\n".join(lines), {"gallery": entries}), as_json)

@@ -33,4 +33,4 @@ def as_results(name: str, analysis: Analysis | None) -> list[Result]:
     """A finding joins the results, so that a script which asks whether they all match is told no."""
     if analysis is None or not analysis.findings:
         return []
-    return [Result(name, "fault", 0, "\n".join(each.message for each in analysis.findings))]
+    return [Result(f"model:{name}", "fault", 0, "\n".join(each.message for each in analysis.findings))]

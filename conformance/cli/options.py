@@ -16,6 +16,11 @@ from refhalide.ir.program import Request
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object on standard output.")
+full_option = click.option(
+    "--full",
+    is_flag=True,
+    help="Ask the oracle at every point. Without it, a large output is sampled and compared with a plain replay.",
+)
 autoschedule_option = click.option(
     "--autoschedule",
     metavar="NAME",
@@ -36,7 +41,7 @@ def prepared(options: Mapping[str, Any]) -> tuple[Spec, Request, list[str]]:
 
 def binding_options(command: Command) -> Command:
     """Adds the keywords `files`, `values`, `size`, `target` and `as_json`."""
-    size_help = "The output's extents. Default: the file's SIZE, then the input's."
+    size_help = "The output's extents. Default: the file's SIZE or the input's, or for step and fuzz a small one."
     decorators = [
         _named("--input", "files", "NAME=FILE", "Bind an ImageParam to an image file or an .npy file."),
         _named("--param", "values", "NAME=VALUE", "Set a Param or a GeneratorParam."),

@@ -35,7 +35,9 @@ def run(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
         _, request, notes = prepared(options)
         arrays = [array.data.T for arrays in request.outputs.values() for array in arrays]
         if not len(arrays) == len(paths) == len({file_of(path).resolve() for path in paths}):
-            raise UsageError(f"Give each output a file of its own with -o. The pipeline has {len(arrays)}.")
+            raise UsageError(
+                f"Give -o a different file for each output and each element of a Tuple. The pipeline has {len(arrays)}."
+            )
         for path, array in zip(paths, arrays, strict=True):
             check_writable(path, array)
         check_output_files(request.program, paths)

@@ -86,7 +86,7 @@ def _shown(traces: Sequence[Trace], html: Path | None, gif: Path | None) -> Outc
         run_stepper(traces)
     findings = [f"{each.title}: {each.events[-1].sentence}" for each in traces if each.events[-1].kind == "finding"]
     written = [str(path) for path in (html, gif) if path]
-    steps = " and ".join(f"{len(each.events):,}" for each in traces)
+    steps = " and ".join(f"{len(each.events) - 1:,}" for each in traces)
     text = "\n".join([*(f"Wrote {path}: {steps} steps." for path in written), *(findings if written else [])])
     return Outcome(text, {"files": written, "findings": findings}, notes, EXIT_STATUS["fault" if findings else "match"])
 
@@ -97,7 +97,7 @@ def _default_size(spec: Spec, together: Sequence[Spec]) -> tuple[int, ...]:
         return spec.size
     axes = [var.name() for var in spec.pipeline.outputs()[0].args()]
     extents = [*_SMALL_SIZE, *[2] * len(axes)][: len(axes)]
-    for program in [each.pipeline._freeze() for each in together]:
+    for program in [each.pipeline._freeze() for each in together if not each.autoscheduler]:
         for step in [
             each for stage in program.functions[program.outputs[0]].schedule.stages for each in stage.rewrites
         ]:

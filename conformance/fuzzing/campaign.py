@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import sys
 import time
 import zlib
 from collections import Counter, deque
@@ -15,6 +16,7 @@ from typing import TypeVar
 from conformance import progress
 from conformance.files import make_folder, write_text
 from conformance.fuzzing.trials import Failure, Plan, Trial, run_trials, shrink_failure
+from refhalide.ir.wording import counted
 
 Task = TypeVar("Task")
 Done = TypeVar("Done")
@@ -42,6 +44,7 @@ class Campaign:
     reached: Counter[str] = field(default_factory=Counter)
     reasons: Counter[tuple[str, str]] = field(default_factory=Counter)
     groups: dict[tuple[str, str], Group] = field(default_factory=dict)
+    _wordings: dict[str, str] = field(default_factory=dict)
 
     def search(
         self, numbers: Iterable[int], total: int | None, seconds: float, pool: Executor | None, width: int
@@ -58,6 +61,9 @@ class Campaign:
     def shrink(self, most: int, pool: Executor | None, width: int) -> None:
         """Wrong values come before crashes, and common kinds before rare ones. Groups that turn out alike merge."""
         chosen = self.ranked()[:most]
+        if chosen:
+            saved = f"{counted(len(self.groups), 'kind')} of failure in {self.folder}"
+            print(f"Saved {saved}. Shrinking {len(chosen)}, which may take minutes each.", file=sys.stderr)
         with progress.counting("shrink", len(chosen), "failures") as advance:
             shrunk = _in_order(partial(shrink_failure, self.plan), [each.best for each in chosen], pool, width)
             for group, failure in zip(chosen, shrunk, strict=True):
@@ -75,7 +81,10 @@ class Campaign:
         for name, status in trial.statuses.items():
             self.statuses.setdefault(name, Counter())[status] += 1
         for name, reason in trial.reasons.items():
-            self.reasons[trial.statuses[name], re.sub(r"-?\b\d+", "N", " ".join(reason.split()))[:110]] += 1
+            # Reasons that differ only in their numbers are counted under the first.
+            text = " ".join(reason.split())
+            first = self._wordings.setdefault(re.sub(r"-?\b\d+", "N", text)[:110], text[:110])
+            self.reasons[trial.statuses[name], first] += 1
         for failure in trial.failures:
             self._keep(failure, [failure.number], is_shrunk=False)
 

@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+import shlex
 from collections.abc import Iterator
 
 from conformance.backends.jit import JitBackend
@@ -48,22 +49,23 @@ def headline(message: str) -> str:
 
 
 def reproducer(failing: Failing, backend: Backend, settings: Settings) -> str:
-    """It is also a SPEC and a corpus case. Run as a script, it fails if Halide's JIT gets it wrong."""
+    """It is also a SPEC and a corpus case. If the failure is the JIT's, it fails when run as a script."""
     result, recipe = failing.result, failing.recipe
     right = [values_text(array.data.T) for arrays in failing.reference.expected.outputs.values() for array in arrays]
     is_jit = isinstance(backend, JitBackend)
     target = (backend if isinstance(backend, JitBackend) else JitBackend()).target(settings.fast_math)
     built = re.search(r"(Halide \S+) built it from .*, for (\S+)\.", result.message)
     where = f"{built[1]} ({built[2]})" if built and is_jit else result.backend
+    command = f"refhalide check THIS_FILE:build --backend {shlex.quote(result.backend)}"
     lines = [
         *(f"# {' '.join(line.split())[:118]}" for line in (f"{where}:", headline(result.message))),
+        *([] if is_jit else [f"# To see it fail: {' '.join(command.split())}"]),
         script_of(recipe),
         "def expected():",
         f"    return {', '.join(right)}",
-        "",
-        'if __name__ == "__main__":',
-        *(f"    {line}" for line in _main(recipe, target, len(right))),
     ]
+    if is_jit:
+        lines += ["", 'if __name__ == "__main__":', *(f"    {line}" for line in _main(recipe, target, len(right)))]
     text = "\n".join(lines) + "\n"
     is_packed = "zlib.decompress" in text and "import zlib" not in text
     return text.replace("import halide", "import base64\nimport zlib\n\nimport halide", 1) if is_packed else text

@@ -20,7 +20,7 @@ from refhalide.ir.program import Request
 
 MOST_RUNS = 400
 # Each run of a hang takes the whole timeout.
-_MOST_HANGS = 6
+_MOST_HANGS = 4
 # Far beyond what regrouping does to a few operations, which an edit could otherwise pass off as the fault.
 _FAST_MATH_ULPS = 1024
 

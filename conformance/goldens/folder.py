@@ -114,7 +114,8 @@ class Folder:
         if then is None or then.pixels != fingerprints.of_arrays(stored):
             return f"{message}\nThis golden is not one that an update recorded, so what changed is not known."
         if then.algorithm != now.algorithm:
-            return f"{message}\nSince it was made, the algorithm changed."
+            how = ", in its source or through a GeneratorParam" * bool(listing.values)
+            return f"{message}\nSince it was made, the algorithm changed{how}."
         if then.data != now.data:
             return f"{message}\nThe algorithm is the same, but its inputs, Params or size changed."
         cause = (

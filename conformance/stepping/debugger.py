@@ -93,7 +93,8 @@ class Debugger:
                 cursor.go(cursor.out())
             case "go":
                 steps = len(cursor.trace.events)
-                cursor.go((steps if argument == "end" else _number(argument, steps)) - 1)
+                last = steps - 1
+                cursor.go(last if argument == "end" else 0 if argument == "0" else _number(argument, last))
             case "run":
                 return self._run_to(self._pixel(argument))
             case "inspect":
@@ -136,7 +137,7 @@ class Debugger:
             cursor.go(later[0])
             return []
         verb = "reads" if cursor.grids[cell.grid].role == "input" else "writes"
-        last = f" The last was step {positions[-1] + 1:,}." if positions else ""
+        last = f" The last was step {positions[-1]:,}." if positions else ""
         return [f"No {'later ' * bool(positions)}step {verb} {named(cell)}.{last}"]
 
     def _toggle(self, text: str) -> list[str]:

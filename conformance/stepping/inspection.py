@@ -44,12 +44,12 @@ def inspect(cursor: Cursor, cell: Cell) -> list[str]:
     if past:
         at, write = past[-1]
         point = "" if write.cell == cell else f" as {named(write.cell)}"
-        lines.append(f"Step {at + 1:,} wrote {_values(write)}{point}.")
+        lines.append(f"Step {at:,} wrote {_values(write)}{point}.")
         reads = [f"{named(each)} = {_value_before(cursor, each, at)}" for each in write.reads[:_MOST_LISTED]]
         lines.append(f"It read {_listed(reads, len(write.reads)) or 'nothing'}.")
     for verb, steps in (("was also", [at for at, _ in past[:-1]]), ("will be", future)):
         if steps:
-            numbers = _listed([str(at + 1) for at in steps[:_MOST_LISTED]], len(steps))
+            numbers = _listed([str(at) for at in steps[:_MOST_LISTED]], len(steps))
             lines.append(f"It {verb} written at step{'s' * (len(steps) > 1)} {numbers}.")
     return lines if history else [*lines, "Nothing writes it."]
 

@@ -41,7 +41,7 @@ def running_counts(event: Event) -> str:
 
 
 def progress(cursor: Cursor) -> str:
-    return f"step {cursor.position + 1:,} of {len(cursor.trace.events):,}"
+    return f"step {cursor.position:,} of {len(cursor.trace.events) - 1:,}"
 
 
 def live_loops(event: Event) -> str:

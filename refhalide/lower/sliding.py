@@ -130,7 +130,7 @@ def _slide(
     regions.forget()
     if not moving:
         return f"Its region does not change over {site}, so only the first iteration computes it."
-    return f"It slides {'up' if upwards else 'down'} in {names[dimension]} over {site}. {warm_up}."
+    return f"It slides to {'higher' if upwards else 'lower'} {names[dimension]} over {site}. {warm_up}."
 
 
 def _check_every_iteration_is_alike(site: Site, var: Term, production: Production, regions: Regions) -> None:

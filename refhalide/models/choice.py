@@ -1,8 +1,6 @@
 """From what --model names to a model: one that is built in, or a file that overrides its figures."""
 
-import codecs
 import math
-import tomllib
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, Protocol
@@ -10,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from refhalide.ir.errors import HalideError, UnsupportedError
+from refhalide.ir.files import read_toml
 from refhalide.ir.limits import deep_recursion
 from refhalide.ir.program import Request
 from refhalide.models.gpu import Gpu
@@ -40,7 +39,10 @@ def model_named(text: str) -> Model:
         return BUILT_IN[text]
     if not text.lower().endswith(".toml"):
         raise HalideError(f"There is no model {text!r}. Use {', '.join(BUILT_IN)}, or a .toml file that changes one.")
-    given = _parsed(Path(text))
+    try:
+        given = read_toml(Path(text), MOST_BYTES)
+    except OSError as error:
+        raise HalideError(f"Cannot read {text}: {error.strerror}.") from None
     version, name = given.pop("version", None), given.pop("model", None)
     if type(version) is int and version > VERSION:
         raise UnsupportedError(f"{text} is version {version}, and this refhalide reads version {VERSION}. Upgrade it.")
@@ -68,17 +70,3 @@ def _unfit(value: Any, default: Any) -> str:
     if type(value) in kinds and math.isfinite(value) and least <= value < 2**48:
         return ""
     return f"a whole number of at least {least}" if isinstance(default, int) else "a positive number"
-
-
-def _parsed(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            raw = file.read(MOST_BYTES + 1)
-        if len(raw) > MOST_BYTES:
-            raise HalideError(f"{path} is larger than the limit of {MOST_BYTES:,} bytes.")
-        is_wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return tomllib.loads(raw.decode("utf-16" if is_wide else "utf-8-sig"))
-    except OSError as error:
-        raise HalideError(f"Cannot read {path}: {error.strerror}.") from None
-    except (ValueError, RecursionError) as error:
-        raise HalideError(f"{path} is not valid TOML: {error}.") from None

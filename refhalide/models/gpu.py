@@ -10,11 +10,12 @@ import numpy as np
 from refhalide.ir.errors import HalideError
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.schedule import LoopKind, MemoryType
+from refhalide.ir.wording import counted
 from refhalide.lower import statements as st
 from refhalide.models.addresses import point_bytes
 from refhalide.models.halos import steps_of
 from refhalide.models.iterations import Iterations, Run
-from refhalide.models.report import Analysis, Remark, counted, table
+from refhalide.models.report import Analysis, Remark, table
 
 _THREADS = (LoopKind.GPU_THREAD, LoopKind.GPU_LANE)
 _HALOS = ("local", "cumulative", "memory")
@@ -57,8 +58,8 @@ class Gpu:
                 message = f"{name} has {threads:,} threads in a block, and the limit is {self.threads:,}."
                 findings.append(Remark("threads", message))
         findings += self._shortfalls({each["name"]: each for kernel in kernels for each in kernel["stages"]})
-        sections = sections or {"Kernels": ["The schedule has no GPU loops."]}
-        return Analysis(sections, {"kernels": kernels}, findings, warnings, asides)
+        idle = "" if kernels else "The schedule has no GPU loops, so the model examined nothing."
+        return Analysis(sections, {"kernels": kernels}, findings, warnings, asides, idle=idle)
 
     def _shortfalls(self, steps: Mapping[str, Mapping[str, Any]]) -> Iterator[Remark]:
         for name, declared in self.halos.items():

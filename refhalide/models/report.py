@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from refhalide.ir.wording import aligned
+
 
 class Remark(NamedTuple):
     kind: str
@@ -14,7 +16,10 @@ class Remark(NamedTuple):
 
 @dataclass(frozen=True)
 class Analysis:
-    """A finding is a fault, and a warning is a cost. `asides` has a sentence for the stepper about each Func."""
+    """A finding is a fault, and a warning is a cost. `asides` has a sentence for the stepper about each Func.
+
+    `idle` says why there was nothing to examine, if so.
+    """
 
     sections: Mapping[str, Sequence[str]]
     data: Mapping[str, Any]
@@ -22,13 +27,14 @@ class Analysis:
     warnings: Sequence[Remark] = ()
     asides: Mapping[str, str] = field(default_factory=dict)
     picture: str | None = None
+    idle: str = ""
 
     def remarks(self) -> list[str]:
         kinds = (("finding", self.findings), ("warning", self.warnings))
         return [f"{kind}: {each.message}" for kind, remarks in kinds for each in remarks]
 
     def as_text(self) -> str:
-        sections = {**self.sections, "Findings and warnings": self.remarks() or ["None."]}
+        sections = {**self.sections, "Findings and warnings": self.remarks() or [self.idle or "None."]}
         return "\n\n".join("\n  ".join([title, *_wrapped(lines)]) for title, lines in sections.items() if lines)
 
     def as_data(self) -> dict[str, Any]:
@@ -42,14 +48,8 @@ def _wrapped(lines: Sequence[str]) -> list[str]:
     return [part for line in lines for part in textwrap.wrap(line, 110, subsequent_indent="  ")]
 
 
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
 def table(rows: Sequence[Sequence[Any]]) -> list[str]:
     """Numbers go to the right of their column."""
     texts = [[f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
-    sides = [">" if isinstance(cell, int) else "<" for cell in rows[-1]]
-    lines = ["  ".join(f"{c:{s}{w}}" for c, s, w in zip(row, sides, widths, strict=True)).rstrip() for row in texts]
-    return lines if len(rows) > 1 else []
+    sides = "".join(">" if isinstance(cell, int) else "<" for cell in rows[-1])
+    return aligned(texts, sides) if len(rows) > 1 else []

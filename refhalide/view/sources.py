@@ -1,15 +1,24 @@
 """The algorithm and the schedule as the user wrote them."""
 
 import ast
+import enum
 import itertools
 import linecache
 import textwrap
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import Any
 
+from refhalide.ir.expr import FuncSymbol, Node
 from refhalide.ir.printing import show
 from refhalide.ir.program import Program
+from refhalide.ir.schedule import Directive, Level
 from refhalide.ir.source import SourceLine
+from refhalide.lang.expr import Expr
+from refhalide.lang.func import Func
+from refhalide.lang.loop_level import LoopLevel
+from refhalide.lang.params import ImageParam
+from refhalide.lang.variables import RVar, Var
 from refhalide.view.events import Statement
 
 # A statement's file, and its first and last lines.
@@ -21,23 +30,27 @@ class Sources:
     def __init__(self, program: Program) -> None:
         defined: dict[_Span, list[str]] = {}
         scheduled: dict[_Span, list[str]] = {}
-        unwritten = []
+        unwritten: dict[str, list[str]] = {}
         for func, function in program.functions.items():
             for each in function.definitions:
                 if span := _span_of(each.source):
                     defined.setdefault(span, []).append(program.names[func])
                 else:
                     site, values = (", ".join(map(show, nodes)) for nodes in (each.args, each.values))
-                    unwritten.append(Statement(f"{func.label}[{site}] = {values}", (program.names[func],)))
-        unwritten_calls = []
+                    unwritten.setdefault(program.names[func], []).append(f"{func.label}[{site}] = {values}")
+        chains: dict[tuple[str, str], str] = {}
         for directive in program.directives:
             name = program.names[directive.func]
             if span := _span_of(directive.source):
                 scheduled.setdefault(span, []).append(name)
             else:
-                unwritten_calls.append(Statement(f"{name}.{directive.name}(...)", (name,)))
+                key = name, _stage_text(name, directive)
+                chains[key] = chains.get(key, "") + _call_text(directive)
+        unwritten_calls = [Statement(stage + calls, (name,)) for (name, stage), calls in chains.items()]
         self._spans = [span for span in _with_those_between(defined) if span not in scheduled]
-        self.algorithm = [*(_statement(span, defined.get(span, ())) for span in self._spans), *unwritten]
+        # With no source to give an order, the output comes first, since boundary conditions are long.
+        printed = [Statement(text, (name,)) for name, texts in reversed(unwritten.items()) for text in texts]
+        self.algorithm = [*(_statement(span, defined.get(span, ())) for span in self._spans), *printed]
         self.schedule = [*(_statement(span, funcs) for span, funcs in scheduled.items()), *unwritten_calls]
         self._indices: dict[SourceLine | None, int | None] = {}
 
@@ -47,6 +60,33 @@ class Sources:
             span = _span_of(source)
             self._indices[source] = self._spans.index(span) if span and span in self._spans else None
         return self._indices[source]
+
+
+def _stage_text(name: str, directive: Directive) -> str:
+    update = f".update({directive.stage - 1})" if directive.stage else ""
+    return name + update + "".join(f".specialization({choice})" for choice in directive.branch)
+
+
+def _call_text(directive: Directive) -> str:
+    named = [f"{keyword}={_argument_text(value)}" for keyword, value in directive.options.items()]
+    return f".{directive.name}({', '.join([*map(_argument_text, directive.args), *named])})"
+
+
+def _argument_text(value: Any) -> str:
+    match value:
+        case list() | tuple():
+            return f"[{', '.join(map(_argument_text, value))}]"
+        case enum.Enum():
+            return value.name
+        case LoopLevel(_level=Level(func=FuncSymbol() as func, var=var)):
+            return f"{func.label}, {var.replace('$', '.')}"
+        case Func():
+            return value._record.symbol.label
+        case Var() | RVar() | ImageParam():
+            return value.name().replace("$", ".")
+        case Expr(_node=Node() as node):
+            return show(node)
+    return repr(value)
 
 
 @lru_cache(maxsize=16)

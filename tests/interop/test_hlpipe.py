@@ -14,6 +14,7 @@ import refhalide as hl
 from benchmarks import serialised
 from refhalide.interop.hlpipe import deserialize_pipeline, layout
 from refhalide.interop.hlpipe.tables import File
+from refhalide.view import trace
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 BLUR = """
@@ -121,6 +122,15 @@ def test_what_is_unknown_is_named(serialise, cli, old, new, status, phrase):
     Path("p.hlpipe").write_bytes(serialise(BLUR).replace(old, new))
     result = cli("explain", "p.hlpipe")
     assert (result.exit_code, phrase in result.stderr) == (status, True), result.stderr
+
+
+def test_the_stepper_spells_out_the_schedule(serialise):
+    body = "g[x] = x; f[x] = g[x] + g[x + 1]; f.split(x, x, xi, 2).unroll(xi); g.compute_at(f, x)"
+    recorded = trace(deserialize_pipeline(serialise(body)), [4])
+    assert [each.text for each in recorded._schedule] == [
+        "f.split(x, x, xi, 2, ShiftInwards).unroll(xi)",
+        "g.compute_at(f, x)",
+    ]
 
 
 def test_an_extern_stage_is_unsupported(serialise):

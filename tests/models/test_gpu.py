@@ -67,6 +67,11 @@ def test_a_resize_scales_the_halo(gpu, index, tile, cumulative):
     assert (h["tile"], g["local"], g["cumulative"]) == ([tile, 4], [1, 0], [cumulative, 0])
 
 
+def test_a_model_with_nothing_to_examine_says_so(cli):
+    for model in ("gpu-sm90", "hls"):
+        assert "the model examined nothing" in cli("check", "blur", "--size", "8x8", "--model", model).stdout
+
+
 def test_limits(gpu):
     assert gpu(CHAIN.format(16), "64x64")["kinds"] == {}
     assert "1,330 threads" in gpu(CHAIN.format(32), "64x64")["kinds"]["threads"]["message"]

@@ -165,8 +165,8 @@ def test_a_fold_of_unknown_direction_is_checked_as_it_runs(engine):
 @pytest.mark.parametrize(
     ("name", "said"),
     [
-        ("base", "slides up in x over g.x. The loop starts 2 iterations early"),
-        ("downwards", "slides down in x"),
+        ("base", "slides to higher x over g.x. The loop starts 2 iterations early"),
+        ("downwards", "slides to lower x"),
         ("upsampling", "first iteration computes the whole window"),
         ("no overlap", "does not overlap"),
         ("param direction", "cannot be proved to move one way"),

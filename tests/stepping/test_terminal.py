@@ -112,8 +112,8 @@ def console():
 def test_keys(console):
     user = console("blur:sliding")
     user.press("", "Nothing has run yet.")
-    user.press("s \x1b[C", "step 4 of")
-    user.press("b\x1b[D", "step 2 of")
+    user.press("s \x1b[C", "step 3 of")
+    user.press("b\x1b[D", "step 1 of")
     user.press("g30\n", "step 30 of")
     user.press("g0\n", "Expected a number from 1 to")
     shown = user.press("rblur_y(2, 4\x7f3)\n", "blur_y(2, 3) is computed")
@@ -140,7 +140,7 @@ def test_several_schedules_without_colour_and_ctrl_c(console):
     assert re.search(r" 2 blur:sliding at 10x6 +140 +420 +0 +0 +140", shown)
     user.press("\t", ">2 blur:sliding")
     user.resize(50, 12)
-    assert len(user.press("s", "step 2 of").splitlines()) == 12
+    assert len(user.press("s", "step 1 of").splitlines()) == 12
     assert not re.search(r"\x1b\[[0-9;]*m", user.output)
     assert user.finish("\x03") == 130
 
@@ -184,13 +184,14 @@ def test_breakpoints(piped):
 
 
 @pytest.mark.parametrize(
-    "command", ["dance", "go", "go 0", "go 9999", "step -1", "step ²", "run g(9, 9)", "i g(1)", "i g a b", "k h", "t 2"]
+    "command",
+    ["dance", "go", "go -1", "go 9999", "step -1", "step ²", "run g(9, 9)", "i g(1)", "i g a b", "k h", "t 2"],
 )
 def test_a_bad_command_is_reported_and_the_rest_run(piped, capsys, command):
     with pytest.raises(UsageError, match="1 command could not be run"):
         piped(f"{command}\nstep\n")
     output = capsys.readouterr()
-    assert output.err.startswith("line 1: ") and output.out.startswith("step 2 of")
+    assert output.err.startswith("line 1: ") and output.out.startswith("step 1 of")
 
 
 @pytest.mark.parametrize("command", ["continue", "play", "step 9999"])

@@ -8,6 +8,7 @@ from typing import Any
 from refhalide.ir.errors import show_region
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.schedule import DeviceAPI
+from refhalide.ir.wording import counted
 from refhalide.lower import statements as st
 from refhalide.lower.graph import Target
 from refhalide.models.hexagon import vtcm
@@ -20,7 +21,7 @@ from refhalide.models.hexagon.timeline import Timeline
 from refhalide.models.hexagon.transfers import SEEDED_TIMINGS, Channel, Transfers, transfers_of, uses_in_flight
 from refhalide.models.hexagon.work import Box, Work
 from refhalide.models.iterations import Run
-from refhalide.models.report import Analysis, Remark, counted, table
+from refhalide.models.report import Analysis, Remark, table
 
 _ACCESSES = ("bytes", "vector", "scalar", "gather", "misaligned", "shifted", "short")
 _PAYS = {True: "HMX would pay", False: "HMX's fixed costs would drown the gain", None: "HMX may or may not pay"}

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from refhalide.ir.wording import counted
 from refhalide.lower import statements as st
 from refhalide.lower.terms import Term
 from refhalide.models.hls.limits import demands_of, recurrence
 from refhalide.models.hls.unrolling import Entry, entries
 from refhalide.models.iterations import Run
-from refhalide.models.report import Analysis, Remark, counted
+from refhalide.models.report import Analysis, Remark
 
 _FREE_ON_FLOATS = ("load", "select", "mux", "abs", "reinterpret")
 _ADDITIONS = ("add", "sub", "absd", "min", "max", "cast", "floor", "ceil", "round", "trunc", "saturating_cast")
@@ -62,7 +63,8 @@ class Hls:
                 )
                 findings.append(Remark("interval", message))
         title = "Pipelined loops: a lower bound, and not a synthesis result"
-        return Analysis({title: lines or ["No loop is pipelined."]}, {"loops": loops}, findings, asides=asides)
+        idle = "" if loops else "No loop is pipelined, so the model examined nothing."
+        return Analysis({title: lines}, {"loops": loops}, findings, asides=asides, idle=idle)
 
     def _latency(self, term: Term) -> int:
         if not (term.type.is_float or any(arg.type.is_float for arg in term.args)):
