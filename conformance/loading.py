@@ -72,12 +72,13 @@ def _from_gallery(entry: str, schedule: str) -> Spec:
 
 
 def _from_file(path: Path, name: str, values: Mapping[str, str], target: str, autoscheduler: str) -> Spec:
-    origin = Origin(path.absolute(), name)
+    origin, another_files = Origin(path.absolute(), name), registered(name)
     try:
         with running(path, "__refhalide_spec__") as module:
             found = vars(module).get(name)
             # A Generator is often registered under the name of a Var or a Func beside it.
-            found = found if _is_generator(found) else registered(name) or found
+            if not _is_generator(found) and (found is None or registered(name) is not another_files):
+                found = registered(name)
             if name not in vars(module) and found is None:
                 problem = f"{path} has nothing called {name}." if name else f"Name the pipeline, as {path}:NAME."
                 raise UsageError(f"{problem} {_candidates(module)}")

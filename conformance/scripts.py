@@ -38,6 +38,8 @@ def running(path: Path, module_name: str, arguments: Sequence[str] = (), stand_i
         stand_ins = {"halide": refhalide, "halide.imageio": halide_io} if stand_in else {}
         for name, imported in {**stand_ins, module_name: module}.items():
             stack.enter_context(_imported_as(name, imported))
+        if stand_in:
+            stack.callback(_forget_neighbours, path.resolve().parent, set(sys.modules))
         context.count_afresh()
         stack.enter_context(patch.object(refhalide, "imageio", halide_io, create=True))
         stack.enter_context(patch.object(sys, "argv", [str(path), *arguments]))
@@ -64,6 +66,18 @@ def _imported_as(name: str, module: ModuleType) -> Iterator[None]:
         sys.modules.pop(name, None)
         if earlier:
             sys.modules[name] = earlier
+
+
+def _forget_neighbours(folder: Path, earlier: set[str]) -> None:
+    """Or the next file would get this one's helpers of the same name, with their Funcs already scheduled."""
+    for name in sys.modules.keys() - earlier:
+        file, top = getattr(sys.modules[name], "__file__", None) or "", name.partition(".")[0]
+        if (
+            file.endswith(".py")
+            and _within(file, [folder / top, folder / f"{top}.py"])
+            and not _within(file, _LIBRARIES)
+        ):
+            del sys.modules[name]
 
 
 def _within(filename: str, folders: Sequence[Path]) -> bool:
