@@ -53,7 +53,14 @@ def stand_ins(target: Target) -> list[str]:
 
 
 def emit(
-    spec: Spec, request: Request, target: Target, function: str, stem: Path, kinds: Sequence[str], settings: Settings
+    spec: Spec,
+    request: Request,
+    from_source: bool,
+    target: Target,
+    function: str,
+    stem: Path,
+    kinds: Sequence[str],
+    settings: Settings,
 ) -> tuple[list[Path], list[str]]:
     """Returns the files, and the names of the function's arguments. No file is touched until all are made."""
     suffixes = SUFFIXES | (_ON_WINDOWS if "windows" in str(target).split("-") else {})
@@ -62,8 +69,10 @@ def emit(
     signature = real_halide.source_task(spec.source) if spec.source and spec.source.target else None
     with tempfile.TemporaryDirectory(prefix="refhalide-") as folder:
         drafts = {kind: str(Path(folder, name)) for kind, name in names.items()}
-        program = real_halide.program_of(Job(request, settings, spec.origin))
+        program = real_halide.program_of(Job(request, settings, spec.origin if from_source else None))
         reply = real_halide.ask({**task, **program, "files": drafts, "signature": signature}, settings.timeout)
+        if missing := [kind for kind, draft in drafts.items() if not Path(draft).exists()]:
+            raise UsageError(f"Halide makes no {' or '.join(missing)} for {target}, so nothing was written.")
         make_folder(stem.parent)
         for name in names.values():
             with replacing(stem.with_name(name)) as file:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from conformance.backends.hvx import HvxBackend
 from conformance.backends.jit import JitBackend
 from conformance.backends.protocol import Backend, compiles
 from conformance.backends.registry import find_backend, name_of
@@ -87,13 +88,13 @@ def _explained(
     if result.status != "mismatch" or not compiles(backend):
         return result
     settings = replace(settings, keep=None, pads_outputs=True)
-    if others := {each: _found(each)[1] for each in getattr(backend, "second_opinions", ())}:
-        result = with_lines(result, second_opinions(request, others, settings))
-    reads_the_file = origin is not None and isinstance(backend, JitBackend)
+    reads_the_file = origin is not None and isinstance(backend, JitBackend | HvxBackend)
     if origin and reads_the_file and judge(name, backend, request, reference, settings).status == "match":
         cause = (
             f"Given the calls as refhalide read them, Halide matches. So the two read {origin.path.name} differently, "
             "or it makes different data each time that it runs."
         )
         return with_lines(result, [cause])
+    if others := {each: _found(each)[1] for each in getattr(backend, "second_opinions", ())}:
+        result = with_lines(result, second_opinions(request, others, settings))
     return with_lines(result, first_wrong_stage(request, backend, settings))

@@ -16,6 +16,7 @@ from conformance.report import Report, Result
 from conformance.settings import TIMEOUT_SECONDS, Settings
 from conformance.spec import Origin
 from refhalide import Target
+from refhalide.interop.hls.writer import KEYWORDS
 from refhalide.ir.errors import UnsupportedError
 from refhalide.ir.program import Request
 
@@ -52,7 +53,7 @@ def _checked_build(options: dict[str, Any]) -> Outcome:
     spec, request, notes = prepared(options)
     function = options["function"] or (spec.source.name if spec.source else Path(options["spec"]).stem)
     stem = options["stem"] or function.rpartition("::")[2]
-    if not re.fullmatch(r"[A-Za-z_]\w*(::[A-Za-z_]\w*)*", function, re.ASCII):
+    if not re.fullmatch(r"[A-Za-z_]\w*(::[A-Za-z_]\w*)*", function, re.ASCII) or KEYWORDS & set(function.split("::")):
         raise UsageError(f"{function!r} cannot be the name of a C function. Give one with -f.")
     if Path(stem).name != stem or stem == "..":
         raise UsageError(f"-n takes a name, and {stem!r} is a path. Give the folder with -o.")
@@ -67,7 +68,11 @@ def _checked_build(options: dict[str, Any]) -> Outcome:
     if is_hls:
         files, arguments = emit_hls(request, function, options["folder"] / stem)
     else:
-        files, arguments = emit(spec, request, target, function, options["folder"] / stem, kinds, settings)
+        # A file may build something else each time that it runs, so it is run again only if that was checked.
+        ran_the_source = any(result.backend.startswith(("halide", "hvx")) for result in report.results)
+        files, arguments = emit(
+            spec, request, ran_the_source, target, function, options["folder"] / stem, kinds, settings
+        )
     checked = " and ".join(result.backend for result in report.results)
     lines = [
         f"Checked on {checked}, and {'written for HLS' if is_hls else f'built for {target}'}.",

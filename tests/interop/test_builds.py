@@ -42,6 +42,25 @@ def test_real_halide_runs_the_generator_itself(cli, scale, hvx_tools):
     assert (result.exit_code, result.stdout.count("built it from scale.py")) == (0, 2), result.output
 
 
+def test_a_generator_from_elsewhere_does_not_take_a_files_name(cli, spec):
+    @hl.generator(name="shared_name")
+    class Elsewhere:
+        pass
+
+    spec("f[x] = 3 * x; shared_name = f")
+    assert cli("run", "p.py:shared_name", "--size", "3", "-o", "out.npy").exit_code == 0
+    assert np.load("out.npy").tolist() == [0, 3, 6]
+
+
+def test_each_file_gets_the_modules_beside_it(cli):
+    for gain in (2, 3):
+        (folder := Path(f"by{gain}")).mkdir()
+        (folder / "gains.py").write_text(f"GAIN = {gain}")
+        (folder / "p.py").write_text("import halide as hl, gains\nx, f = hl.Var(), hl.Func()\nf[x] = gains.GAIN * x")
+        assert cli("run", f"{folder}/p.py:f", "--size", "2", "-o", "out.npy").exit_code == 0
+        assert np.load("out.npy").tolist() == [0, gain]
+
+
 def test_a_generator_in_a_manifest(cli, scale):
     entry = 'spec = "scale.py:scale"\nsize = [20, 2]\ntarget = "arm-64-android"\nparams = {shift = %d}\n'
     for shift, verb, status in [(4, "update", 0), (4, "check", 0), (5, "check", 1)]:
@@ -115,6 +134,18 @@ def test_a_build_for_hexagon_is_checked_there_and_a_wrong_one_is_not_written(cli
     assert Path("out/kernel.o").read_bytes()[18] == 164  # ELF's number for Hexagon
 
 
+def test_a_file_that_differs_at_each_run_is_blamed_and_is_emitted_as_checked(cli, spec, hvx_tools):
+    given = [spec("f[x] = x + len(hl.__name__)"), "--size", "4"]
+    assert "read p.py differently" in cli("check", *given, "--backend", "hvx").stdout
+    assert cli("gen", *given, "-o", ".", "-e", "stmt", "target=host", "--backend", "replay").exit_code == 0
+    assert f"+ {len('refhalide')}" in Path("f.stmt").read_text()
+
+
+def test_nothing_is_written_unless_halide_makes_every_file(cli, spec, halide):
+    result = cli("gen", spec("f[x] = x"), "--size", "4", "-o", "out", "-e", "c_header,device_code", "target=host")
+    assert (result.exit_code, "no device_code" in result.stderr, Path("out").exists()) == (2, True, False)
+
+
 @pytest.mark.parametrize(
     ("target", "backends"),
     [
@@ -134,6 +165,7 @@ def test_the_nearest_backends(target, backends):
         (["target=host", "-e", "exe"], 2, "Cannot emit 'exe'"),
         (["target=host", "-e", "object,hls"], 2, "hls alone"),
         (["target=host", "-f", "a();b"], 2, "C function"),
+        (["target=host", "-f", "default"], 2, "C function"),
         (["target=host", "-n", "../up"], 2, "is a path"),
         (["target=host,arm-64-linux"], 3, "Several targets"),
     ],

@@ -9,9 +9,9 @@ from refhalide.ir.printing import INFIX
 from refhalide.ir.types import F32, F64, I32, Kind, ScalarType
 from refhalide.lower.terms import Term, walk
 
-_MATHS = (
-    "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh sqrt exp log pow erf floor ceil trunc "
-    "fast_sin fast_cos fast_exp fast_log fast_pow"
+MATHS = (
+    *("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+    *("sqrt", "exp", "log", "pow", "erf", "floor", "ceil", "trunc"),
 )
 # {T} is the result's type and {W} one wide enough for any result. {a}, {b} and {c} are the operands in brackets, and
 # {0}, {1} and {2} the same where they need none.
@@ -40,7 +40,7 @@ _ON_INTEGERS = {
     "count_trailing_zeros": "{T}({a} ? __builtin_ctzll({U}({0})) : {bits})",
 }
 _ON_FLOATS = {
-    **{name: f"{name.removeprefix('fast_')}{{f}}({{all}})" for name in _MATHS.split()},
+    **{fast + name: name + "{f}({all})" for name in MATHS for fast in ("", "fast_")},
     "div": "{a} / {b}",
     "mod": "{a} - {b} * floor{f}({a} / {b})",
     "abs": "fabs{f}({0})",
@@ -131,6 +131,8 @@ class Expressions:
                 return f"{own}({args[0]})"
             case "not" if type_.is_bool:
                 return f"!{bracketed(args[0])}"
+            case "saturating_cast" if type_.is_bool:
+                return f"{bracketed(args[0])} >= 1"
             case "saturating_cast" if term.args[0].type.is_float and not type_.is_float:
                 return f"saturate<{own}>(double({args[0]}), {literal(type_, type_.min)}, {literal(type_, type_.max)})"
         if name.startswith(_WIDENING):

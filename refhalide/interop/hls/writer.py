@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from refhalide.execute.evaluation import Binding
-from refhalide.interop.hls.expressions import Expressions, bracketed, literal, type_name
+from refhalide.interop.hls.expressions import MATHS, Expressions, bracketed, literal, type_name
 from refhalide.interop.hls.helpers import HELPERS
+from refhalide.ir.errors import UnsupportedError
 from refhalide.ir.expr import FuncSymbol, ImageSymbol
 from refhalide.ir.limits import deep_recursion
 from refhalide.ir.program import Array, Request
@@ -22,20 +23,20 @@ from refhalide.lower import algebra as alg
 from refhalide.lower import statements as st
 from refhalide.lower.banks import banking_of, banks_of
 from refhalide.lower.graph import Target
-from refhalide.lower.outline import as_people_write
-from refhalide.lower.terms import TRUE, Term, const, make
+from refhalide.lower.lowering import lower
+from refhalide.lower.outline import as_people_write, show_term
+from refhalide.lower.terms import TRUE, Term, const, make, walk
 from refhalide.models.addresses import Layout, allocated
 from refhalide.models.iterations import Iterations, Run
 
-_TAKEN = {
-    *HELPERS,
-    *"""alignas alignof and asm auto bitand bitor bool break case catch char class compl const constexpr continue
-    decltype default delete do double else enum explicit export extern false float for friend goto if inline int long
-    mutable namespace new noexcept not nullptr operator or private protected public register return short signed sizeof
-    static struct switch template this throw true try typedef typeid typename union unsigned using virtual void
-    volatile while xor main memcpy linux unix errno sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh
-    sqrt exp log pow erf floor ceil trunc fabs nearbyint isnan isinf isfinite""".split(),  # noqa: SIM905
-}
+KEYWORDS = frozenset(
+    """alignas alignof and asm auto bitand bitor bool break case catch char class compl const constexpr continue
+    decltype default delete do double else enum explicit export extern false float for friend goto if inline int
+    long main mutable namespace new noexcept not nullptr operator or private protected public register restrict
+    return short signed sizeof static struct switch template this throw true try typedef typeid typename union
+    unsigned using virtual void volatile while xor linux unix errno""".split()  # noqa: SIM905
+)
+_TAKEN = {*KEYWORDS, *HELPERS, *MATHS, "memcpy", "fabs", "nearbyint", "isnan", "isinf", "isfinite"}
 
 
 @dataclass(frozen=True)
@@ -63,11 +64,31 @@ class _WithoutData(Binding):
         self._bound[var] = value
 
     def _bind(self, term: Term, args: tuple[Term, ...]) -> Term:
-        return make("load", term.type, args, term.data) if term.op == "load" else super()._bind(term, args)
+        return make("load", term.type, args, term.data) if _reads_an_input(term) else super()._bind(term, args)
+
+
+def _reads_an_input(term: Term) -> bool:
+    return term.op == "load" and getattr(term.data[0], "role", "") == "input"
+
+
+def _check_shape_is_fixed(nest: st.LoopNest) -> None:
+    """Arrays are sized, and specializations chosen, for the data that was checked."""
+    boxes = [*nest.accessed.values(), *(each.box for each in st.within(nest.body) if isinstance(each, st.Realize))]
+    terms = [end for box in boxes for span in box for end in span]
+    for each in st.within(nest.body):
+        terms += (
+            [each.min, each.max] if isinstance(each, st.For) else [each.condition] if isinstance(each, st.If) else []
+        )
+    for load in filter(_reads_an_input, walk(terms)):
+        raise UnsupportedError(
+            f"The value {show_term(load)} decides a loop, a region or a specialization, so the code would suit only "
+            "this data. Make it a Param, or bound the loop and use where()."
+        )
 
 
 def kernel_of(request: Request, name: str) -> Kernel:
     with deep_recursion(), np.errstate(all="ignore"):
+        _check_shape_is_fixed(lower(request.program))
         return _Writer(Run.of(request, _WithoutData), name).kernel()
 
 
@@ -96,6 +117,9 @@ class _Writer:
         about = [
             "Written by refhalide, for these sizes only. Arrays are indexed outermost first, from their first point."
         ]
+        about.append(
+            "It was checked with floats rounded as written, and with signed overflow wrapping in unused lanes."
+        )
         about += [f"{each.name} covers {each.region.region}, x first." for each in [*inputs, *outputs]]
         about += [f"{_identifier(param.name)} is fixed at {value}." for param, value in request.params.items()]
         head = [f"// {line}" for line in about] + [f"#include <{name}.h>" for name in ("math", "stdint", "string")]
