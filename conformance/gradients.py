@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -21,8 +21,9 @@ from refhalide.ir.types import F64, ScalarType
 
 # In float64, a step of this relative size leaves about 1e-10 of rounding and less of curvature.
 _STEP = 2.0**-20
-# Of the largest slope. A float32 derivative loses this much to cancellation where the slope is near zero.
-_FLOOR = 1e-5
+# What float32 may lose, as a share of the terms that a slope is the sum of.
+_CANCELLATION = 1e-5
+_ROUNDING = 16 * float(np.finfo(np.float64).eps)
 _MOST_SHOWN = 5
 
 
@@ -60,6 +61,7 @@ def check_gradient(
     adjoint: ArrayLike | None = None,
     points: int = 64,
     rtol: float = 1e-3,
+    atol: float = 0,
 ) -> GradientReport:
     """Checks that `derivative` is the gradient, with respect to `wrt`, of the sum of `adjoint * f` over `sizes`.
 
@@ -72,8 +74,8 @@ def check_gradient(
         raise UsageError("wrt must be an ImageParam, a Param or a Buffer that the pipeline reads.")
     if len(arrays) != 1 or arrays[0].data.dtype.kind != "f" or not symbol.type.is_float:
         raise UsageError(f"A gradient needs one output of floats, and {symbol.name} must hold floats too.")
-    if points < 1 or not 0 <= rtol < 1:
-        raise UsageError("points must be at least 1, and rtol from 0 to below 1.")
+    if points < 1 or not 0 <= rtol < 1 or not atol >= 0:
+        raise UsageError("points must be at least 1, rtol from 0 to below 1, and atol at least 0.")
     if adjoint is not None and np.shape(adjoint) != arrays[0].data.shape[::-1]:
         raise UsageError(
             f"The adjoint's shape is {np.shape(adjoint)}, and the output's is {arrays[0].data.shape[::-1]}."
@@ -81,16 +83,51 @@ def check_gradient(
     values = request.inputs.get(symbol) or Array(np.array(request.params[symbol]), ())
     given = _derivative_values(derivative, request, values)
     output_at, weights = _as_function(request, symbol), np.asarray(1 if adjoint is None else adjoint, float).T
-    middle, slopes = output_at(values.data.astype(float)), []
+    middle, slopes = output_at(values.data.astype(float)), {}
     for index in _chosen(values.data.shape, points):
-        sides = []
-        for sign in (-1, 1):
-            moved = values.data.astype(float)
-            moved[index] += (step := sign * _STEP * max(1, abs(moved[index])))
+        with np.errstate(all="ignore"):
+            probe = _Probe(output_at, middle, weights, values.data.astype(float), index)
+        point = tuple(map(sum, zip(index, values.mins, strict=True)))
+        slope = Slope(point, float(given[index]), probe.left, probe.right)
+        slopes[slope] = probe.agrees_with(slope.given, rtol, atol) if probe.is_smooth(rtol) else None
+    return _report(symbol.name, slopes, values.data.size, f"{rtol:g} of their size" + f", plus {atol:g}" * bool(atol))
+
+
+class _Probe:
+    """The slope on each side of one element, over a step and over half of one.
+
+    As the step halves, curvature halves the gap between the sides, a kink keeps it, and a jump doubles the slopes.
+    """
+
+    def __init__(
+        self,
+        output_at: Callable[[NDArray[Any]], NDArray[Any]],
+        middle: NDArray[Any],
+        weights: NDArray[Any],
+        values: NDArray[Any],
+        index: tuple[int, ...],
+    ) -> None:
+        start, sides, self._noise, self._terms = float(values[index]), [], 0.0, 0.0
+        for share in (-1, 1, -0.5, 0.5):
+            values[index] = start + (step := share * _STEP * max(1, abs(start)))
             # Subtracting before summing keeps the rounding of unaffected outputs out.
-            sides.append(float(np.sum(weights * (output_at(moved) - middle))) / step)
-        slopes.append(Slope(tuple(map(sum, zip(index, values.mins, strict=True))), float(given[index]), *sides))
-    return _report(symbol.name, slopes, values.data.size, rtol)
+            change = output_at(values) - middle
+            sides.append(float(np.sum(weights * change)) / step)
+            self._noise = max(self._noise, _ROUNDING * float(np.sum(abs(weights * middle * (change != 0)))) / abs(step))
+            self._terms = float(np.sum(abs(weights * change))) / abs(step)
+        far_left, far_right, self.left, self.right = sides
+        self._slope, self._far_gap = (self.left + self.right) / 2, abs(far_right - far_left)
+        self._doubt = abs(self._slope - (far_left + far_right) / 2)
+
+    def is_smooth(self, rtol: float) -> bool:
+        gap, slack = abs(self.right - self.left), rtol * abs(self._slope) + self._noise
+        is_joined = gap <= slack or gap <= 0.75 * self._far_gap
+        # Where the slope is zero, a higher derivative alone parts the two steps, by far less than one.
+        return math.isfinite(gap + self._doubt) and is_joined and self._doubt <= slack + _STEP**1.5
+
+    def agrees_with(self, given: float, rtol: float, atol: float) -> bool:
+        allowed = rtol * abs(self._slope) + atol + _CANCELLATION * self._terms + self._noise + self._doubt
+        return abs(given - self._slope) <= allowed
 
 
 def _derivative_values(derivative: Any, request: Request, values: Array) -> NDArray[Any]:
@@ -151,25 +188,16 @@ def _widened(definition: Definition) -> Definition:
     return definition.with_roots(ir.rewrite(definition.roots, rule))
 
 
-def _report(name: str, slopes: list[Slope], total: int, rtol: float) -> GradientReport:
-    # A jump gives one huge slope, which must not excuse errors elsewhere.
-    finite = [min(abs(each.left), abs(each.right)) for each in slopes if math.isfinite(each.left + each.right)]
-    floor = _FLOOR * max(finite, default=0)
-
-    def is_close(a: float, b: float) -> bool:
-        return math.isfinite(a + b) and abs(a - b) <= rtol * max(abs(a), abs(b)) + floor
-
-    # Where the slope is zero, curvature alone parts the two sides, by about a step.
-    kinks = [
-        each for each in slopes if not (is_close(each.left, each.right) or abs(each.left - each.right) < 8 * _STEP)
-    ]
-    smooth = [each for each in slopes if each not in kinks]
-    wrong = [each for each in smooth if not is_close(each.given, (each.left + each.right) / 2)]
+def _report(name: str, slopes: Mapping[Slope, bool | None], total: int, tolerance: str) -> GradientReport:
+    """`slopes` says whether each agrees, or has None where the function is not smooth."""
+    kinks = [each for each, agrees in slopes.items() if agrees is None]
+    smooth = [each for each, agrees in slopes.items() if agrees is not None]
+    wrong = [each for each in smooth if not slopes[each]]
     verdict = "mismatch" if wrong else "match" if smooth else "nothing compared"
     lines = [
         f"gradient: {verdict}",
         f"  {len(smooth) - len(wrong)} of {len(smooth)} slopes agree with the oracle's differences in float64, to "
-        f"{rtol:g} of their size plus {floor:.2g}. {len(slopes)} of the {total:,} elements of {name} were tried.",
+        f"{tolerance}. {len(slopes)} of the {total:,} elements of {name} were tried.",
     ]
     for each in wrong[:_MOST_SHOWN]:
         slope = (each.left + each.right) / 2

@@ -75,6 +75,26 @@ def test_a_kink_is_reported_and_not_compared(values, passes):
     assert "not smooth" in str(report)
 
 
+@pytest.mark.parametrize(
+    ("function", "derivative", "values", "wrong", "not_smooth"),
+    [
+        # Neither a jump nor a steep point may excuse the others.
+        (lambda v: hl.select(v == 0, 1.0, v * v), lambda v: -2 * v, [0, 0.5, 1, 2], 3, 1),
+        (hl.exp, lambda v: hl.select(v > 9, hl.exp(v), 0.0), [15, 0.5, 1, 2], 3, 0),
+        (lambda v: hl.select(v > 0, 1.0, v < 0, -1.0, 0.0) + v, lambda v: 0 * v + 1, [0, 1], 0, 1),
+        (lambda v: hl.max(v, 0) / 2**20, lambda v: hl.f32(v > 0) / 2**20, [0, 1], 0, 1),
+        (lambda v: v * v * v, lambda v: 3 * v * v, [0, 0], 0, 0),
+        (lambda v: 10 * v * v, lambda v: 20 * v + 1, [0, 1e-4], 2, 0),
+        (hl.log, lambda v: 1 / v, [1e-4, 5e-4], 0, 0),
+    ],
+)
+def test_awkward_functions(function, derivative, values, wrong, not_smooth):
+    src, f, slope = hl.Buffer(np.float32(values)), hl.Func("f"), hl.Func("slope")
+    f[x], slope[x] = function(src[x]), derivative(src[x])
+    report = conformance.check_gradient(f, slope, src, [len(values)])
+    assert (len(report.wrong), len(report.not_smooth), bool(report)) == (wrong, not_smooth, not wrong)
+
+
 def test_a_nan_is_no_match():
     (src, f), slope = squares(), hl.Func("slope")
     slope[x, y] = hl.sqrt(-src[x, y])
