@@ -181,8 +181,8 @@ def _entry(table: Table, terms: Terms) -> Entry:
     name, args = table.text("name"), table.texts("args")
     if table.text("extern_name"):
         raise UnsupportedError(f"{name} is an extern stage, which needs native code and is not supported.")
-    if len(args) > MOST_DIMENSIONS or not all([name, *args]):
-        raise Damaged("a Func has no name, or too many dimensions")
+    if len(args) > MOST_DIMENSIONS or not all([name, *args, table.tables("types", "Type")]):
+        raise Damaged("a Func has no name, no type, or too many dimensions")
     definitions = [table.table("pure", "Definition"), *table.tables("updates", "Definition")]
     stages = [(each, written_in(each, terms)) for each in definitions]
     return Entry(table, name, args, stages, table.table("schedule", "FuncSchedule"))
