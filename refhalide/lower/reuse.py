@@ -98,8 +98,11 @@ def _planned(
         raise refuse(f"the iterations of the {loop.loop.kind.value} loop {site} do not follow one another.")
     if feeder and feeder.site not in list(site.outwards())[1:]:
         raise refuse(f"{site} is not inside {feeder.site}, at which {reuse.target.label} shifts.")
-    if site.rewound:
-        raise refuse(f"a sliding window already starts {site} early.")
+    for early, production in [(each, made) for each in site.outwards() for made in each.rewound]:
+        if site in production.site.outwards():
+            raise refuse(
+                f"the window of {production.func.label} starts {early} early, before the source is there to read."
+            )
     if nest.iteration.loads:
         raise refuse("a PredicateLoads tail masks what it would read. Use GuardWithIf.")
     if _last_unguarded(loop) is None:

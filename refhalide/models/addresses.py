@@ -16,12 +16,16 @@ from refhalide.models.iterations import Iterations, Run
 
 @dataclass(frozen=True)
 class Layout:
-    """`order` lists the dimensions innermost first. `folds` has the factor of each one that is folded."""
+    """`order` lists the dimensions innermost first. `folds` has the factor of each one that is folded.
+
+    It is dense, but for the strides that are `padded`.
+    """
 
     mins: Sequence[Term]
     sizes: Sequence[Term]
     order: Sequence[int]
     folds: Mapping[int, Term] = field(default_factory=dict)
+    padded: Mapping[int, int] = field(default_factory=dict)
 
     def offsets(self, point: Sequence[Any], now: Iterations) -> list[Any]:
         return [
@@ -30,7 +34,7 @@ class Layout:
 
     def strides(self, now: Iterations) -> list[Any]:
         sizes = [now.of(self.sizes[d]) for d in self.order]
-        return [math.prod(sizes[: self.order.index(d)]) for d in range(len(sizes))]
+        return [self.padded.get(d, math.prod(sizes[: self.order.index(d)])) for d in range(len(sizes))]
 
 
 def allocated(program: Program, realize: st.Realize) -> Layout:
@@ -39,15 +43,19 @@ def allocated(program: Program, realize: st.Realize) -> Layout:
 
 
 def given(run: Run) -> dict[Target, Layout]:
-    """The inputs and outputs, taken as dense."""
-    return {
-        target: Layout(
-            [const(low) for low in array.mins],
-            [const(extent) for extent in array.data.shape],
-            sorted(range(array.data.ndim), key=lambda d: abs(array.data.strides[d])),
-        )
-        for target, array in run.arrays().items()
-    }
+    """The inputs and outputs, with the strides that they have or that an output is promised."""
+    layouts: dict[Target, Layout] = {}
+    for target, array in run.arrays().items():
+        strides = {d: array.field("stride", d) for d in range(array.data.ndim)}
+        if isinstance(target, FuncSymbol):
+            own = run.request.program.buffers[target][0].symbol
+            promised = [
+                (d, value) for image, part, d, value, _ in run.nest.promises if image is own and part == "stride"
+            ]
+            strides |= {d: run.bind.number(value) for d, value in promised}
+        order = [d for _, d in sorted((abs(stride), d) for d, stride in strides.items())]
+        layouts[target] = Layout(list(map(const, array.mins)), list(map(const, array.data.shape)), order, {}, strides)
+    return layouts
 
 
 def point_bytes(program: Program, target: Target) -> int:

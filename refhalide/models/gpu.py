@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from refhalide.ir.errors import HalideError
+from refhalide.ir.errors import HalideError, UnsupportedError
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.schedule import LoopKind, MemoryType
 from refhalide.ir.wording import counted
@@ -72,13 +72,17 @@ class Gpu:
                 given = value if isinstance(value, list) else [value] * len(needed)
                 if len(given) != len(needed) or not all(type(each) is int for each in given):
                     raise HalideError(f"The {kind} halo of {name} must be a whole number, or {len(needed)} of them.")
+                if None in needed:
+                    raise UnsupportedError(
+                        f"Bounds inference cannot tell the {kind} halo of {name}, so it was not compared."
+                    )
                 if any(have < need for have, need in zip(given, needed, strict=True)):
                     shortfall = f"its {kind} halo is declared as {_shape(given)}, and must be {_shape(needed)}"
                     yield Remark("halo", f"{name} falls short: {shortfall}.")
 
 
 def _shape(extents: list[Any]) -> str:
-    return "x".join("-" if each is None else str(each) for each in extents)
+    return "x".join("?" if each is None else str(each) for each in extents)
 
 
 class _Kernel:
@@ -107,11 +111,18 @@ class _Kernel:
             shared[func] = shared.get(func, 0) + math.prod(self.sizes[realize]) * copies * point_bytes(program, func)
         stored, stages = {realize.function.symbol: sizes for realize, sizes in self.sizes.items()}, []
         for step in steps_of(self._run, blocks, grid):
-            sizes = stored.get(step.func)
-            padding = [max(0, sizes[each.dimension] - each.core) if each and sizes else 0 for each in step.tile]
+            # In an image smaller than a tile, the allocation is smaller than a whole tile's would be.
+            sizes = stored[step.func] if step.func in shared else None
+            padding = [
+                each and (max(each.spare, sizes[each.dimension] - each.core) if sizes else 0) for each in step.tile
+            ]
             stages.append(
                 {"name": program.names[step.func], "tile": [each and each.core for each in step.tile]}
-                | {"local": step.local, "cumulative": step.cumulative, "memory": [-(-each // 2) for each in padding]}
+                | {
+                    "local": step.local,
+                    "cumulative": step.cumulative,
+                    "memory": [each and -(-each // 2) for each in padding],
+                }
                 | {"shared_bytes": shared.get(step.func, 0)}
             )
         return {

@@ -22,29 +22,36 @@ _FAR = 840
 
 @dataclass(frozen=True)
 class Reach:
-    """How a region moves along one axis of the grid. `scale` is its pixels to one of the output's."""
+    """How a region moves along one axis of the grid. `scale` is its pixels to one of the output's.
+
+    `halo` is its wider side, and `spare` both sides together.
+    """
 
     dimension: int
     scale: Fraction
     core: int
     halo: int
+    spare: int
 
 
 @dataclass(frozen=True)
 class Step:
-    """Each has an entry for each axis of the grid. `tile` is the Func's own. Halos are in the pixels it reads."""
+    """Each has an entry for each axis of the grid. `tile` is the Func's own. Halos are in the pixels it reads.
+
+    None is a halo that bounds inference cannot tell.
+    """
 
     func: FuncSymbol
     tile: list[Reach | None]
-    local: list[int]
-    cumulative: list[int]
+    local: list[int | None]
+    cumulative: list[int | None]
 
 
 def steps_of(run: Run, blocks: Sequence[st.For], grid: Sequence[int]) -> list[Step]:
     """Producers first. `blocks` are the kernel's block loops, innermost first."""
     stores = [each for each in st.within(blocks[0].body) if isinstance(each, st.Store)]
-    own = next(store for store in stores if store.stage.function.symbol in blocks[0].writes)
-    tiles = _Tiles(run, own, blocks, grid)
+    output = next(store for store in stores if store.stage.function.symbol in blocks[0].writes)
+    tiles = _Tiles(run, output, blocks, grid)
     stages: dict[FuncSymbol, list[Stage]] = {}
     for store in stores:
         stages.setdefault(store.stage.function.symbol, []).append(store.stage)
@@ -55,16 +62,35 @@ def steps_of(run: Run, blocks: Sequence[st.For], grid: Sequence[int]) -> list[St
             continue
         read = _read(run, stages[func], region)
         regions |= {target: union(regions.get(target), box) for target, box in read.items()}
-        tile = tiles.reach(region)
-        alone, cumulative = (
-            tiles.halos(list(each.values())) for each in (_read(run, stages[func], tiles.core(region, tile)), read)
-        )
-        local, beyond = [each or 0 for each in alone], [each.halo if each else 0 for each in tile]
-        # An ingest has only the halo of its own tile, however its input's samples are packed.
-        is_ingest = not any(local) and not any(isinstance(target, FuncSymbol) for target in read)
-        whole = [own if is_ingest or halo is None else halo for halo, own in zip(cumulative, beyond, strict=True)]
-        steps.append(Step(func, tile, local, whole))
+        tile, sources = tiles.reach(region), {target: tiles.reach(box) for target, box in read.items()}
+        alone = [tiles.reach(box) for box in _read(run, stages[func], tiles.core(region, tile)).values()]
+        local: list[int | None] = []
+        cumulative: list[int | None] = []
+        for axis, own in enumerate(tile):
+            followed = _followed(stages[func], own.dimension) if own else set()
+            is_known = own is not None and all(sources[target][axis] for target in followed & sources.keys())
+            near = max((found.halo for each in alone if (found := each[axis])), default=0)
+            # An ingest has only the halo of its own tile, however its input's samples are packed.
+            is_ingest = not near and not any(isinstance(target, FuncSymbol) for target in followed)
+            far = [own] if is_ingest else [each[axis] for each in sources.values()]
+            local.append(near if is_known else None)
+            cumulative.append(max((each.halo for each in far if each), default=0) if is_known else None)
+        steps.append(Step(func, tile, local, cumulative))
     return steps[::-1]
+
+
+def _followed(stages: Sequence[Stage], dimension: int) -> set[Target]:
+    """What the stages read at a place that follows this dimension, and not only through data, as a lookup does."""
+    found = set()
+    for stage in [stage for stage in stages if dimension in stage.pure]:
+        follows = {stage.variables[stage.pure[dimension]]}
+        for term in walk([*stage.values, stage.predicate]):
+            if any(arg in follows for arg in term.args):
+                if term.op == "load":
+                    found.add(term.data[0])
+                else:
+                    follows.add(term)
+    return found - {stages[0].function.symbol}
 
 
 def _read(run: Run, stages: Sequence[Stage], region: Box) -> dict[Target, Box]:
@@ -123,19 +149,15 @@ class _Tiles:
                 near, far = self._along(axis, low, [0, _FAR])
                 scale = Fraction(far - near, _FAR * size)
                 ends = zip(blocks, self._along(axis, low, blocks), self._along(axis, high, blocks), strict=True)
-                core, halo = math.ceil(abs(scale) * size), 0
+                core, halo, spare = math.ceil(abs(scale) * size), 0, 0
                 for block, first, last in ends:
                     start, stop = scale * (origin + block * size), scale * (origin + (block + 1) * size)
                     sides = math.floor(start) - first, last + 1 - math.ceil(stop)
+                    spare = max(spare, last + 1 - first - core)
                     # A flip has no fixed origin, so its halo is taken as even.
-                    halo = max(halo, *sides) if scale > 0 else max(halo, -(-(last + 1 - first - core) // 2))
-                found += [Reach(d, scale, core, halo)] * bool(scale)
+                    halo = max(halo, *sides) if scale > 0 else -(-spare // 2)
+                found += [Reach(d, scale, core, halo, spare)] * bool(scale)
         return max(found, key=lambda each: each.halo, default=None)
-
-    def halos(self, regions: Sequence[Box]) -> list[int | None]:
-        reaches = [self.reach(region) for region in regions]
-        axes = range(len(self._symbols))
-        return [max((found.halo for each in reaches if (found := each[axis])), default=None) for axis in axes]
 
     def core(self, region: Box, reaches: Sequence[Reach | None]) -> Box:
         """The region without its halo."""

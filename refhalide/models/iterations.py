@@ -58,6 +58,12 @@ class Run:
         at_point = alg.Substitution({var: self.bind(value) for var, value in store.point.items()})
         return [self.bind(at_point(self.bind(term))) for term in terms]
 
+    def fixed_reads(self, store: st.Store) -> list[Term]:
+        """Reads of an input at a point that no loop moves. `work` lacks them, since binding puts in their values."""
+        stage = store.stage
+        terms = walk([store.enabled, *stage.site, *stage.values, *stage.defined])
+        return [term for term in terms if term.op == "load" and not term.reads]
+
     def work(self, store: st.Store) -> list[Term]:
         """The terms of a store that depend on memory, operands first."""
         stage = store.stage

@@ -46,6 +46,22 @@ def test_uneven_halos(gpu):
     }
 
 
+def test_halos_do_not_depend_on_the_images_size(gpu):
+    assert halos(gpu(CHAIN.format(16), "5x5")["kernels"][0]) == halos(gpu(CHAIN.format(16), "100x40")["kernels"][0])
+
+
+def test_a_halo_that_cannot_be_told_never_passes(cli, gpu):
+    lines = "m = hl.BoundaryConditions.mirror_image(src); f[x, y] = m[x - 2, y] + m[x + 2, y]; f.gpu_tile(x, xo, xi, 8)"
+    assert halos(gpu(lines, "32x2")["kernels"][0]) == {"f": ([None], [None], [0])}
+    Path("mine.toml").write_text('version = 1\nmodel = "gpu-sm90"\n[halos]\nf = {local = 0}\n')
+    assert cli("check", "p.py:f", "--size", "32x2", "--model", "mine.toml").exit_code == 3
+
+
+def test_a_lookup_is_no_halo(gpu):
+    lines = "g[x] = 2 * x; g.compute_root(); f[x, y] = g[src[x + 1, y]]; f.gpu_tile(x, xo, xi, 8)"
+    assert halos(gpu(lines, "32x2")["kernels"][0]) == {"f": ([1], [1], [0])}
+
+
 def test_shared_bytes_are_real_halides(gpu, halide):
     [kernel] = gpu(CHAIN.format(16), "100x40")["kernels"]
     script = "import p, halide as hl; p.f.compile_to_lowered_stmt('f.stmt', [p.src], target=hl.Target('host-opencl'))"

@@ -72,6 +72,26 @@ def test_the_layout_is_aligned_and_sliced(hexagon):
         ]
 
 
+def test_storage_is_freed_after_its_last_use(hexagon):
+    lines = """
+        a = hl.Func("a"); a[x, y] = src[x, y]; h[x, y] = a[x, y]; g[x, y] = h[x, y]; f[x, y] = g[x, y]{}
+        for each in (a, h, g): each.compute_root().store_in(VTCM)
+    """
+    assert [hexagon(lines.format(more), "128x2")["vtcm_peak_bytes"] for more in ("", " + a[x, y]")] == [512, 768]
+
+
+def test_an_input_that_is_read_at_one_place_is_still_copied(hexagon):
+    assert hexagon("f[x, y] = x + src[1, 0]; f.hexagon()", "4x4")["copies"][0]["buffer"] == "src"
+
+
+@pytest.mark.parametrize(("stride", "warns"), [(256, False), (200, True)])
+def test_an_inputs_own_stride_decides_its_alignment(hexagon, stride, warns):
+    lines = (
+        f"src.set(hl.Buffer(hl.UInt(8), [{stride}, 4]).cropped(0, 0, 130)); f[x, y] = src[x, y]; f.vectorize(x, 128)"
+    )
+    assert ("unaligned" in hexagon(lines, "128x4")["kinds"]) == warns
+
+
 def test_hoisted_storage_stays_live(hexagon):
     lines = """
         g[x, y] = src[x, y]; h[x, y] = src[x, y]; f[x, y] = g[x, y]; f[x, y] += h[x, y]
@@ -130,6 +150,7 @@ def test_the_target_gives_the_mode(hexagon, target, mode, copied):
             "128x2",
         ),
         ("short-vectors", 4, *(f"f[x, y] = hl.u{n}(x); f.vectorize(x, 64)" for n in (8, 16)), "128x2"),
+        ("vtcm-output", 1, ROWS + "f.store_in(VTCM)", ROWS, "128x2"),
         ("vtcm-on-host", 1, ROWS + "g.compute_root()", ROWS + "g.compute_root().hexagon()", "128x2"),
         ("dma-on-host", 1, DMA + ".compute_root()", DMA, "128x2"),
     ],

@@ -53,7 +53,8 @@ def test_the_worked_example(cli, cpp_compiler, schedule, reads, buffers):
     np.save("A.npy", np.int32(A))
     np.save("F.npy", np.int32(F))
     given = [f"{CONVOLVE}:{schedule}", "--input", "A=A.npy", "--input", "F=F.npy"]
-    assert cli("run", *given, "-o", "B.npy").exit_code == 0
+    ran = cli("run", *given, "-o", "B.npy")
+    assert ran.exit_code == 0, ran.output
     assert np.load("B.npy").tolist() == B
     found = json.loads(cli("explain", *given, "--json").stdout)
     assert found["inputs"]["A"]["loads"] == reads
@@ -160,6 +161,11 @@ def test_the_replay_really_goes_through_the_banks(monkeypatch):
         ("g[x, y] = x; f[x, y] = g[x, y] + g[x + 1, y]; f.reuse_at(g, x)", "g is inlined"),
         ("g[x, y] = x; f[x, y] = g[x, y] + g[x + 1, y]; f.reuse_at(g.compute_at(f, x), x)", "computed inside"),
         ("f[x, y] = src[x, y] + src[x + 1, y]; f.reuse_at(src, x).compute_root()", "is a reuse buffer"),
+        (
+            "g[x, y] = y; f[x, y] = src[x, y] + src[x + 1, y] + g[x, y] + g[x, y + 1]; f.reuse_at(src, x);"
+            "g.store_root().compute_at(f, x)",
+            "early",
+        ),
         ("f[x, y] = src[x, y]; src.reshape_storage([4, 4])", "an input"),
         ("f[x, y] = x; f.partition_storage('block', x)", "takes a factor"),
         ("f[x, y] = x; f.partition_storage('cyclic', 2, 2)", "no axis 2"),
@@ -188,6 +194,8 @@ FOUR = "f[x, y] = src[4 * x, y] + src[4 * x + 1, y] + src[4 * x + 2, y] + src[4 
         (FOUR, 2, 8, {"buffer": "src", "bank": []}),
         (FOUR + "src.partition_storage('cyclic', 0, 2)", 1, 8, None),
         (FOUR + "src.partition_storage('block', 0, 2)", 2, 8, {"buffer": "src", "bank": [0, 0]}),
+        # Weights at fixed places need ports too.
+        ("f[x, y] = src[x, y] * src[0, 0] + src[1, 0]; f.pipeline(x)", 2, 8, {"buffer": "src", "bank": []}),
         (SUM.format("hl.Int(32)") + "f.update().pipeline(r.x)", 1, 64, None),
         # Each sum waits 4 cycles for the one before, or for the one two before.
         (SUM.format("hl.Float(32)") + "f.update().pipeline(r.x)", 4, 64, {"buffer": "f", "bank": None}),
@@ -236,6 +244,27 @@ def test_names_stay_names_and_fixed_reads_stay_reads(cli, spec, cpp_compiler):
     lines += "; g[x] = src[x] * src[0]; g.compute_root(); f[x] = g[x]"
     assert cli("gen", spec(lines), "-e", "hls", "-o", ".", "--size", "4").exit_code == 0
     assert "int_[0]" in Path("f.hls.cpp").read_text()
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "f[x] = src[x]; f.specialize(n[0] > 0).unroll(x, 2)",
+        "f[x] = src[x + hl.clamp(n[0], 0, 8)]",
+        "r = hl.RDom([(0, hl.clamp(n[0], 0, 8))]); f[x] = hl.sum(src[x + r.x])",
+    ],
+)
+def test_code_that_would_suit_only_the_data_checked_is_not_written(cli, spec, cpp_compiler, lines):
+    inputs = 'src, n = (hl.ImageParam(hl.Int(32), 1, name) for name in ("src", "n")); n.set(hl.Buffer(hl.Int(32), [1]))'
+    result = cli("gen", spec(f"{inputs}\n{lines}"), "-e", "hls", "-o", "out", "--size", "4")
+    assert (result.exit_code, "n[0] decides" in result.stdout, Path("out").exists()) == (3, True, False), result.output
+
+
+def test_a_saturating_cast_to_bool(cpp_compiler):
+    f = hl.Func("f")
+    f[x] = hl.saturating_cast(hl.Bool(), hl.f32(x - 1) / 2)
+    assert np.asarray(f.realize([4])).tolist() == [False, False, False, True]
+    conformance.assert_conforms(f, [4], "hls")
 
 
 def test_a_wrong_kernel_is_a_mismatch(monkeypatch, cpp_compiler):

@@ -104,6 +104,9 @@ class _Writer:
             f"The peak is {peak:,} of {room:,} bytes.",
             *table([columns, *([each[column] for column in columns] for each in layout)]),
         ]
+        for func in filter(self._is_in_vtcm, self._program.outputs):
+            message = f"{self._names[func]} is an output, so its caller places it, and store_in(VTCM) is not counted."
+            self.warnings.append(Remark("vtcm-output", message))
         if peak > room:
             parts = ", ".join(f"{self._names[block.func]} takes {block.total:,}" for block in blocks)
             message = f"VTCM overflows: {peak:,} bytes are live, and it holds {room:,}. {parts}. Stage smaller pieces."

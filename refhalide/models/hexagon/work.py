@@ -51,6 +51,7 @@ class Tally:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._prepared: dict[st.Store, tuple[list[Term], list[Term]]] = {}
+        self._fixed: dict[st.Store, list[Term]] = {}
 
     def __call__(
         self, statement: st.Statement, now: Iterations, layouts: Mapping[Target, Layout], on_dsp: bool
@@ -76,6 +77,7 @@ class Tally:
     def _add(self, work: Work, store: st.Store, now: Iterations, layouts: Mapping[Target, Layout]) -> None:
         if store not in self._prepared:
             self._prepared[store] = self._run.work(store), self._run.placed(store, store.stage.site)
+            self._fixed[store] = self._run.fixed_reads(store)
         terms, site = self._prepared[store]
         live = now.spread(now.of(store.live))
         loading = live & now.of(store.loads)
@@ -84,6 +86,10 @@ class Tally:
                 _access(work, term.data[0], term.args, term.type.bytes, loading, now, layouts, is_store=False)
             else:
                 work.operations += now.rows * -(-now.lanes * term.type.bytes // VECTOR_BYTES)
+        for term in self._fixed[store] if loading.any() else ():
+            # It is hoisted out of every loop, but its buffer must still be on this side.
+            traffic = work.traffic.setdefault(term.data[0], Traffic())
+            traffic.read = hull(traffic.read, tuple((now.of(index),) * 2 for index in term.args))
         for type_ in store.stage.function.types:
             _access(work, work.func, site, type_.bytes, live, now, layouts, is_store=True)
 

@@ -9,7 +9,7 @@ from refhalide.ir.wording import counted
 from refhalide.lower import statements as st
 from refhalide.lower.terms import Term
 from refhalide.models.hls.limits import demands_of, recurrence
-from refhalide.models.hls.unrolling import Entry, entries
+from refhalide.models.hls.unrolling import Entry, entries, is_pipelined
 from refhalide.models.iterations import Run
 from refhalide.models.report import Analysis, Remark
 
@@ -48,6 +48,8 @@ class Hls:
                 f"{loop.title}{outer and f', flattened with {outer}'}: an interval of at least {limit.interval} over "
                 f"{counted(entry.trips, 'iteration')}, and {asked} is asked for. {limit.reason}".rstrip()
             )
+            nested = [each.title for each in st.within(loop.body) if isinstance(each, st.For) and is_pipelined(each)]
+            lines += [f"It unrolls {title}, whose own interval then means nothing." for title in nested]
             if len(entry.numbers) < entry.trips:
                 lines.append(f"Only {len(entry.numbers):,} of them, at the two ends, were examined.")
             asides[run.request.program.names[loop.writes[0]]] = (

@@ -173,6 +173,7 @@ class _Unroller:
             for t in terms
             if t.op == "load"
         ]
+        loads += [self._access(t.data[0], 0, t.args, now, layouts, loading) for t in self._run.fixed_reads(store)]
         site, elements = self._run.placed(store, store.stage.site), range(len(store.stage.values))
         self._operations.append(Operation(loads, [self._access(func, e, site, now, layouts, active) for e in elements]))
 
