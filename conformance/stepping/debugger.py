@@ -56,10 +56,10 @@ def parse(line: str) -> tuple[str, str]:
     return command.name, argument
 
 
-def _number(text: str, most: int | None = None) -> int:
+def _number(text: str, most: int | None = None, least: int = 1) -> int:
     digits = text.replace(",", "")
-    if not re.fullmatch("[0-9]{1,18}", digits) or not 1 <= int(digits) <= (most or int(digits)):
-        raise UsageError(f"Expected a number from 1 {f'to {most:,}' if most else 'up'}, and got {text}.")
+    if not re.fullmatch("[0-9]{1,18}", digits) or not least <= int(digits) <= (most or int(digits)):
+        raise UsageError(f"Expected a number from {least} {f'to {most:,}' if most else 'up'}, and got {text}.")
     return int(digits)
 
 
@@ -94,7 +94,7 @@ class Debugger:
             case "go":
                 steps = len(cursor.trace.events)
                 last = steps - 1
-                cursor.go(last if argument == "end" else 0 if argument == "0" else _number(argument, last))
+                cursor.go(last if argument == "end" else _number(argument, last, least=0))
             case "run":
                 return self._run_to(self._pixel(argument))
             case "inspect":

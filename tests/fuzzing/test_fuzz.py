@@ -53,7 +53,7 @@ def test_a_planted_fault_is_found_grouped_and_shrunk(fuzz, cli):
     assert list(Path("out dir").iterdir()) == [Path(failure["file"])]
     script = Path(failure["file"]).read_text()
     assert len(script.splitlines()) <= 25
-    assert "refhalide" not in script
+    assert [line.split()[1] for line in script.splitlines() if "import " in line] == ["halide", "numpy"]
     assert (script.count(".split("), script.count(".fuse("), script.count("hl.Func(")) == (1, 1, 1)
     spec = f"{failure['file']}:build"
     assert (cli("check", spec, FAULTY).exit_code, cli("check", spec).exit_code) == (1, 0)

@@ -115,7 +115,7 @@ def test_keys(console):
     user.press("s \x1b[C", "step 3 of")
     user.press("b\x1b[D", "step 1 of")
     user.press("g30\n", "step 30 of")
-    user.press("g0\n", "Expected a number from 1 to")
+    user.press("g9999\n", "Expected a number from 0 to")
     shown = user.press("rblur_y(2, 4\x7f3)\n", "blur_y(2, 3) is computed")
     assert "3 ##Wooooooo" in shown and "-1 //////////" in shown and "4 ##R#######" in shown
     assert re.search(r"> +blur_y\(\.\.\.\)", shown) and "blur_y.y = 3, blur_y.x = 2" in shown

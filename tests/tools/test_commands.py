@@ -64,7 +64,7 @@ def test_colour_is_x_y_c(cli, spec, layout):
 def test_each_output_needs_a_file(cli, spec):
     name = spec("SIZE = [3]\nf[x] = (x, x * x)")
     fails(cli("run", name, "-o", "a.npy"), 2, "has 2")
-    fails(cli("run", name, "-o", "a.npy", "-o", "./a.npy"), 2, "of its own")
+    fails(cli("run", name, "-o", "a.npy", "-o", "./a.npy"), 2, "a different file for each")
     assert cli("run", name, "-o", "a.npy", "-o", "b.npy").exit_code == 0
     assert (np.load("a.npy").tolist(), np.load("b.npy").tolist()) == ([0, 1, 2], [0, 1, 4])
 

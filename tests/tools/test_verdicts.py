@@ -194,7 +194,8 @@ def test_an_undefined_program_is_not_a_backends_fault():
 
 
 @pytest.mark.parametrize("backend", ["hls", "command:no-such-program"])
-def test_an_absent_backend_is_never_a_pass(backend):
+def test_an_absent_backend_is_never_a_pass(backend, monkeypatch):
+    monkeypatch.setenv("REFHALIDE_CXX", "no-such-compiler")
     report = conformance.check(func(x), [2, 2], ["replay", backend])
     assert [(r.backend, r.status) for r in report.results] == [("replay", "match"), (backend, "unavailable")]
     assert not report
