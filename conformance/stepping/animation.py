@@ -42,12 +42,13 @@ def _positions(traces: Sequence[Trace], most: int) -> tuple[list[int], list[str]
     if steps <= min(most, MOST_UNHURRIED_STEPS):
         return list(range(steps)), []
     positions = sorted({at for trace in traces for at in _worth_a_frame(trace)})
+    # The start is a frame, but no step.
     if len(positions) > most:
         return [frame * (steps - 1) // (most - 1) for frame in range(most)], [
-            f"The animation samples {most} of the {steps:,} steps evenly: the limit is {MOST_FRAMES} frames, "
+            f"The animation samples {most - 1} of the {steps - 1:,} steps evenly: the limit is {MOST_FRAMES} frames, "
             "or fewer for a large picture. A smaller --size shows more."
         ]
-    note = f"The animation shows {len(positions)} of the {steps:,} steps: an inner loop speeds up once seen."
+    note = f"The animation shows {len(positions) - 1} of the {steps - 1:,} steps: an inner loop speeds up once seen."
     return positions, [note] * (len(positions) < steps)
 
 

@@ -136,7 +136,7 @@ def test_past_the_limit_frames_are_sampled(tmp_path, monkeypatch):
     monkeypatch.setattr(animation, "MOST_FRAMES", 5)
     recorded = sliding()
     (note,) = write_gif(tmp_path / "a.gif", [recorded])
-    assert f"samples 5 of the {len(recorded.events)} steps evenly" in note
+    assert f"samples 4 of the {len(recorded.events) - 1} steps evenly" in note
     with Image.open(tmp_path / "a.gif") as gif:
         assert gif.n_frames == 5
         gif.seek(4)
