@@ -2,6 +2,8 @@
 PYTHON ?= python3
 DEMO := .venv
 DEV := .venv-dev
+# PngSuite is not part of the project. Its tests run where this names a folder that holds it.
+export REFHALIDE_PNGSUITE ?= $(abspath $(wildcard ../shared/pngsuite))
 
 .PHONY: hvx-tools opencl-tools browser-tools cpp-tools ffmpeg-tools demo test lint bench mutants clean
 
