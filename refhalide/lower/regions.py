@@ -195,6 +195,9 @@ def _slid(span: Span, slide: Slide) -> Span:
     """The part of the window that the previous iteration did not compute."""
     var = slide.site.var
     assert var is not None
+    if slide.site.value:
+        # There is no previous iteration, and an outer window relies on the variable being gone from every region.
+        return span
     trailing, leading = span if slide.upwards else span[::-1]
     fresh = alg.add(alg.substitute(leading, var, alg.add(var, -1)), 1 if slide.upwards else -1)
     if slide.floor is None:

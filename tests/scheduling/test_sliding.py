@@ -228,3 +228,19 @@ def test_a_tail_in_one_dimension_does_not_spoil_what_is_kept_in_another():
     f.compute_at(p, xo).store_root()
     h.compute_at(out, xo)
     assert np.asarray(out.realize([3, 3])).tolist() == [[0, 1, 2], [0, 1, 2], [10, 11, 12]]
+
+
+def test_a_window_beneath_one_that_slides_over_a_loop_of_one_iteration():
+    x, y, yo, yi = hl.vars("x y yo yi")
+    h, p, f, g, out = hl.funcs("h p f g out")
+    h[x, y] = x + 10 * y
+    p[x, y] = 2
+    p[x, y] = h[x, y]
+    f[x, y] = p[x, y]
+    g[x, y] = f[x, y]
+    out[x, y] = g[x, y]
+    g.compute_at(out, x)
+    f.compute_at(g, y).store_at(out, y).split(y, yo, yi, 2, hl.TailStrategy.GuardWithIf)
+    p.update().split(y, yo, yi, 2)
+    h.compute_at(p, yo).store_root()
+    assert np.asarray(out.realize([2, 3])).tolist() == [[0, 1], [10, 11], [20, 21]]
