@@ -5,6 +5,7 @@ from functools import reduce
 
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.schedule import OUTERMOST
+from refhalide.ir.wording import counted
 from refhalide.lower import algebra as alg
 from refhalide.lower.graph import Graph
 from refhalide.lower.intervals import Span, sweep
@@ -126,7 +127,8 @@ def _slide(
         production.slides.append(Slide(site, dimension, upwards, origin, floor, origin is not first))
         site.rewound[production] = start
         early = alg.sub(first, start)
-        warm_up = f"The loop starts {early.data if early.op == 'const' else 'some'} iterations early to fill the window"
+        lead = counted(early.data, "iteration") if early.op == "const" else "some iterations"
+        warm_up = f"The loop starts {lead} early to fill the window"
     regions.forget()
     if not moving:
         return f"Its region does not change over {site}, so only the first iteration computes it."

@@ -184,7 +184,7 @@ def test_halides_errors_come_back_with_their_text(cli, spec, body, said):
     ("backend", "size", "status", "said"),
     [
         ("hvx", 300, "fault", "Output buffer f is accessed over [0, 383] in dimension 0"),
-        ("hvx:v66-no_asserts", 300, "fault", "wrote outside f, 1 bytes past its end"),
+        ("hvx:v66-no_asserts", 300, "fault", "wrote outside f, 1 byte past its end"),
         ("hvx", 384, "match", "HVX instructions"),
     ],
 )

@@ -48,8 +48,9 @@ static uint8_t canary_at(const uint8_t *address) { return 1 + ((uintptr_t)addres
 
 static _Noreturn void report(const block *it, const char *verb, const uint8_t *address) {
     int is_before = address < it->data;
-    finish(FINDING, "The code %s %s, %u bytes %s. It has %u bytes.", verb, it->name,
-           is_before ? it->data - address : address + 1 - (it->data + it->size),
+    unsigned distance = is_before ? it->data - address : address + 1 - (it->data + it->size);
+    finish(FINDING, "The code %s %s, %u %s %s. It has %u bytes.", verb, it->name, distance,
+           distance == 1 ? "byte" : "bytes",
            is_before ? "before its start" : "past its end", it->size);
 }
 
