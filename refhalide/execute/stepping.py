@@ -98,17 +98,18 @@ class Stepper(Engine):
         event, stats = type(phase).__name__, machine.stats[func]
         if event == "Consume" and not machine.listeners:
             return body
+        last = self._box(phase.last) if isinstance(phase, st.Produce) and phase.last is not None else None
 
         def run(values: Values) -> None:
-            bounds = _bounds(box, values)
+            bounds, finished = _bounds(box, values), None if last is None else _bounds(last, values)
             if event == "Produce":
                 stats.computed = larger(stats.computed, *mins_and_extents(box, values))
             self._tell(event, func, bounds)
-            if event == "Consume" or machine.memory[func].holds != bounds:
+            if finished is None or machine.memory[func].holds != finished:
                 body(values)
             self._tell(f"End {event.lower()}", func, bounds)
-            if phase.function.schedule.memoized:
-                machine.memory[func].remember(bounds)
+            if finished is not None:
+                machine.memory[func].remember(finished)
 
         return run
 

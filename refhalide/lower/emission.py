@@ -83,7 +83,8 @@ class Emitter:
         accesses.include(more)
         for member, box in reversed(list(zip(group, boxes, strict=True))):
             function = self._stages.functions[member.func]
-            made = [*emit_bound_checks(function, site, self._regions), st.Produce(function, box, made)]
+            last = self._regions.computed(site, member.func)[-1] if function.schedule.memoized else None
+            made = [*emit_bound_checks(function, site, self._regions), st.Produce(function, box, made, last)]
 
         piece: Piece = made + used, accesses
         for member in reversed(group):

@@ -74,7 +74,7 @@ def _slide(
     names = stages.functions[func].args
     if not names:
         raise _NoSlide("it has no dimensions")
-    _check_every_iteration_is_alike(site, var, production, regions)
+    _check_every_iteration_is_alike(site, var, production, stages, regions)
     box = regions.computed(production.site, func)[-1]
     moving = [d for d, (low, high) in enumerate(box) if var in low.free | high.free]
     if len(moving) > 1:
@@ -135,10 +135,15 @@ def _slide(
     return f"It slides to {'higher' if upwards else 'lower'} {names[dimension]} over {site}. {warm_up}."
 
 
-def _check_every_iteration_is_alike(site: Site, var: Term, production: Production, regions: Regions) -> None:
+def _check_every_iteration_is_alike(
+    site: Site, var: Term, production: Production, stages: Stages, regions: Regions
+) -> None:
     """Whatever runs the production in one iteration must have run it in the one before."""
     if len(production.site.nests) < len(site.nests):
         raise _NoSlide("compute_with shares that loop, so its consumer may sit out some iterations")
+    for made in [nest.production for inner in _between(production.site, site) for nest in inner.nests]:
+        if stages.functions[made.func].schedule.memoized and site in made.site.outwards():
+            raise _NoSlide(f"{made.func.label} is memoized, so it may sit out some iterations")
     for inner in reversed([*_between(production.site, site), site]):
         if inner.loop and inner is not site:
             low, high = regions.loop_range(inner)

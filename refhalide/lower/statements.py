@@ -46,9 +46,12 @@ class Realize:
 
 @dataclass(frozen=True, eq=False)
 class Produce:
+    """`box` is the first stage's region. A memoized Func also has its `last` stage's, which can be smaller."""
+
     function: Function
     box: Box
     body: "Block"
+    last: Box | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Directives that change what a replay counts, and those that change nothing."""
 
+import numpy as np
 import pytest
 from engines import sanitized
 from scripted import load
@@ -39,6 +40,11 @@ def test_a_tuple_counts_one_store_and_the_bytes_of_every_element():
 def test_prefetches_are_counted_by_their_strategy(strategy, elements):
     script = f"f[x] = x; g[x] = f[x]; f.compute_root(); g.prefetch(f, x, x, 2, hl.PrefetchBoundStrategy.{strategy})"
     assert sanitized(script, [5])["f"].prefetched == elements
+
+
+def test_a_memoized_func_is_known_by_the_region_of_its_last_stage():
+    g = load("r = hl.RDom([(0, 8)]); f[x] = 1; f[r.x] += 1; f[x] += 10; g[x] = f[x]; f.memoize()")["g"]
+    assert np.asarray(g.realize([3])).tolist() == [12, 12, 12]
 
 
 def test_a_memoized_func_is_computed_again_in_each_replay():

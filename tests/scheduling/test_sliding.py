@@ -244,3 +244,17 @@ def test_a_window_beneath_one_that_slides_over_a_loop_of_one_iteration():
     p.update().split(y, yo, yi, 2)
     h.compute_at(p, yo).store_root()
     assert np.asarray(out.realize([2, 3])).tolist() == [[0, 1], [10, 11], [20, 21]]
+
+
+def test_no_window_slides_through_a_memoized_consumer():
+    x, xo, xi = hl.vars("x xo xi")
+    f, g, out = hl.funcs("f g out")
+    r, ro, ri = hl.RDom([(0, 3)], "r"), hl.RVar("ro"), hl.RVar("ri")
+    f[x] = x + 10
+    g[x] = f[x]
+    out[x] = 0
+    out[x] += g[r.x - 1] + g[r.x]
+    out.update().split(r.x, ro, ri, 2)
+    g.compute_at(out, ri).memoize().split(x, xo, xi, 2)
+    f.compute_at(g, xo).store_at(out, ro)
+    assert np.asarray(out.realize([1])).tolist() == [19 + 21 + 23]
