@@ -134,7 +134,9 @@ class Binding:
         if not args and term.op != "load":
             return term
         if term.reads or any(arg.op != "const" for arg in args):
-            return term if args == term.args else alg.apply(term.op, term.type, args, term.data)
+            made = term if args == term.args else alg.apply(term.op, term.type, args, term.data)
+            # A Param or a size can hold a read still, which makes that a known value too.
+            return self(made) if term.reads and not made.reads else made
         if term.op == "load":
             # A read outside is reported by the check of the inputs, which needs this term's value first.
             array = self._buffers[term.data[0]]

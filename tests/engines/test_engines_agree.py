@@ -225,3 +225,11 @@ def test_a_batch_of_large_allocations_stays_within_the_limit(monkeypatch):
     request = g._request([200])
     assert replay(request, engine="batch").engine == "batch"
     assert np.asarray(request.result).tolist() == list(range(0, 400, 2))
+
+
+@pytest.mark.parametrize("engine", ["stepping", "batch"])
+def test_a_read_that_an_extent_of_one_holds_still(engine):
+    src, f = hl.ImageParam(hl.Int(32), 1, "src"), hl.Func("f")
+    src.set(hl.Buffer(np.int32([7])))
+    f[x] = 9 * hl.BoundaryConditions.repeat_edge(src)[x]
+    assert outcome(f, [1], engine, True)[1][0] == [[63]]
