@@ -1,9 +1,11 @@
 """Pipelines that real Halide has serialised."""
 
 import json
+import os
 import random
 import struct
 import subprocess
+import sys
 import textwrap
 from pathlib import Path
 
@@ -172,7 +174,8 @@ def test_a_cpp_generator_that_prefetches_for_hvx(cli, hvx_tools, cpp_compiler, h
     block = (EXAMPLES.parent / "existing.md").read_text().split("```sh\n# C++\n")[1].split("```")[0]
     build, _, check = block.partition("refhalide check")
     Path("edges_generator.cpp").write_text((EXAMPLES / "edges_generator.cpp").read_text())
-    subprocess.run(["sh", "-ec", textwrap.dedent(build)], check=True)
+    activated = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    subprocess.run(["sh", "-ec", textwrap.dedent(build)], check=True, env=activated)
     image = np.random.default_rng(0).integers(0, 256, (9, 200), np.uint8)
     np.save("src.npy", image)
     result = cli("check", *check.split(), "--input", "src=src.npy", "--json")
