@@ -15,7 +15,7 @@ from refhalide.lower import algebra as alg
 from refhalide.lower import statements as st
 from refhalide.lower.graph import Target
 from refhalide.lower.lowering import lower
-from refhalide.lower.terms import Term, walk
+from refhalide.lower.terms import Term, make, walk
 
 _MOST_POINTS = 1 << 21
 
@@ -62,7 +62,8 @@ class Run:
         """Reads of an input at a point that no loop moves. `work` lacks them, since binding puts in their values."""
         stage = store.stage
         terms = walk([store.enabled, *stage.site, *stage.values, *stage.defined])
-        return [term for term in terms if term.op == "load" and not term.reads]
+        loads = [make("load", t.type, tuple(self.placed(store, t.args)), t.data) for t in terms if t.op == "load"]
+        return [load for load in dict.fromkeys(loads) if not load.reads]
 
     def work(self, store: st.Store) -> list[Term]:
         """The terms of a store that depend on memory, operands first."""

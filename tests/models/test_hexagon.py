@@ -80,8 +80,9 @@ def test_storage_is_freed_after_its_last_use(hexagon):
     assert [hexagon(lines.format(more), "128x2")["vtcm_peak_bytes"] for more in ("", " + a[x, y]")] == [512, 768]
 
 
-def test_an_input_that_is_read_at_one_place_is_still_copied(hexagon):
-    assert hexagon("f[x, y] = x + src[1, 0]; f.hexagon()", "4x4")["copies"][0]["buffer"] == "src"
+@pytest.mark.parametrize("place", ["1", "x * hl.Param(hl.Int(32), 'stride', 0)"])
+def test_an_input_that_is_read_at_one_place_is_still_copied(hexagon, place):
+    assert hexagon(f"f[x, y] = x + src[{place}, 0]; f.hexagon()", "4x4")["copies"][0]["buffer"] == "src"
 
 
 @pytest.mark.parametrize(("stride", "warns"), [(256, False), (200, True)])
