@@ -57,7 +57,7 @@ def hvx_check(folder: Path) -> str:
     return f"A check on hvx takes {whole:.2f} s, which is {whole - own:.2f} s beyond Halide's {own:.2f} s."
 
 
-def _three_stages() -> hl.Func:
+def three_stages() -> hl.Func:
     x, y, f, g, h = hl.Var("x"), hl.Var("y"), hl.Func("f"), hl.Func("g"), hl.Func("h")
     src = hl.Buffer(np.random.default_rng(0).random((68, 68), np.float32))
     f[x, y] = src[x, y] + src[x + 1, y] + src[x + 2, y]
@@ -71,7 +71,7 @@ def _three_stages() -> hl.Func:
 def stepper_page(folder: Path) -> str:
     from playwright.sync_api import sync_playwright
 
-    size = (path := folder / "page.html").write_bytes(page([trace(_three_stages(), [64, 64])]).encode())
+    size = (path := folder / "page.html").write_bytes(page([trace(three_stages(), [64, 64])]).encode())
     opening, jumps = [], []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])

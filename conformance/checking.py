@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from conformance.backends.hvx import HvxBackend
-from conformance.backends.jit import JitBackend
 from conformance.backends.protocol import Backend, compiles
-from conformance.backends.registry import find_backend, name_of
+from conformance.backends.registry import find_backend, name_of, runs_the_source
 from conformance.diagnosis.opinions import second_opinions
 from conformance.diagnosis.stages import first_wrong_stage
 from conformance.errors import UsageError
@@ -88,8 +86,7 @@ def _explained(
     if result.status != "mismatch" or not compiles(backend):
         return result
     settings = replace(settings, keep=None, pads_outputs=True)
-    reads_the_file = origin is not None and isinstance(backend, JitBackend | HvxBackend)
-    if origin and reads_the_file and judge(name, backend, request, reference, settings).status == "match":
+    if origin and runs_the_source(backend) and judge(name, backend, request, reference, settings).status == "match":
         cause = (
             f"Given the calls as refhalide read them, Halide matches. So the two read {origin.path.name} differently, "
             "or it makes different data each time that it runs."

@@ -9,7 +9,7 @@ from conformance.backends.function import FunctionBackend, from_file
 from conformance.backends.hls import HlsBackend
 from conformance.backends.hvx import HvxBackend
 from conformance.backends.jit import JitBackend
-from conformance.backends.protocol import Backend
+from conformance.backends.protocol import Backend, compiles
 from conformance.backends.replay import ReplayBackend
 from conformance.errors import UsageError
 from refhalide.ir.errors import HalideError, UnsupportedError
@@ -57,6 +57,11 @@ def find_backend(given: Any) -> Backend:
         *sorted(installed.names),
     ]
     raise UsageError(f"There is no backend {given!r}. Use one of: {', '.join(names)}.")
+
+
+def runs_the_source(backend: Backend) -> bool:
+    """Whether it has real Halide run the SPEC's own file, and not the calls as refhalide read them."""
+    return isinstance(backend, JitBackend | HvxBackend) and compiles(backend)
 
 
 def _from_entry_point(entry: metadata.EntryPoint, option: str) -> Backend:

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from conformance.backends.registry import find_backend, runs_the_source
 from conformance.building import SUFFIXES, emit, emit_hls, stand_ins
 from conformance.checking import check_request
 from conformance.cli.options import full_option, pipeline_options, prepared, settings_from, verdict_options
@@ -69,7 +70,7 @@ def _checked_build(options: dict[str, Any]) -> Outcome:
         files, arguments = emit_hls(request, function, options["folder"] / stem)
     else:
         # A file may build something else each time that it runs, so it is run again only if that was checked.
-        ran_the_source = any(result.backend.startswith(("halide", "hvx")) for result in report.results)
+        ran_the_source = any(runs_the_source(find_backend(result.backend)) for result in report.results)
         files, arguments = emit(
             spec, request, ran_the_source, target, function, options["folder"] / stem, kinds, settings
         )

@@ -38,18 +38,18 @@ def write_gif(path: Path, traces: Sequence[Trace]) -> list[str]:
 
 def _positions(traces: Sequence[Trace], most: int) -> tuple[list[int], list[str]]:
     """The steps that get a frame, always with the first and the last, and notes on the others."""
-    steps = max(len(trace.events) for trace in traces)
-    if steps <= min(most, MOST_UNHURRIED_STEPS):
-        return list(range(steps)), []
+    last = max(len(trace.events) for trace in traces) - 1
+    if last < min(most, MOST_UNHURRIED_STEPS):
+        return list(range(last + 1)), []
     positions = sorted({at for trace in traces for at in _worth_a_frame(trace)})
     # The start is a frame, but no step.
     if len(positions) > most:
-        return [frame * (steps - 1) // (most - 1) for frame in range(most)], [
-            f"The animation samples {most - 1} of the {steps - 1:,} steps evenly: the limit is {MOST_FRAMES} frames, "
+        return [frame * last // (most - 1) for frame in range(most)], [
+            f"The animation samples {most - 1} of the {last:,} steps evenly: the limit is {MOST_FRAMES} frames, "
             "or fewer for a large picture. A smaller --size shows more."
         ]
-    note = f"The animation shows {len(positions) - 1} of the {steps - 1:,} steps: an inner loop speeds up once seen."
-    return positions, [note] * (len(positions) < steps)
+    note = f"The animation shows {len(positions) - 1} of the {last:,} steps: an inner loop speeds up once seen."
+    return positions, [note] * (len(positions) <= last)
 
 
 def _worth_a_frame(trace: Trace) -> list[int]:

@@ -50,8 +50,7 @@ class Work:
 class Tally:
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._prepared: dict[st.Store, tuple[list[Term], list[Term]]] = {}
-        self._fixed: dict[st.Store, list[Term]] = {}
+        self._prepared: dict[st.Store, tuple[list[Term], list[Term], list[Term]]] = {}
 
     def __call__(
         self, statement: st.Statement, now: Iterations, layouts: Mapping[Target, Layout], on_dsp: bool
@@ -76,9 +75,9 @@ class Tally:
 
     def _add(self, work: Work, store: st.Store, now: Iterations, layouts: Mapping[Target, Layout]) -> None:
         if store not in self._prepared:
-            self._prepared[store] = self._run.work(store), self._run.placed(store, store.stage.site)
-            self._fixed[store] = self._run.fixed_reads(store)
-        terms, site = self._prepared[store]
+            run = self._run
+            self._prepared[store] = run.work(store), run.fixed_reads(store), run.placed(store, store.stage.site)
+        terms, fixed, site = self._prepared[store]
         live = now.spread(now.of(store.live))
         loading = live & now.of(store.loads)
         for term in terms:
@@ -86,7 +85,7 @@ class Tally:
                 _access(work, term.data[0], term.args, term.type.bytes, loading, now, layouts, is_store=False)
             else:
                 work.operations += now.rows * -(-now.lanes * term.type.bytes // VECTOR_BYTES)
-        for term in self._fixed[store] if loading.any() else ():
+        for term in fixed if loading.any() else ():
             # It is hoisted out of every loop, but its buffer must still be on this side.
             traffic = work.traffic.setdefault(term.data[0], Traffic())
             traffic.read = hull(traffic.read, tuple((now.of(index),) * 2 for index in term.args))
