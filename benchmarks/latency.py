@@ -14,7 +14,7 @@ import numpy as np
 
 import refhalide as hl
 from refhalide.view import trace
-from refhalide.view.page import page
+from refhalide.view.html.page import page
 
 _RUNS = 5
 _AVERAGE = Path(__file__).parents[1] / "docs/examples/average.py"

@@ -10,16 +10,16 @@ import click
 import numpy as np
 
 import refhalide as hl
-from conformance.backends import real_halide
-from conformance.binding import bind
-from conformance.generation.dice import Dice
-from conformance.generation.requests import random_request
-from conformance.generation.style import Style
-from conformance.layouts import copy_of
+from conformance.backends.halide import client
+from conformance.fuzz.generation.dice import Dice
+from conformance.fuzz.generation.requests import random_request
+from conformance.fuzz.generation.style import Style
 from conformance.recipes.recording import recipe_of
 from conformance.recipes.script import script_of
-from conformance.settings import TIMEOUT_SECONDS
-from conformance.spec import Spec
+from conformance.spec.binding import bind
+from conformance.spec.definition import Spec
+from conformance.support.layouts import copy_of
+from conformance.support.settings import TIMEOUT_SECONDS
 from refhalide.execute import replay
 from refhalide.execute.tracing import Bounds
 from refhalide.interop.hlpipe import deserialize_pipeline
@@ -27,7 +27,7 @@ from refhalide.ir.program import Array, Request
 from refhalide.ir.types import ScalarType
 from refhalide.lang.types import public_type
 from refhalide.lower.graph import Target
-from refhalide.view.limits import check_size
+from refhalide.view.traces.limits import check_size
 
 SAME, UNBUILT = "same values and stores", "Halide would not build it"
 # Halide's rfactor also guards the merging update, and ours merges the identity.
@@ -36,7 +36,7 @@ FACTORED = "same values, and other stores under rfactor"
 
 def serialised(request: Request) -> bytes:
     task = {"do": "serialise", "script": script_of(recipe_of(request))}
-    return bytes(real_halide.ask(task, TIMEOUT_SECONDS)["serialised"])
+    return bytes(client.ask(task, TIMEOUT_SECONDS)["serialised"])
 
 
 def reloaded(request: Request) -> Request:

@@ -6,11 +6,11 @@ from collections import Counter
 
 import click
 
-from conformance.checking import check_request
-from conformance.generation.dice import Dice
-from conformance.generation.requests import stencil_request
-from conformance.report import Result
-from conformance.settings import Settings
+from conformance.fuzz.generation.dice import Dice
+from conformance.fuzz.generation.requests import stencil_request
+from conformance.support.settings import Settings
+from conformance.verdict.checking import check_request
+from conformance.verdict.report import Result
 
 
 def verdict(seed: int, number: int, backend: str) -> tuple[Result, set[str]]:

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from conformance import strategies
     from conformance.backends.protocol import Backend, Job
-    from conformance.checking import assert_conforms, check
-    from conformance.gradients import check_gradient
-    from conformance.report import Report, Result
+    from conformance.verdict.checking import assert_conforms, check
+    from conformance.verdict.gradients import check_gradient
+    from conformance.verdict.report import Report, Result
 
 __all__ = ["Backend", "Job", "Report", "Result", "assert_conforms", "check", "check_gradient", "strategies"]
 

@@ -3,11 +3,7 @@
 from collections.abc import Iterable
 
 from refhalide.execute import Finding
-from refhalide.ir.errors import HalideError, UnsupportedError
-
-
-class UsageError(HalideError):
-    """A bad argument or a bad file."""
+from refhalide.support.errors import HalideError, UnsupportedError
 
 
 class BackendFault(HalideError):

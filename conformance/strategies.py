@@ -11,24 +11,24 @@ from hypothesis import note
 from hypothesis import strategies as st
 
 import refhalide as hl
-from conformance.generation import data
-from conformance.generation.algorithms import random_algorithm
-from conformance.generation.dice import Dice
-from conformance.generation.promises import add_a_promise
-from conformance.generation.requests import with_a_promise
-from conformance.generation.schedules import Schedules
-from conformance.generation.style import Style
+from conformance.fuzz.generation import data
+from conformance.fuzz.generation.algorithms import random_algorithm
+from conformance.fuzz.generation.dice import Dice
+from conformance.fuzz.generation.promises import add_a_promise
+from conformance.fuzz.generation.requests import with_a_promise
+from conformance.fuzz.generation.schedules import Schedules
+from conformance.fuzz.generation.style import Style
 from conformance.recipes.recording import recipe_of
 from conformance.recipes.script import calls_of
 from refhalide.execute import buffers, query_bounds
 from refhalide.execute.buffers import covers
 from refhalide.execute.evaluation import Binding
-from refhalide.ir.errors import HalideError, ScheduleError
-from refhalide.ir.limits import deep_recursion
 from refhalide.ir.program import Array, Program, Request
 from refhalide.ir.types import ScalarType
 from refhalide.lang.types import scalar_of
 from refhalide.lower.lowering import lower
+from refhalide.support.errors import HalideError, ScheduleError
+from refhalide.support.limits import deep_recursion
 
 __all__ = ["inputs", "pipelines", "schedules", "sizes"]
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from oracle.numbers import NoValue
 from oracle.operations import Rule, rule_for
-from refhalide.ir.errors import UndefinedError
 from refhalide.ir.expr import Const, Node, Op, ReductionVar, Var, postorder
+from refhalide.support.errors import UndefinedError
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,10 +7,10 @@ from typing import Any
 from oracle.formula import UNDEF, Evaluator, Undefined
 from oracle.interpreter import Interpreter, Point, Stage, Values
 from oracle.operations import Rule
-from refhalide.ir.errors import show_point
 from refhalide.ir.expr import Call, Load
 from refhalide.ir.program import Request
-from refhalide.ir.source import SourceLine
+from refhalide.support.errors import show_point
+from refhalide.support.source import SourceLine
 
 
 @dataclass(eq=False, repr=False)

@@ -9,10 +9,10 @@ from typing import Any
 from oracle.formula import UNDEF, Evaluator, Formula, Spreads, Undefined
 from oracle.numbers import NoValue
 from oracle.operations import Rule
-from refhalide.ir.errors import InputBoundsError, UndefinedError, boundary_advice, show_point
 from refhalide.ir.expr import BufferField, Call, FuncSymbol, Load, Node, Op, ParamValue, Var
 from refhalide.ir.printing import show
 from refhalide.ir.program import Array, Function, Request
+from refhalide.support.errors import InputBoundsError, UndefinedError, boundary_advice, show_point
 
 Point = tuple[int, ...]
 Values = Sequence[Any]

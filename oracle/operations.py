@@ -8,10 +8,10 @@ from typing import Any
 
 from oracle import maths
 from oracle.numbers import NoValue, fitter, from_bits, nearest, saturate, to_bits, wrap
-from refhalide.ir.errors import HalideError
 from refhalide.ir.expr import Op
 from refhalide.ir.printing import show_message
 from refhalide.ir.types import F32, F64, ScalarType
+from refhalide.support.errors import HalideError
 
 Rule = Callable[..., Any]
 

@@ -10,10 +10,10 @@ import numpy as np
 from oracle.formula import Evaluator, Undefined
 from oracle.history import Derivation, Historian
 from oracle.interpreter import Interpreter, Point, Stage, Values
-from refhalide.ir.errors import HalideError, UndefinedError, show_point
 from refhalide.ir.expr import FuncSymbol, Node, postorder
-from refhalide.ir.limits import deep_recursion
 from refhalide.ir.program import Array, Realizable, Request
+from refhalide.support.errors import HalideError, UndefinedError, show_point
+from refhalide.support.limits import deep_recursion
 
 
 def realize(pipeline: Realizable, sizes: Any = ()) -> Any:

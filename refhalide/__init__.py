@@ -1,7 +1,7 @@
 """A pure-numpy Halide: `import refhalide as hl` stands in for `import halide as hl`."""
 
 from refhalide.interop.hlpipe import deserialize_pipeline
-from refhalide.ir.errors import HalideError, ScheduleError, UndefinedError, UnsupportedError
+from refhalide.support.errors import HalideError, ScheduleError, UndefinedError, UnsupportedError
 from refhalide.ir.schedule import (
     DeviceAPI,
     LoopAlignStrategy,
@@ -66,7 +66,20 @@ _ = Var("_")
 _0, _1, _2, _3, _4, _5, _6, _7, _8, _9 = map(Var.implicit, range(10))
 
 # Importing a subpackage binds its name here, and those are no part of Halide's API.
-_SUBPACKAGES = ("execute", "gallery", "interop", "ir", "lang", "lower", "models", "operators", "view")
+_SUBPACKAGES = (
+    "execute",
+    "gallery",
+    "interop",
+    "ir",
+    "lang",
+    "lower",
+    "models",
+    "operators",
+    "schedule",
+    "support",
+    "symbolic",
+    "view",
+)
 
 
 def __dir__() -> list[str]:

@@ -7,12 +7,15 @@ import textwrap
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
+from engines import Ours, Real
 from hypothesis import HealthCheck, settings
 
+import oracle
+from conformance.backends.native import tools
 from conformance.cli.commands import main
-from conformance.hexagon import tools
 from refhalide import UnsupportedError
 
 # The same examples on every run, and no verdict that depends on the machine's speed.
@@ -121,3 +124,35 @@ def spec(cli):
         return "p.py:f"
 
     return write
+
+
+@pytest.fixture(scope="session")
+def ours():
+    return Ours()
+
+
+@pytest.fixture(scope="session")
+def real(halide):
+    engine = Real()
+    yield engine
+    engine.close()
+
+
+@pytest.fixture(params=["ours", "real"])
+def engine(request):
+    """Each implementation in turn, so that real Halide vouches for the expected values."""
+    return request.getfixturevalue(request.param)
+
+
+def _arrays(result):
+    if isinstance(result, tuple):
+        return tuple(map(np.array, result))
+    return None if result is None else np.array(result)
+
+
+@pytest.fixture(params=["oracle", "executor"])
+def realize(request):
+    """`realize(f, sizes)` on each engine in turn, giving numpy arrays."""
+    if request.param == "oracle":
+        return lambda f, sizes=(): _arrays(oracle.realize(f, sizes))
+    return lambda f, sizes=(): _arrays(f.realize(sizes))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.forking import ROOT, WorkerError, start
-from refhalide.ir.files import drafting
+from refhalide.support.files import drafting
 
 DEFAULT_CACHE = ROOT / ".cache" / "algorithms"
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.forking import WorkerError, start
-from refhalide.ir.files import drafting
+from refhalide.support.files import drafting
 
 from .traces import Event, Trace
 

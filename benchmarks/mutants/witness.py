@@ -11,10 +11,10 @@ from typing import Any
 import pytest
 from hypothesis import Phase, settings
 
-from conformance import checking, judging
-from conformance.fuzzing.shrinking import Shrinker
-from conformance.fuzzing.trials import Bench, Trial
-from conformance.report import Result
+from conformance.fuzz.shrinking import Shrinker
+from conformance.fuzz.trials import Bench, Trial
+from conformance.verdict import checking, judging
+from conformance.verdict.report import Result
 
 _SYMPTOMS = {"mismatch": "wrong values", "fault": "sanitizer finding"}
 _PACKAGES = ("refhalide", "oracle", "conformance")

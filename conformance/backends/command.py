@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from conformance.backends.processes import ending, run_with_timeout, tail
 from conformance.backends.protocol import Job
-from conformance.errors import BackendFault, UsageError
+from conformance.errors import BackendFault
 from conformance.images.chain_ends import check_same_samples, exgested_as, ingested_as
 from conformance.images.frames import Frame
 from conformance.images.reading import read_image
 from conformance.images.writing import write_image
-from refhalide.ir.errors import HalideError, UnsupportedError
+from conformance.support.processes import ending, run_with_timeout, tail
 from refhalide.operators.layouts import LAYOUTS
 from refhalide.operators.packing import as_held
+from refhalide.support.errors import HalideError, UnsupportedError, UsageError
 
 _FIELD = re.compile(r"\{\{|\}\}|\{([^{}.]+)(?:\.([^{}]+))?\}")
 _REFUSED, _UNAVAILABLE = 2, 3

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from conformance.backends.protocol import Backend, Job
-from conformance.errors import UsageError
-from conformance.scripts import running
+from conformance.scripts.running import running
+from refhalide.support.errors import UsageError
 
 _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 

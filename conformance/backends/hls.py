@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from conformance.backends.processes import ending, run_with_timeout, tail
 from conformance.backends.protocol import Job
-from conformance.errors import BackendFault, UsageError
-from conformance.layouts import cropped
-from conformance.tools import Tool
+from conformance.errors import BackendFault
+from conformance.support.layouts import cropped
+from conformance.support.processes import ending, run_with_timeout, tail
+from conformance.support.tools import Tool
 from refhalide.interop.hls.expressions import type_name
 from refhalide.interop.hls.writer import Kernel, kernel_of
 from refhalide.ir.program import Array
+from refhalide.support.errors import UsageError
 
 COMPILER = Tool("C++ compiler", "REFHALIDE_CXX", ("g++", "clang++", "c++"), "On Debian or Ubuntu, install g++.")
 # Floats are rounded as written, and junk in a tail may overflow.

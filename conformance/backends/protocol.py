@@ -7,12 +7,12 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from conformance.layouts import copy_of
 from conformance.recipes.portable import for_halide, is_plain_halide
 from conformance.recipes.recording import recipe_of
 from conformance.recipes.script import script_of
-from conformance.settings import Settings
-from conformance.spec import Origin
+from conformance.scripts.origin import Origin
+from conformance.support.layouts import copy_of
+from conformance.support.settings import Settings
 from refhalide.ir.expr import ImageSymbol
 from refhalide.ir.program import Array, Request
 

@@ -6,13 +6,12 @@ from typing import Any
 
 from conformance.backends.command import CommandBackend
 from conformance.backends.function import FunctionBackend, from_file
+from conformance.backends.halide.jit import JitBackend
 from conformance.backends.hls import HlsBackend
-from conformance.backends.hvx import HvxBackend
-from conformance.backends.jit import JitBackend
+from conformance.backends.native.hvx import HvxBackend
 from conformance.backends.protocol import Backend, compiles
 from conformance.backends.replay import ReplayBackend
-from conformance.errors import UsageError
-from refhalide.ir.errors import HalideError, UnsupportedError
+from refhalide.support.errors import HalideError, UnsupportedError, UsageError
 
 ENTRY_POINTS = "refhalide.backends"
 

@@ -5,8 +5,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from conformance.backends.protocol import Job
-from conformance.errors import UsageError
-from conformance.replaying import replay_schedule
+from conformance.backends.replaying import replay_schedule
+from refhalide.support.errors import UsageError
 
 
 class ReplayBackend:

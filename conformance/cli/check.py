@@ -6,16 +6,16 @@ from typing import Any
 
 import click
 
-from conformance.checking import check_request
 from conformance.cli.models import analyser, as_results, model_option
 from conformance.cli.options import full_option, pipeline_options, prepared, settings_from, verdict_options
 from conformance.cli.outcome import Outcome, conclude
 from conformance.cli.shrunk import write_reproducers
 from conformance.cli.titles import size_of, title_of
 from conformance.errors import exit_status
-from conformance.judging import failure
-from conformance.report import Report
-from conformance.settings import TIMEOUT_SECONDS
+from conformance.support.settings import TIMEOUT_SECONDS
+from conformance.verdict.checking import check_request
+from conformance.verdict.judging import failure
+from conformance.verdict.report import Report
 
 
 @click.command()

@@ -7,13 +7,14 @@ import click
 
 from conformance.cli.options import json_option
 from conformance.cli.outcome import Outcome, conclude
-from conformance.errors import EXIT_STATUS, UsageError
+from conformance.errors import EXIT_STATUS
 from conformance.goldens.store import as_array
 from conformance.images import limits
 from conformance.images.difference import difference_picture
 from conformance.images.frames import file_of, frame_of
 from conformance.images.reading import read_image
 from conformance.images.writing import write_image
+from refhalide.support.errors import UsageError
 
 
 @click.command()

@@ -6,16 +6,16 @@ from typing import Any
 
 import click
 
-from conformance.backends.jit import float_build
+from conformance.backends.halide.jit import float_build
 from conformance.cli.options import json_option, settings_from, verdict_options
 from conformance.cli.outcome import Outcome, conclude
-from conformance.errors import UsageError
-from conformance.junit import write_junit
-from conformance.settings import TIMEOUT_SECONDS, Settings
 from conformance.suite import summary
 from conformance.suite.cases import CORPUS, Case, find_cases, selected
 from conformance.suite.known_failures import SHIPPED, read_known_failures
 from conformance.suite.runs import Run, run_cases
+from conformance.support.junit import write_junit
+from conformance.support.settings import TIMEOUT_SECONDS, Settings
+from refhalide.support.errors import UsageError
 
 
 @click.command()

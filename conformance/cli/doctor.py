@@ -8,10 +8,10 @@ import click
 
 import refhalide as hl
 from conformance.backends import hls
-from conformance.checking import check
+from conformance.backends.native import tools
 from conformance.cli.options import json_option
 from conformance.cli.outcome import Outcome, conclude
-from conformance.hexagon import tools
+from conformance.verdict.checking import check
 
 _OPENCL = "On Debian or Ubuntu, pocl-opencl-icd and ocl-icd-opencl-dev run OpenCL on the CPU."
 

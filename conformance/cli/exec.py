@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from conformance.cli.outcome import Outcome, conclude
-from conformance.scripts import running
+from conformance.scripts.running import running
 
 
 @click.command("exec", context_settings={"allow_interspersed_args": False})

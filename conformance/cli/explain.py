@@ -6,13 +6,14 @@ from typing import Any
 
 import click
 
+from conformance.backends.replaying import replay_schedule
 from conformance.cli.models import analyser, as_results, model_option
 from conformance.cli.options import pipeline_options, prepared
 from conformance.cli.outcome import Outcome, conclude
 from conformance.cli.titles import size_of, title_of
-from conformance.errors import UsageError, exit_status
-from conformance.files import write_text
-from conformance.replaying import replay_schedule
+from conformance.errors import exit_status
+from refhalide.support.errors import UsageError
+from refhalide.support.files import write_text
 from refhalide.view import explanation
 
 

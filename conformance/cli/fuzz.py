@@ -15,12 +15,12 @@ import click
 
 from conformance.cli.options import binding_options, settings_from, verdict_options
 from conformance.cli.outcome import INTERRUPTED, Outcome, conclude
-from conformance.errors import UsageError
-from conformance.fuzzing import summary
-from conformance.fuzzing.campaign import Campaign
-from conformance.fuzzing.pools import pool_of
-from conformance.fuzzing.trials import Plan, bench_for
-from conformance.generation.exhaustive import SPACE
+from conformance.fuzz import summary
+from conformance.fuzz.campaign import Campaign
+from conformance.fuzz.generation.exhaustive import SPACE
+from conformance.fuzz.pools import pool_of
+from conformance.fuzz.trials import Plan, bench_for
+from refhalide.support.errors import UsageError
 
 EXAMPLES = 100
 _TIMEOUT_SECONDS = 30

@@ -7,19 +7,19 @@ from typing import Any
 
 import click
 
+from conformance.backends.building import SUFFIXES, emit, emit_hls, stand_ins
 from conformance.backends.registry import find_backend, runs_the_source
-from conformance.building import SUFFIXES, emit, emit_hls, stand_ins
-from conformance.checking import check_request
 from conformance.cli.options import full_option, pipeline_options, prepared, settings_from, verdict_options
 from conformance.cli.outcome import Outcome, conclude
-from conformance.errors import UsageError, exit_status
-from conformance.report import Report, Result
-from conformance.settings import TIMEOUT_SECONDS, Settings
-from conformance.spec import Origin
+from conformance.errors import exit_status
+from conformance.scripts.origin import Origin
+from conformance.support.settings import TIMEOUT_SECONDS, Settings
+from conformance.verdict.checking import check_request
+from conformance.verdict.report import Report, Result
 from refhalide import Target
 from refhalide.interop.hls.writer import KEYWORDS
-from refhalide.ir.errors import UnsupportedError
 from refhalide.ir.program import Request
+from refhalide.support.errors import UnsupportedError, UsageError
 
 _HLS = "hls"
 _DEFAULT_KINDS = "c_header,static_library,registration"
@@ -71,8 +71,9 @@ def _checked_build(options: dict[str, Any]) -> Outcome:
     else:
         # A file may build something else each time that it runs, so it is run again only if that was checked.
         ran_the_source = any(runs_the_source(find_backend(result.backend)) for result in report.results)
+        origin = spec.origin if ran_the_source else None
         files, arguments = emit(
-            spec, request, ran_the_source, target, function, options["folder"] / stem, kinds, settings
+            spec.source, request, origin, target, function, options["folder"] / stem, kinds, settings
         )
     checked = " and ".join(result.backend for result in report.results)
     lines = [

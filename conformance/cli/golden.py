@@ -9,17 +9,17 @@ from typing import Any
 
 import click
 
-from conformance import junit, progress
 from conformance.backends.registry import find_backend
 from conformance.cli.options import backend_options, json_option, settings_from
 from conformance.cli.outcome import Outcome, conclude
 from conformance.errors import exit_status, status_of
-from conformance.files import make_folder
 from conformance.goldens.entries import Entry
 from conformance.goldens.folder import Folder
 from conformance.goldens.report import write_report
-from conformance.settings import TIMEOUT_SECONDS
-from refhalide.ir.errors import HalideError
+from conformance.support import junit, progress
+from conformance.support.settings import TIMEOUT_SECONDS
+from refhalide.support.errors import HalideError
+from refhalide.support.files import make_folder
 
 _VERDICTS: dict[str, junit.Verdict] = {"match": "passed", "mismatch": "failure", "missing": "failure"}
 

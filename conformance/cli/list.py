@@ -6,7 +6,7 @@ import click
 
 from conformance.cli.options import json_option
 from conformance.cli.outcome import Outcome, conclude
-from conformance.loading import gallery_module
+from conformance.spec.loading import gallery_module
 from refhalide import gallery
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import click
 
-from conformance import progress
-from conformance.report import Result
+from conformance.support import progress
+from conformance.verdict.report import Result
 from refhalide.ir.program import Request
 from refhalide.models.choice import BUILT_IN, analysed, model_named
 from refhalide.models.report import Analysis

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 import click
 
-from conformance.binding import bind
-from conformance.loading import load_spec
-from conformance.settings import Settings
-from conformance.spec import Spec
+from conformance.spec.binding import bind
+from conformance.spec.definition import Spec
+from conformance.spec.loading import load_spec
+from conformance.support.settings import Settings
 from refhalide.ir.program import Request
 
 Command = TypeVar("Command", bound=Callable[..., Any])

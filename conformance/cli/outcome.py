@@ -9,9 +9,9 @@ from typing import Any, NoReturn
 
 import click
 
-from conformance.errors import EXIT_STATUS, UsageError, status_of
-from conformance.files import discard_output
-from refhalide.ir.errors import HalideError, UndefinedError
+from conformance.errors import EXIT_STATUS, status_of
+from refhalide.support.errors import HalideError, UndefinedError, UsageError
+from refhalide.support.files import discard_output
 
 INTERRUPTED = 130
 

@@ -5,14 +5,14 @@ from typing import Any
 
 import click
 
-from conformance.binding import show_size
+from conformance.backends.replaying import replay_schedule
 from conformance.cli.options import pipeline_options, prepared
 from conformance.cli.outcome import Outcome, conclude
-from conformance.errors import UsageError
 from conformance.images.chain_ends import check_output_files
 from conformance.images.frames import file_of
 from conformance.images.writing import check_writable, is_lossy, write_image
-from conformance.replaying import replay_schedule
+from conformance.spec.binding import show_size
+from refhalide.support.errors import UsageError
 
 
 @click.command()

@@ -6,19 +6,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from conformance import progress
 from conformance.backends.protocol import compiles
 from conformance.backends.registry import find_backend
-from conformance.files import make_folder, write_text
-from conformance.fuzzing.reproducers import reproducer
-from conformance.fuzzing.shrinking import Failing, Shrinker, is_sound
-from conformance.fuzzing.trials import FAILURES
-from conformance.judging import judge
+from conformance.fuzz.reproducers import reproducer
+from conformance.fuzz.shrinking import Failing, Shrinker, is_sound
+from conformance.fuzz.trials import FAILURES
 from conformance.recipes.recording import recipe_of
-from conformance.reference import reference_for
-from conformance.report import Report
-from conformance.settings import Settings
+from conformance.support import progress
+from conformance.support.settings import Settings
+from conformance.verdict.judging import judge
+from conformance.verdict.reference import reference_for
+from conformance.verdict.report import Report
 from refhalide.ir.program import Request
+from refhalide.support.files import make_folder, write_text
 
 
 def write_reproducers(request: Request, report: Report, settings: Settings, folder: Path) -> Iterator[str]:

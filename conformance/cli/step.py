@@ -7,23 +7,24 @@ from pathlib import Path
 
 import click
 
-from conformance.binding import bind, show_size
 from conformance.cli.models import analyser, model_option
 from conformance.cli.options import autoschedule_option, binding_options
 from conformance.cli.outcome import Outcome, conclude
-from conformance.errors import EXIT_STATUS, UsageError
-from conformance.files import write_text
-from conformance.loading import load_spec
-from conformance.seeding import fitted_size
-from conformance.spec import Spec
-from conformance.stepping.animation import write_gif
-from conformance.stepping.terminal import run_stepper
+from conformance.errors import EXIT_STATUS
+from conformance.spec.binding import bind, show_size
+from conformance.spec.definition import Spec
+from conformance.spec.loading import load_spec
+from conformance.spec.seeding import fitted_size
 from refhalide.ir.expr import Const
 from refhalide.ir.schedule import Split
-from refhalide.view.annotation import annotated
-from refhalide.view.events import Trace
-from refhalide.view.page import page
-from refhalide.view.recording import trace_request
+from refhalide.support.errors import UsageError
+from refhalide.support.files import write_text
+from refhalide.view.gif.animation import write_gif
+from refhalide.view.html.page import page
+from refhalide.view.terminal.session import run_stepper
+from refhalide.view.traces.annotation import annotated
+from refhalide.view.traces.events import Trace
+from refhalide.view.traces.recording import trace_request
 
 MOST_SCHEDULES = 4
 _SMALL_SIZE, _MOST_DEFAULT_POINTS = (10, 6, 3), 400

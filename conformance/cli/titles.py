@@ -1,6 +1,6 @@
 """How a command names what it ran."""
 
-from conformance.binding import show_size
+from conformance.spec.binding import show_size
 from refhalide.ir.program import Request
 
 

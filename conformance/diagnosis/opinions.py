@@ -1,35 +1,26 @@
 """Whose fault a mismatch on a device is: the same schedule, run elsewhere."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
-from conformance.backends.protocol import Backend
-from conformance.judging import judge
 from conformance.recipes.building import request_of
 from conformance.recipes.editing import with_steps
 from conformance.recipes.recording import recipe_of
-from conformance.reference import reference_for
-from conformance.report import Result
-from conformance.settings import Settings
-from refhalide.ir.errors import HalideError
 from refhalide.ir.program import Request
 from refhalide.ir.schedule import MemoryType
+from refhalide.support.errors import HalideError
 
 
-def second_opinions(request: Request, others: Mapping[str, Backend | Result], settings: Settings) -> list[str]:
-    """`others` has the replay and the host's JIT, or for one that cannot run, the result that says why."""
+def second_opinions(request: Request, statuses_of: Callable[[Request], Mapping[str, str]]) -> list[str]:
+    """`statuses_of` judges a request on the replay and on the host's JIT."""
     try:
         recipe = recipe_of(request)
         # The host has neither the DSP nor its memory.
         on_host = request_of(
             with_steps(recipe, [s for s in recipe.steps if s.name != "hexagon" and MemoryType.VTCM not in s.args])
         )
-        reference = reference_for(on_host, settings.full)
+        statuses = statuses_of(on_host)
     except HalideError as error:
         return [f"The same schedule was not run elsewhere: {error.message}"]
-    statuses = {
-        name: (each if isinstance(each, Result) else judge(name, each, on_host, reference, settings)).status
-        for name, each in others.items()
-    }
     lines = [
         "The same schedule elsewhere: " + ", ".join(f"{name}: {status}" for name, status in statuses.items()) + "."
     ]

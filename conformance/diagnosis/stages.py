@@ -1,39 +1,33 @@
 """Which stage goes wrong first. A backend shows only its outputs, so this runs it on parts of the pipeline."""
 
-from dataclasses import replace
+from collections.abc import Callable
 
 import numpy as np
 
-from conformance.backends.protocol import Backend
-from conformance.judging import judge
 from conformance.recipes.building import request_of
 from conformance.recipes.editing import at_root, ending_at
 from conformance.recipes.recipe import Recipe
 from conformance.recipes.recording import recipe_of
-from conformance.reference import reference_for
-from conformance.settings import Settings
 from refhalide.execute.buffers import all_buffers, region_of
 from refhalide.execute.evaluation import Binding
 from refhalide.execute.statistics import Region
-from refhalide.ir.errors import HalideError
 from refhalide.ir.expr import FuncSymbol
-from refhalide.ir.limits import deep_recursion
 from refhalide.ir.program import Request
 from refhalide.lower.lowering import lower
+from refhalide.support.errors import HalideError
+from refhalide.support.limits import deep_recursion
 
 MOST_RUNS = 24
-# These runs only point the way, so the plain replay does most of the comparing.
-_ORACLE_BUDGET = 100_000
 
 
 class _OutOfRuns(Exception):
     pass
 
 
-def first_wrong_stage(request: Request, backend: Backend, settings: Settings) -> list[str]:
-    """Sentences for the verdict on a request that `backend` gets wrong."""
+def first_wrong_stage(request: Request, status_of: Callable[[Request], str]) -> list[str]:
+    """Sentences for the verdict on a request that a backend gets wrong. `status_of` judges it on another."""
     try:
-        search = _Search(request, backend, settings)
+        search = _Search(request, status_of)
         return search.sentences() if len(search.stages) > 1 else []
     except _OutOfRuns:
         return [f"The first stage to go wrong was not found in {MOST_RUNS} runs."]
@@ -42,8 +36,9 @@ def first_wrong_stage(request: Request, backend: Backend, settings: Settings) ->
 
 
 class _Search:
-    def __init__(self, request: Request, backend: Backend, settings: Settings) -> None:
-        self._backend, self._settings, self._runs = backend, settings, 0
+    def __init__(self, request: Request, status_of: Callable[[Request], str]) -> None:
+        self._status_of = status_of
+        self._runs = 0
         self._recipe = recipe = recipe_of(request)
         bind = Binding(all_buffers(request, request.outputs), request.params)
         with deep_recursion(), np.errstate(all="ignore"):
@@ -75,9 +70,7 @@ class _Search:
         if self._runs > MOST_RUNS:
             raise _OutOfRuns
         try:
-            request = request_of(recipe)
-            reference = reference_for(request, False, _ORACLE_BUDGET)
-            return judge("", self._backend, request, reference, replace(self._settings, full=False)).status
+            return self._status_of(request_of(recipe))
         except HalideError:
             return "refused"
 

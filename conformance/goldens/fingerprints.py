@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from conformance.errors import UsageError
-from conformance.files import write_text
 from conformance.recipes.recipe import callees, reachable
 from refhalide.ir.definition import Definition
 from refhalide.ir.expr import BufferField, Call, Const, Load, Node, Op, ParamValue, ReductionVar, Var
 from refhalide.ir.program import Request
+from refhalide.support.errors import UsageError
+from refhalide.support.files import write_text
 
 NAME, VERSION = "fingerprints.json", 1
 

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from numpy.typing import NDArray
 
-from conformance.errors import UsageError
 from conformance.goldens.entries import Entry
 from conformance.goldens.store import Golden, as_array, check_version, file_name
 from conformance.images.limits import Limits
+from refhalide.support.errors import UsageError
 
 
 def stem_for(node_id: str) -> str:

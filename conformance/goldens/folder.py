@@ -8,20 +8,20 @@ from typing import Any
 from numpy.typing import NDArray
 
 from conformance.backends.protocol import Backend, Job
-from conformance.binding import bind
-from conformance.errors import UsageError, status_of
+from conformance.errors import status_of
 from conformance.goldens import fingerprints
 from conformance.goldens.entries import Entry
 from conformance.goldens.manifest import Listing, input_files, read_manifest
 from conformance.goldens.store import Golden, check_version, file_name, stem_of
 from conformance.images.limits import Limits
-from conformance.judging import run_job, spoiled
-from conformance.loading import load_spec
-from conformance.reference import reference_for, with_own_outputs
-from conformance.settings import Settings
-from conformance.spec import Origin
-from refhalide.ir.errors import HalideError
+from conformance.scripts.origin import Origin
+from conformance.spec.binding import bind
+from conformance.spec.loading import load_spec
+from conformance.support.settings import Settings
+from conformance.verdict.judging import run_job, spoiled
+from conformance.verdict.reference import reference_for, with_own_outputs
 from refhalide.ir.program import Request
+from refhalide.support.errors import HalideError, UsageError
 
 _UPDATE = "run refhalide golden update"
 

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from conformance.errors import UsageError
 from conformance.images.limits import Limits
-from refhalide.ir.errors import HalideError, UnsupportedError
-from refhalide.ir.files import read_toml
+from refhalide.support.errors import HalideError, UnsupportedError, UsageError
+from refhalide.support.files import read_toml
 
 NAME, VERSION, MOST_BYTES = "manifest.toml", 1, 1 << 20
 _KEYS: dict[str, type] = {"spec": str, "size": list, "inputs": dict, "params": dict, "target": str, "limits": dict}

@@ -11,10 +11,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from conformance.files import write_text
 from conformance.goldens.entries import Entry
 from conformance.goldens.page.embedding import Embedded, are_comparable, embed, is_drawable
 from conformance.goldens.page.listing import Listing
+from refhalide.support.files import write_text
 
 MAX_PICTURE_BYTES = 40_000_000
 MAX_MESSAGE_CHARACTERS = 10_000

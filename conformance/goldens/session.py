@@ -6,12 +6,12 @@ from typing import Any
 
 import pytest
 
-from conformance.errors import UsageError
-from conformance.files import make_folder
 from conformance.goldens.fixture import stem_for, unpacked
 from conformance.goldens.manifest import input_files
 from conformance.goldens.report import write_report
 from conformance.goldens.store import stem_of
+from refhalide.support.errors import UsageError
+from refhalide.support.files import make_folder
 
 
 def conclude(

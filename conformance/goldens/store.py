@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from conformance.errors import UsageError
-from conformance.files import make_folder, write_text
 from conformance.goldens.entries import Entry
 from conformance.images.limits import Limits, compare
 from conformance.images.reading import read_image
 from conformance.images.writing import write_image
 from refhalide.ir.types import type_of_dtype
+from refhalide.support.errors import UsageError
+from refhalide.support.files import make_folder, write_text
 
 VERSION, VERSION_FILE = 1, "version.txt"
 # A PNG cannot say whether the array had its channels first or last, so the name does.

@@ -6,13 +6,13 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from conformance.errors import UsageError
 from conformance.images.frames import explained, frame_of
 from refhalide.ir.expr import FuncSymbol, ImageSymbol, Load
 from refhalide.ir.program import Program
 from refhalide.operators import packing
 from refhalide.operators.ends import EXGEST, INGEST
 from refhalide.operators.layouts import LAYOUTS, Layout
+from refhalide.support.errors import UsageError
 
 _INGESTS = {INGEST + name: layout for name, layout in LAYOUTS.items()}
 _EXGESTS = {EXGEST + name: layout for name, layout in LAYOUTS.items()}

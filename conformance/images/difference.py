@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from conformance.comparison import differing, distance
+from conformance.support.differences import differing, distance
 from refhalide.ir.types import F64, I64
 
 # The faintest difference is twice as light as the lightest background, so nothing depends on telling hues apart.

@@ -9,11 +9,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from conformance.errors import UsageError
-from conformance.files import replacing
 from conformance.images.pixels import Refused, SizeCheck
 from refhalide.operators import packing
 from refhalide.operators.layouts import LAYOUTS, Layout, Size, layout_of
+from refhalide.support.errors import UsageError
+from refhalide.support.files import replacing
 
 FORM = "FILE:FORMAT:WxH, as in frame.yuv:nv12:1920x1080"
 _WITH_SIZE = re.compile(r"(.+):(\w+):([0-9]{1,18})x([0-9]{1,18})", re.IGNORECASE | re.DOTALL)

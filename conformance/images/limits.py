@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from conformance.comparison import POINTS_SHOWN, differing, distance, steps_apart
-from conformance.errors import UsageError
+from conformance.support.differences import POINTS_SHOWN, differing, distance, steps_apart
 from refhalide.ir.types import type_of_dtype
+from refhalide.support.errors import UsageError
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from conformance.errors import UsageError
 from conformance.images.frames import FORM, frame_of
 from conformance.images.pixels import Refused
+from refhalide.support.errors import UsageError
 
 MAX_PIXELS = 100_000_000
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from conformance.errors import UsageError
-from conformance.files import replacing
 from conformance.images.frames import frame_of
 from conformance.images.pixels import PNG_MAX_SIDE, is_halide_type
 from refhalide.operators.layouts import LAYOUTS
+from refhalide.support.errors import UsageError
+from refhalide.support.files import replacing
 
 
 @dataclass(frozen=True)

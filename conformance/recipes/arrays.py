@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from conformance.layouts import is_dense, span
 from conformance.recipes.expressions import number_text
-from refhalide.ir.errors import UnsupportedError
+from conformance.support.layouts import is_dense, span
 from refhalide.ir.program import Array
 from refhalide.ir.types import BF16, ScalarType
+from refhalide.support.errors import UnsupportedError
 
 _MOST_LISTED = 600
 _RAMP_STEP, _RAMP_MODULUS = 37, 101

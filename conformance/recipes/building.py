@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 import refhalide as hl
-from conformance.layouts import copy_of
 from conformance.recipes.recipe import Recipe
 from conformance.recipes.script import script_of
+from conformance.support.layouts import copy_of
 from refhalide.execute import query_bounds
 from refhalide.execute.buffers import covers
-from refhalide.ir.errors import UnsupportedError
 from refhalide.ir.program import Array, Request
 from refhalide.lang.types import public_type
+from refhalide.support.errors import UnsupportedError
 
 _MOST_GROWN_POINTS = 1 << 22
 

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from conformance.recipes.recipe import Recipe
-from refhalide.ir.errors import UnsupportedError
 from refhalide.ir.program import Program
 from refhalide.lang.loops import with_start
+from refhalide.support.errors import UnsupportedError
 
 _FOR_HARDWARE = ("reuse_at", "partition_storage", "reshape_storage", "pipeline")
 _OF_A_TRANSFER = ("hexagon_user_dma", "async_", "ring_buffer")

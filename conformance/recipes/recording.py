@@ -8,13 +8,13 @@ import numpy as np
 
 import refhalide as hl
 from conformance.recipes.recipe import Recipe, StageName, Step, Target, reachable
-from refhalide.ir.errors import ScheduleError
 from refhalide.ir.expr import FuncSymbol, Node
 from refhalide.ir.program import Program, Request
 from refhalide.ir.schedule import Directive
 from refhalide.lang.coercion import as_node
 from refhalide.lang.loops import with_start
 from refhalide.lang.variables import loop_name
+from refhalide.support.errors import ScheduleError
 
 # Aimed at a Func that is not in the pipeline, these do nothing.
 _HARMLESS_OUTSIDE = ("in_", "clone_in", "prefetch")

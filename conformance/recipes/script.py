@@ -13,7 +13,7 @@ from refhalide.ir.definition import Definition
 from refhalide.ir.expr import Const, Domain, FuncSymbol, ImageSymbol, Node, Op, ReductionVar, Var, postorder
 from refhalide.ir.program import Array, Image
 from refhalide.ir.schedule import Level
-from refhalide.lower.directives import LoopName
+from refhalide.schedule.directives import LoopName
 
 _WIDTH = 116
 # These return something other than what they were called on.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from conformance.errors import UsageError
+from refhalide.support.errors import UsageError
 
 CORPUS = Path(__file__).resolve().parents[1] / "corpus"
 

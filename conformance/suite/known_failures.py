@@ -6,8 +6,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from conformance.errors import UsageError
 from conformance.suite.cases import CORPUS
+from refhalide.support.errors import UsageError
 
 VERSION = 1
 SHIPPED = CORPUS / "known-failures.txt"

@@ -4,19 +4,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from conformance.backends.function import FunctionBackend
-from conformance.binding import bind
-from conformance.errors import UsageError
-from conformance.judging import judge
-from conformance.loading import load_spec
-from conformance.reference import Reference, reference_for, with_own_outputs
-from conformance.replaying import replay_schedule
-from conformance.report import Result
-from conformance.scripts import running
-from conformance.settings import Settings
-from conformance.spec import Origin
+from conformance.backends.replaying import replay_schedule
+from conformance.scripts.origin import Origin
+from conformance.scripts.running import running
+from conformance.spec.binding import bind
+from conformance.spec.loading import load_spec
 from conformance.suite.cases import Case
-from refhalide.ir.errors import ScheduleError
+from conformance.support.settings import Settings
+from conformance.verdict.judging import judge
+from conformance.verdict.reference import Reference, reference_for, with_own_outputs
+from conformance.verdict.report import Result
 from refhalide.ir.program import Request
+from refhalide.support.errors import ScheduleError, UsageError
 
 VERSION = 1
 

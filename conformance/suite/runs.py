@@ -5,19 +5,18 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from conformance import progress
-from conformance.backends.jit import JitBackend
+from conformance.backends.halide.jit import JitBackend
 from conformance.backends.protocol import Backend, compiles
 from conformance.backends.registry import find_backend
-from conformance.errors import UsageError
-from conformance.judging import failure, judge, with_lines
-from conformance.reference import reference_for
-from conformance.report import Result
-from conformance.settings import Settings
 from conformance.suite.cases import Case
 from conformance.suite.loading import Loaded, load
+from conformance.support import progress
+from conformance.support.settings import Settings
+from conformance.verdict.judging import failure, judge, with_lines
+from conformance.verdict.reference import reference_for
+from conformance.verdict.report import Result
 from refhalide import Func, Var
-from refhalide.ir.errors import HalideError, UnsupportedError
+from refhalide.support.errors import HalideError, UnsupportedError, UsageError
 
 
 class Grade(StrEnum):

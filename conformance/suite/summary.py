@@ -7,9 +7,9 @@ from dataclasses import asdict
 from typing import Any
 
 from conformance import errors
-from conformance.junit import Entry, Verdict
 from conformance.suite.runs import Grade, Run
-from refhalide.ir.wording import aligned
+from conformance.support.junit import Entry, Verdict
+from refhalide.support.wording import aligned
 
 # The gravest comes first.
 _FAILING = {Grade.FAILED: "mismatch", Grade.BROKEN: "refused", Grade.UNAVAILABLE: "unavailable"}

@@ -8,16 +8,16 @@ import numpy as np
 
 from refhalide.execute.evaluation import Binding
 from refhalide.execute.statistics import Region
-from refhalide.ir.errors import HalideError, InputBoundsError, boundary_advice, show_point, show_region
 from refhalide.ir.expr import FuncSymbol, ImageSymbol
-from refhalide.ir.limits import memory_limit, past_memory_limit
 from refhalide.ir.program import Array, Request
 from refhalide.ir.schedule import Split
-from refhalide.lower import algebra as alg
-from refhalide.lower.outline import show_term
+from refhalide.lower.printer import show_term
 from refhalide.lower.stages import Box
 from refhalide.lower.statements import LoopNest
-from refhalide.lower.terms import walk
+from refhalide.support.errors import HalideError, InputBoundsError, boundary_advice, show_point, show_region
+from refhalide.support.limits import memory_limit, past_memory_limit
+from refhalide.symbolic import algebra as alg
+from refhalide.symbolic.terms import walk
 
 Outputs = Mapping[FuncSymbol, tuple[Array, ...]]
 

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from refhalide.execute.kernels import kernel_for
+from refhalide.execute.kernels.table import kernel_for
 from refhalide.ir.expr import ImageSymbol, ParamSymbol
 from refhalide.ir.program import Array
 from refhalide.ir.types import I32, Scalar
-from refhalide.lower import algebra as alg
-from refhalide.lower.terms import Term, const, walk
+from refhalide.symbolic import algebra as alg
+from refhalide.symbolic.terms import Term, const, walk
 
 Values = list[Any]
 Step = Callable[[Values], Any]

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from refhalide.execute.evaluation import Binding, Step, Values, constant_value, step_for
-from refhalide.execute.findings import Finding
 from refhalide.execute.memory import Budget, Memory
-from refhalide.execute.races import RaceLog
+from refhalide.execute.sanitizer.findings import Finding
+from refhalide.execute.sanitizer.races import RaceLog
 from refhalide.execute.statistics import FuncStats
 from refhalide.execute.tracing import Listener
 from refhalide.ir.schedule import LoopKind
-from refhalide.lower import algebra as alg
 from refhalide.lower.graph import Target
 from refhalide.lower.statements import For
-from refhalide.lower.terms import Term
+from refhalide.symbolic import algebra as alg
+from refhalide.symbolic.terms import Term
 
 Run = Callable[[Values], None]
 # The slot that numbers the lanes. It holds an array exactly when a vector loop is running them together.

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from refhalide.ir.errors import HalideError, show_region
-from refhalide.ir.limits import MAX_ELEMENTS, memory_limit, past_memory_limit
 from refhalide.ir.program import Function
 from refhalide.lower.banks import BankMap, function_banks
+from refhalide.support.errors import HalideError, show_region
+from refhalide.support.limits import MAX_ELEMENTS, memory_limit, past_memory_limit
 
 # A shadow holds CLEAN, UNWRITTEN, or the positive number of the poison that was stored there.
 CLEAN, UNWRITTEN = 0, -1

@@ -7,11 +7,11 @@ import numpy as np
 from refhalide.execute import buffers
 from refhalide.execute.evaluation import Binding
 from refhalide.execute.statistics import Region
-from refhalide.ir.errors import HalideError
 from refhalide.ir.expr import ImageSymbol
-from refhalide.ir.limits import deep_recursion
 from refhalide.ir.program import Array, Request
 from refhalide.lower.lowering import lower
+from refhalide.support.errors import HalideError
+from refhalide.support.limits import deep_recursion
 
 _QUERY_ROUNDS = 16
 

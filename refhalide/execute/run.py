@@ -13,22 +13,22 @@ from refhalide.execute.batch.state import Batch
 from refhalide.execute.batch.storage import Storage
 from refhalide.execute.batch.survey import NeedsStepping, Survey
 from refhalide.execute.evaluation import Binding
-from refhalide.execute.findings import Finding
 from refhalide.execute.machine import Machine
 from refhalide.execute.memory import CLEAN, UNWRITTEN, Memory
+from refhalide.execute.sanitizer.findings import Finding
 from refhalide.execute.statistics import Replay, note_allocation
-from refhalide.execute.stepping import Stepper
+from refhalide.execute.step.engine import Stepper
 from refhalide.execute.tracing import Listener, Tracer
-from refhalide.ir.errors import show_point
 from refhalide.ir.expr import FuncSymbol
-from refhalide.ir.limits import deep_recursion
 from refhalide.ir.program import Array, Program, Request
 from refhalide.lower.banks import banks_of
 from refhalide.lower.graph import Target
 from refhalide.lower.lowering import lower
-from refhalide.lower.outline import outline
+from refhalide.lower.printer import outline
 from refhalide.lower.stages import Box
 from refhalide.lower.statements import LoopNest
+from refhalide.support.errors import show_point
+from refhalide.support.limits import deep_recursion
 
 
 def replay(

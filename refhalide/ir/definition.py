@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from refhalide.ir.expr import Domain, Node, ReductionRange, postorder
-from refhalide.ir.source import SourceLine
+from refhalide.support.source import SourceLine
 
 
 @dataclass(frozen=True, eq=False)

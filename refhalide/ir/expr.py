@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
-from refhalide.ir.source import SourceLine
 from refhalide.ir.types import I32, Scalar, ScalarType
+from refhalide.support.source import SourceLine
 
 
 @dataclass(frozen=True, eq=False)

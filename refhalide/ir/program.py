@@ -1,7 +1,7 @@
 """A frozen pipeline, and a request to compute it on given data."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
@@ -9,11 +9,11 @@ from typing import Any, Protocol
 from numpy.typing import NDArray
 
 from refhalide.ir.definition import Definition
-from refhalide.ir.errors import show_region
 from refhalide.ir.expr import BufferField, FuncSymbol, ImageSymbol, Node, ParamSymbol
 from refhalide.ir.schedule import Banking, Directive, FuncSchedule, Wrapper
-from refhalide.ir.source import SourceLine
 from refhalide.ir.types import Scalar, ScalarType
+from refhalide.support.errors import show_region
+from refhalide.support.source import SourceLine
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +99,19 @@ class Array:
         return self.mins[dimension] if name == "min" else int(self.data.shape[dimension])
 
 
+@dataclass(frozen=True)
+class Element:
+    """One array that a pipeline computes: an output, or an element of its Tuple."""
+
+    name: str
+    func: FuncSymbol
+    index: int
+    type: ScalarType
+
+    def of(self, request: "Request") -> Array:
+        return request.outputs[self.func][self.index]
+
+
 @dataclass(frozen=True, eq=False)
 class Request:
     """A program with its inputs bound. Whoever computes it fills `outputs`, which `result` wraps for the user.
@@ -113,6 +126,12 @@ class Request:
     outputs: Mapping[FuncSymbol, tuple[Array, ...]]
     supplied: bool
     result: Any
+
+    def elements(self) -> Iterator[Element]:
+        for func, arrays in self.outputs.items():
+            for index, type_ in enumerate(self.program.functions[func].types):
+                suffix = f".{index}" if len(arrays) > 1 else ""
+                yield Element(self.program.names[func] + suffix, func, index, type_)
 
 
 class Realizable(Protocol):

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from refhalide.ir.definition import Definition
 from refhalide.ir.expr import FuncSymbol, ImageSymbol, Node
-from refhalide.ir.source import SourceLine
+from refhalide.support.source import SourceLine
 
 OUTERMOST = "__outermost"
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from refhalide.ir.errors import UnsupportedError
+from refhalide.support.errors import UnsupportedError
 
 Scalar = int | float
 

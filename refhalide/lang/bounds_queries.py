@@ -8,10 +8,10 @@ from refhalide.execute.buffers import all_buffers, constrained, region_of
 from refhalide.execute.evaluation import Binding
 from refhalide.execute.statistics import Region
 from refhalide.ir.expr import ImageSymbol
-from refhalide.ir.limits import deep_recursion
 from refhalide.ir.program import Array, Request
 from refhalide.lang.buffer import Buffer
 from refhalide.lower.lowering import lower
+from refhalide.support.limits import deep_recursion
 
 
 def answer_queries(request: Request, queries: Mapping[ImageSymbol, Buffer]) -> bool:

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from refhalide.ir.expr import ImageSymbol, Load
-from refhalide.ir.limits import MAX_ELEMENTS, memory_limit, past_memory_limit
 from refhalide.ir.program import Array
 from refhalide.ir.types import ScalarType, type_of_dtype
 from refhalide.lang.coercion import constant, is_integer_literal, items_of
@@ -20,6 +19,7 @@ from refhalide.lang.expr import Expr, Operand
 from refhalide.lang.host_only import HostOnly
 from refhalide.lang.types import Type, public_type, scalar_of
 from refhalide.lang.variables import coordinates
+from refhalide.support.limits import MAX_ELEMENTS, memory_limit, past_memory_limit
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from refhalide.ir.errors import UnsupportedError
 from refhalide.ir.expr import Const, Node, Op
 from refhalide.ir.printing import show
 from refhalide.ir.types import BF16, BOOL, F32, I32, I64, U64, Kind, Scalar, ScalarType, scalar_type
 from refhalide.lang.context import misuse, user_line
+from refhalide.support.errors import UnsupportedError
 
 
 def op(name: str, type_: ScalarType, *args: Node) -> Op:

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from refhalide.ir.errors import HalideError
-from refhalide.ir.source import SourceLine
+from refhalide.support.errors import HalideError
+from refhalide.support.source import SourceLine
 
 _HERE = os.path.dirname(__file__) + os.sep
 _DRIVERS = ("refhalide", "oracle.queries")

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from refhalide.ir.definition import Definition
 from refhalide.ir.expr import Call, Const, Domain, FuncSymbol, Node, Op, ReductionVar, Var, postorder, rewrite
-from refhalide.ir.limits import MAX_EXPRESSION_DEPTH
 from refhalide.ir.printing import show
 from refhalide.ir.schedule import Directive, FuncSchedule, StageSchedule, StorageDim
 from refhalide.ir.types import I32, ScalarType
 from refhalide.lang import context
 from refhalide.lang.context import misuse, user_line
 from refhalide.lang.variables import PLACEHOLDER, implicit_index
-from refhalide.lower.directives import plain_schedule
+from refhalide.schedule.directives import plain_schedule
+from refhalide.support.limits import MAX_EXPRESSION_DEPTH
 
 if TYPE_CHECKING:
     from refhalide.lang.loop_level import LoopLevel

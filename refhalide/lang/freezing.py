@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from refhalide.ir import expr as ir
-from refhalide.ir.errors import HalideError, ScheduleError
-from refhalide.ir.limits import MAX_FUNCS, deep_recursion
 from refhalide.ir.program import Function, Image, Param, Program
 from refhalide.ir.schedule import FuncSchedule, Level, Split, StageSchedule
 from refhalide.lang.context import misuse
 from refhalide.lang.defining import FuncRecord
 from refhalide.lang.params import OutputImageParam
 from refhalide.lang.types import public_type
+from refhalide.support.errors import HalideError, ScheduleError
+from refhalide.support.limits import MAX_FUNCS, deep_recursion
 
 
 def output_buffers(record: FuncRecord) -> list[OutputImageParam]:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from refhalide.ir.errors import ScheduleError
 from refhalide.ir.schedule import Banking, Banks
 from refhalide.lang.context import user_line
 from refhalide.lang.variables import Var
+from refhalide.support.errors import ScheduleError
 
 _KINDS = ("complete", "block", "cyclic")
 _MOST_BANKS, _MOST_AXES = 1 << 16, 32

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from refhalide.ir import expr as ir
-from refhalide.ir.errors import ScheduleError
 from refhalide.ir.printing import show
 from refhalide.ir.schedule import (
     OUTERMOST,
@@ -31,8 +30,9 @@ from refhalide.lang.hardware import whole_number
 from refhalide.lang.keywords import plain_call
 from refhalide.lang.loop_level import LoopLevel
 from refhalide.lang.variables import RDom, RVar, Var, loop_name
-from refhalide.lower import directives
-from refhalide.lower.directives import LoopName
+from refhalide.schedule import directives
+from refhalide.schedule.directives import LoopName
+from refhalide.support.errors import ScheduleError
 
 if TYPE_CHECKING:
     from refhalide.lang.func import Func

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 import numpy as np
 
 from refhalide.ir import expr as ir
-from refhalide.ir.errors import ScheduleError
 from refhalide.ir.program import Constraint
 from refhalide.ir.schedule import Banking, MemoryType, Wrapper
 from refhalide.ir.types import Scalar, ScalarType
@@ -17,6 +16,7 @@ from refhalide.lang.expr import Expr, Operand
 from refhalide.lang.hardware import partitioned
 from refhalide.lang.types import Type, public_type, scalar_of
 from refhalide.lang.variables import coordinates
+from refhalide.support.errors import ScheduleError
 
 if TYPE_CHECKING:
     from refhalide.lang.func import Func

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from refhalide.execute import query_bounds, replay
-from refhalide.ir.errors import HalideError
 from refhalide.ir.expr import ImageSymbol, Node
 from refhalide.ir.program import Array, Program, Request
 from refhalide.lang.bounds_queries import answer_queries
@@ -20,7 +19,8 @@ from refhalide.lang.special import require
 from refhalide.lang.types import public_type
 from refhalide.lang.unsupported import AUTOSCHEDULER, refused
 from refhalide.lower.lowering import lower
-from refhalide.lower.outline import outline
+from refhalide.lower.printer import outline
+from refhalide.support.errors import HalideError
 
 _QUERY_PASSES = 16
 

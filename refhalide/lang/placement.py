@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any, Self
 
 from refhalide.ir.definition import Definition
-from refhalide.ir.errors import ScheduleError
 from refhalide.ir.expr import Call, Const, Load, Node, value_numbers
 from refhalide.ir.schedule import Bound, DeviceAPI, MemoryType
 from refhalide.lang.coercion import index
@@ -14,6 +13,7 @@ from refhalide.lang.hardware import partitioned, reshaped
 from refhalide.lang.loop_level import LoopLevel
 from refhalide.lang.loops import LoopDirectives, directive, fixed_expression
 from refhalide.lang.variables import Var
+from refhalide.support.errors import ScheduleError
 
 
 class EvictionKey:

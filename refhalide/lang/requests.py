@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from refhalide.ir.errors import HalideError
 from refhalide.ir.expr import FuncSymbol, ImageSymbol, ParamSymbol
 from refhalide.ir.program import Array, Program, Request
 from refhalide.ir.types import Scalar
@@ -13,6 +12,7 @@ from refhalide.lang.buffer import Buffer, as_buffer
 from refhalide.lang.coercion import is_integer_literal, is_sequence
 from refhalide.lang.context import misuse
 from refhalide.lang.types import public_type
+from refhalide.support.errors import HalideError
 
 
 def output_images(program: Program) -> list[ImageSymbol]:

@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from refhalide.ir.errors import ScheduleError
 from refhalide.lang import context
 from refhalide.lang.defining import FuncRecord
 from refhalide.lang.loops import LoopDirectives, directive
 from refhalide.lang.variables import loop_name
-from refhalide.lower.rfactor import rfactor
+from refhalide.schedule.rfactor import rfactor
+from refhalide.support.errors import ScheduleError
 
 if TYPE_CHECKING:
     from refhalide.lang.func import Func

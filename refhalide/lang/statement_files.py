@@ -5,12 +5,12 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from refhalide.ir.files import drafting
 from refhalide.ir.program import Program
 from refhalide.lang.context import misuse
 from refhalide.lang.unsupported import HLPIPE, NATIVE, refuse
 from refhalide.lower.lowering import lower
-from refhalide.lower.outline import outline
+from refhalide.lower.printer import outline
+from refhalide.support.files import drafting
 
 StmtOutputFormat = enum.Enum("StmtOutputFormat", "Text HTML", start=0)
 OutputFileType = enum.Enum(

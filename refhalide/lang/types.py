@@ -4,10 +4,10 @@ import enum
 import functools
 from typing import TYPE_CHECKING
 
-from refhalide.ir.errors import UnsupportedError
 from refhalide.ir.expr import Const
 from refhalide.ir.types import Kind, ScalarType, scalar_type
 from refhalide.lang.context import user_line
+from refhalide.support.errors import UnsupportedError
 
 if TYPE_CHECKING:
     from refhalide.lang.expr import Expr

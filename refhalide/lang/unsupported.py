@@ -4,8 +4,8 @@ import enum
 from collections.abc import Callable
 from typing import NoReturn
 
-from refhalide.ir.errors import UnsupportedError
 from refhalide.lang.context import user_line
+from refhalide.support.errors import UnsupportedError
 
 NATIVE = (
     "it needs native code, and refhalide interprets. Run the pipeline with realize or compile_to_callable, or make a "

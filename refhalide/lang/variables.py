@@ -12,7 +12,7 @@ from refhalide.lang.coercion import boolean, index, items_of, op
 from refhalide.lang.context import fresh_name, misuse, user_line
 from refhalide.lang.expr import Expr, Operand
 from refhalide.lang.unsupported import INTERNAL, refused
-from refhalide.lower.directives import LoopName
+from refhalide.schedule.directives import LoopName
 
 PLACEHOLDER = "_"
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from refhalide.ir.definition import Definition
-from refhalide.ir.errors import ScheduleError
 from refhalide.ir.expr import Call, FuncSymbol, Node, rewrite
 from refhalide.ir.schedule import StageSchedule, Wrapper
 from refhalide.lang.context import user_line
@@ -13,6 +12,7 @@ from refhalide.lang.defining import FuncRecord
 from refhalide.lang.func import Func
 from refhalide.lang.params import ImageParam
 from refhalide.lang.variables import Var
+from refhalide.support.errors import ScheduleError
 
 
 def wrap_func(func: Func, consumers: Any) -> Func:

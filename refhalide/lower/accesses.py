@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 
 from refhalide.ir.expr import ImageSymbol
-from refhalide.lower import algebra as alg
 from refhalide.lower.graph import Target
-from refhalide.lower.intervals import Span, chosen, narrowed, sweep, union
 from refhalide.lower.stages import Box
-from refhalide.lower.terms import FALSE, TRUE, ZERO, Term, walk
+from refhalide.symbolic import algebra as alg
+from refhalide.symbolic.intervals import Span, chosen, narrowed, sweep, union
+from refhalide.symbolic.terms import FALSE, TRUE, ZERO, Term, walk
 
 
 @dataclass

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from refhalide.ir.errors import ScheduleError
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.program import Function, Program
 from refhalide.ir.schedule import Banking
 from refhalide.lower.graph import Target
+from refhalide.support.errors import ScheduleError
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """The shapes of loop nest that a GPU can run."""
 
-from refhalide.ir.errors import ScheduleError
 from refhalide.ir.schedule import LoopKind
 from refhalide.lower.plan import Nest, Site
+from refhalide.support.errors import ScheduleError
 
 _MOST_NESTED = 3
 _DIRECTIVES = {LoopKind.GPU_BLOCK: "gpu_blocks", LoopKind.GPU_THREAD: "gpu_threads", LoopKind.GPU_LANE: "gpu_lanes"}

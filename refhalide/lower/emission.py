@@ -2,15 +2,12 @@
 
 from functools import reduce
 
-from refhalide.ir.errors import ScheduleError
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.schedule import OUTERMOST, LoopKind, MemoryType
-from refhalide.lower import algebra as alg
 from refhalide.lower import statements as st
 from refhalide.lower.accesses import Accesses, somewhere
 from refhalide.lower.folding import Folder
 from refhalide.lower.graph import Graph
-from refhalide.lower.intervals import union
 from refhalide.lower.leaves import emit_bound_checks, emit_prefetches, emit_store
 from refhalide.lower.placement import Placement
 from refhalide.lower.plan import Choice, Nest, Production, Site
@@ -18,8 +15,11 @@ from refhalide.lower.regions import Regions
 from refhalide.lower.reuse import with_reuse
 from refhalide.lower.sliding import Notes
 from refhalide.lower.stages import Stages
-from refhalide.lower.terms import FALSE, ONE, TRUE, Term
 from refhalide.lower.transfers import transfer_checks
+from refhalide.support.errors import ScheduleError
+from refhalide.symbolic import algebra as alg
+from refhalide.symbolic.intervals import union
+from refhalide.symbolic.terms import FALSE, ONE, TRUE, Term
 
 Piece = tuple[list[st.Statement], Accesses]
 

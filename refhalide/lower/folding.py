@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from refhalide.ir.expr import Node
 from refhalide.ir.program import Function
 from refhalide.ir.schedule import MemoryType, StorageDim
-from refhalide.lower import algebra as alg
 from refhalide.lower.accesses import Accesses
-from refhalide.lower.intervals import Span
 from refhalide.lower.plan import Production, Site
 from refhalide.lower.statements import Check, check
-from refhalide.lower.terms import Term, const, walk
+from refhalide.symbolic import algebra as alg
+from refhalide.symbolic.intervals import Span
+from refhalide.symbolic.monotonicity import step_bounds
+from refhalide.symbolic.terms import Term, const, walk
 
 LARGEST_AUTOMATIC_FOLD = 1024
 
@@ -52,7 +53,7 @@ class Folder:
 
     def _automatic(self, var: Term, d: int, span: Span, vectorized: bool) -> str | None:
         low, high = span
-        rise, fall = alg.slope(low, var), alg.slope(high, var)
+        rise, fall = step_bounds(low, var), step_bounds(high, var)
         if not (rise[0] >= 0 < rise[1] or fall[0] < 0 >= fall[1]):
             return "its window cannot be proved to move one way"
         widest = alg.upper_limit(alg.extent(low, high))
@@ -75,7 +76,7 @@ class Folder:
             check(alg.le(width, factor), dim.source, refusal + f"one iteration of {site} uses ", width,
                   f" values of {dim.var}, and the fold holds ", factor, ".")
         )  # fmt: skip
-        if alg.slope(low, var)[0] < 0 < alg.slope(high, var)[1]:
+        if step_bounds(low, var)[0] < 0 < step_bounds(high, var)[1]:
             edge = low if dim.fold_forward else alg.sub(const(0), high)
             steady = alg.le(alg.substitute(edge, var, alg.add(var, -1)), edge)
             direction = "backwards" if dim.fold_forward else "forwards"

@@ -2,10 +2,10 @@
 
 from graphlib import CycleError, TopologicalSorter
 
-from refhalide.ir.errors import ScheduleError
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.schedule import ComputeWith, LoopAlignStrategy
 from refhalide.lower.plan import Choice
+from refhalide.support.errors import ScheduleError
 
 _Key = tuple[FuncSymbol, int]
 _ALIGNED_END = {LoopAlignStrategy.AlignStart: 0, LoopAlignStrategy.AlignEnd: 1}

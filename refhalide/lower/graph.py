@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from refhalide.ir.errors import ScheduleError
 from refhalide.ir.expr import Call, FuncSymbol, ImageSymbol, Load
 from refhalide.ir.program import Function, Program
 from refhalide.ir.schedule import StageSchedule
+from refhalide.support.errors import ScheduleError
 
 Target = FuncSymbol | ImageSymbol
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from refhalide.ir import expr as ir
 from refhalide.ir.types import I32
-from refhalide.lower import algebra as alg
 from refhalide.lower.graph import Graph
-from refhalide.lower.terms import EFFECTS, FALSE, TRUE, Term, const, make, walk
+from refhalide.symbolic import algebra as alg
+from refhalide.symbolic.terms import EFFECTS, FALSE, TRUE, Term, const, make, walk
 
 Known = Mapping[Term, Term]
 _NOTHING: Known = {}

@@ -2,19 +2,19 @@
 
 import itertools
 
-from refhalide.ir.errors import ScheduleError
 from refhalide.ir.program import Function
 from refhalide.ir.schedule import TailStrategy
-from refhalide.lower import algebra as alg
 from refhalide.lower import statements as st
 from refhalide.lower.accesses import Accesses
-from refhalide.lower.intervals import sweep
+from refhalide.lower.no_op_elimination import survives
 from refhalide.lower.placement import Placement
 from refhalide.lower.plan import Nest, Site
 from refhalide.lower.regions import Regions
 from refhalide.lower.stages import Box, Stages
-from refhalide.lower.terms import ZERO, Term
-from refhalide.lower.trimming import survives
+from refhalide.support.errors import ScheduleError
+from refhalide.symbolic import algebra as alg
+from refhalide.symbolic.intervals import sweep
+from refhalide.symbolic.terms import ZERO, Term
 
 
 def emit_store(nest: Nest, stages: Stages, regions: Regions) -> tuple[list[st.Statement], Accesses]:

@@ -3,11 +3,8 @@
 from collections.abc import Iterator
 
 from refhalide.ir.expr import Node
-from refhalide.ir.limits import deep_recursion
 from refhalide.ir.program import Program
-from refhalide.ir.source import SourceLine
 from refhalide.ir.types import BOOL
-from refhalide.lower import algebra as alg
 from refhalide.lower.devices import check_gpu_loops
 from refhalide.lower.emission import Emitter
 from refhalide.lower.graph import Graph
@@ -18,7 +15,10 @@ from refhalide.lower.reuse import check_own_loops
 from refhalide.lower.sliding import Notes, slide_windows
 from refhalide.lower.stages import Stages
 from refhalide.lower.statements import Check, LoopNest, check
-from refhalide.lower.terms import ONE, make
+from refhalide.support.limits import deep_recursion
+from refhalide.support.source import SourceLine
+from refhalide.symbolic import algebra as alg
+from refhalide.symbolic.terms import ONE, make
 
 
 def lower(program: Program) -> LoopNest:

@@ -2,17 +2,17 @@
 
 from functools import partial
 
-from refhalide.ir.errors import ScheduleError
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.program import Function, Program
 from refhalide.ir.schedule import Level, LoopKind, Split, StageSchedule
-from refhalide.lower import algebra as alg
 from refhalide.lower.fusion import fuse_group
 from refhalide.lower.graph import Graph, Target
 from refhalide.lower.plan import Choice, Nest, Production, Site
 from refhalide.lower.splits import Splits
 from refhalide.lower.stages import Stages
-from refhalide.lower.terms import symbol
+from refhalide.support.errors import ScheduleError
+from refhalide.symbolic import algebra as alg
+from refhalide.symbolic.terms import symbol
 
 _ROOT = Level("root")
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.schedule import Level, Loop, Specialization, StageSchedule
-from refhalide.lower.intervals import Span
 from refhalide.lower.splits import Iteration, Splits
 from refhalide.lower.stages import Stage
-from refhalide.lower.terms import Term
+from refhalide.symbolic.intervals import Span
+from refhalide.symbolic.terms import Term
 
 
 @dataclass(eq=False)

@@ -5,13 +5,13 @@ from functools import reduce
 
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.schedule import OUTERMOST, Bound
-from refhalide.lower import algebra as alg
 from refhalide.lower.graph import Graph
-from refhalide.lower.intervals import Span, chosen, sweep, union
 from refhalide.lower.placement import Placement
 from refhalide.lower.plan import Nest, Production, Site, Slide
 from refhalide.lower.stages import Box, Stage, Stages
-from refhalide.lower.terms import ONE, ZERO, Term
+from refhalide.symbolic import algebra as alg
+from refhalide.symbolic.intervals import Span, chosen, sweep, union
+from refhalide.symbolic.terms import ONE, ZERO, Term
 
 
 class Regions:

@@ -14,18 +14,18 @@ same box as before, so nothing around the stage changes.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from refhalide.ir.errors import ScheduleError
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.program import Function
 from refhalide.ir.schedule import Loop, LoopKind, Reuse
-from refhalide.lower import algebra as alg
 from refhalide.lower import statements as st
 from refhalide.lower.accesses import Accesses
 from refhalide.lower.graph import Graph, Target
-from refhalide.lower.outline import show_term
 from refhalide.lower.plan import Nest, Site
+from refhalide.lower.printer import show_term
 from refhalide.lower.stages import Box, Stage
-from refhalide.lower.terms import ONE, TRUE, ZERO, Term, const, make, symbol, walk
+from refhalide.support.errors import ScheduleError
+from refhalide.symbolic import algebra as alg
+from refhalide.symbolic.terms import ONE, TRUE, ZERO, Term, const, make, symbol, walk
 
 
 @dataclass(eq=False)

@@ -5,15 +5,16 @@ from functools import reduce
 
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.schedule import OUTERMOST
-from refhalide.ir.wording import counted
-from refhalide.lower import algebra as alg
 from refhalide.lower.graph import Graph
-from refhalide.lower.intervals import Span, sweep
 from refhalide.lower.placement import Placement
 from refhalide.lower.plan import Production, Site, Slide
 from refhalide.lower.regions import Regions
 from refhalide.lower.stages import Stages
-from refhalide.lower.terms import ONE, ZERO, Term, const
+from refhalide.support.wording import counted
+from refhalide.symbolic import algebra as alg
+from refhalide.symbolic.intervals import Span, sweep
+from refhalide.symbolic.monotonicity import step_bounds
+from refhalide.symbolic.terms import ONE, ZERO, Term, const
 
 Notes = dict[FuncSymbol, list[str]]
 
@@ -94,8 +95,8 @@ def _slide(
                 raise _NoSlide(f"{stage.title} does not store at {names[d]} itself")
 
     low, high = box[dimension]
-    upwards = alg.slope(low, var)[0] >= 0
-    if not upwards and alg.slope(high, var)[1] > 0:
+    upwards = step_bounds(low, var)[0] >= 0
+    if not upwards and step_bounds(high, var)[1] > 0:
         raise _NoSlide(f"its window cannot be proved to move one way in {names[dimension]}")
     before = alg.Substitution({var: alg.add(var, -1)})
     gaps = alg.sub(low, before(high)), alg.sub(before(low), high)
@@ -153,7 +154,7 @@ def _check_every_iteration_is_alike(
             if var in low.free | high.free and not (low is high and inner.value):
                 raise _NoSlide(f"the range of the inner loop {inner} depends on it")
         for guard in [regions.resolver(nest)(guard) for nest, guard in inner.guards]:
-            if var in guard.free and not (guard.op == "le" and alg.slope(guard.args[0], var)[0] >= 0):
+            if var in guard.free and not (guard.op == "le" and step_bounds(guard.args[0], var)[0] >= 0):
                 raise _NoSlide(f"a condition in {inner} may skip an iteration that later ones would rely on")
 
 
@@ -196,7 +197,7 @@ def _reaches(
 def _rewound_start(window: Span, var: Term, origin: Term) -> Term | None:
     """The latest start from which a rising window, filled a step at a time, is full at `origin`."""
     low, high = window
-    step, most = alg.slope(high, var)
+    step, most = step_bounds(high, var)
     if not 0 < step == most:
         return None
     behind = alg.sub(alg.substitute(low, var, origin), alg.substitute(high, var, ZERO))

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from refhalide.ir.expr import Node
 from refhalide.ir.schedule import OUTERMOST, Fuse, Rename, Split, StageSchedule, TailStrategy
 from refhalide.ir.types import I32
-from refhalide.lower import algebra as alg
-from refhalide.lower.directives import BLENDS
-from refhalide.lower.intervals import Span
 from refhalide.lower.stages import Stage
-from refhalide.lower.terms import ONE, ZERO, Term, make
+from refhalide.schedule.directives import BLENDS
+from refhalide.symbolic import algebra as alg
+from refhalide.symbolic.intervals import Span
+from refhalide.symbolic.terms import ONE, ZERO, Term, make
 
 _GUARDS = (TailStrategy.GuardWithIf, TailStrategy.Predicate)
 _SHIFTS = (TailStrategy.ShiftInwards, TailStrategy.ShiftInwardsAndBlend)

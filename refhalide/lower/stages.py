@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 
 from refhalide.ir import expr as ir
 from refhalide.ir.definition import Definition
-from refhalide.ir.errors import HalideError, boundary_advice
 from refhalide.ir.program import Function
 from refhalide.ir.schedule import StageSchedule
-from refhalide.lower import algebra as alg
 from refhalide.lower.graph import Graph, Target
 from refhalide.lower.inlining import Inliner, Known, without_undef
-from refhalide.lower.intervals import Interval, Intervals, Span, narrowed, of_type, union
-from refhalide.lower.terms import FALSE, TRUE, Term, symbol, walk
+from refhalide.support.errors import HalideError, boundary_advice
+from refhalide.symbolic import algebra as alg
+from refhalide.symbolic.intervals import Interval, Intervals, Span, narrowed, of_type, union
+from refhalide.symbolic.terms import FALSE, TRUE, Term, symbol, walk
 
 Box = list[Span]
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from refhalide.ir.expr import FuncSymbol, ImageSymbol
 from refhalide.ir.program import Function, Program
 from refhalide.ir.schedule import Loop, PrefetchBoundStrategy
-from refhalide.ir.source import SourceLine
 from refhalide.lower.graph import Target
 from refhalide.lower.stages import Box, Stage
-from refhalide.lower.terms import Term
+from refhalide.support.source import SourceLine
+from refhalide.symbolic.terms import Term
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,15 +1,15 @@
 """What a Func must be for DMA to copy it."""
 
-from refhalide.ir.errors import ScheduleError
 from refhalide.ir.expr import FuncSymbol
-from refhalide.lower import algebra as alg
 from refhalide.lower import statements as st
 from refhalide.lower.accesses import Accesses
 from refhalide.lower.placement import Placement
 from refhalide.lower.plan import Production
 from refhalide.lower.regions import Regions
 from refhalide.lower.stages import Stages
-from refhalide.lower.terms import TRUE
+from refhalide.support.errors import ScheduleError
+from refhalide.symbolic import algebra as alg
+from refhalide.symbolic.terms import TRUE
 
 
 def transfer_checks(

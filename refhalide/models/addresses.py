@@ -10,8 +10,8 @@ from refhalide.ir.program import Program
 from refhalide.lower import statements as st
 from refhalide.lower.banks import storage_order
 from refhalide.lower.graph import Target
-from refhalide.lower.terms import Term, const
 from refhalide.models.iterations import Iterations, Run
+from refhalide.symbolic.terms import Term, const
 
 
 @dataclass(frozen=True)

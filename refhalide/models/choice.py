@@ -7,15 +7,15 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from refhalide.ir.errors import HalideError, UnsupportedError
-from refhalide.ir.files import read_toml
-from refhalide.ir.limits import deep_recursion
 from refhalide.ir.program import Request
 from refhalide.models.gpu import Gpu
 from refhalide.models.hexagon.analysis import Hexagon
 from refhalide.models.hls.analysis import Hls
 from refhalide.models.iterations import Run
 from refhalide.models.report import Analysis
+from refhalide.support.errors import HalideError, UnsupportedError
+from refhalide.support.files import read_toml
+from refhalide.support.limits import deep_recursion
 
 VERSION, MOST_BYTES = 1, 1 << 16
 

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from refhalide.ir.errors import HalideError, UnsupportedError
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.schedule import LoopKind, MemoryType
-from refhalide.ir.wording import counted
 from refhalide.lower import statements as st
 from refhalide.models.addresses import point_bytes
 from refhalide.models.halos import steps_of
 from refhalide.models.iterations import Iterations, Run
 from refhalide.models.report import Analysis, Remark, table
+from refhalide.support.errors import HalideError, UnsupportedError
+from refhalide.support.wording import counted
 
 _THREADS = (LoopKind.GPU_THREAD, LoopKind.GPU_LANE)
 _HALOS = ("local", "cumulative", "memory")

@@ -8,13 +8,14 @@ from fractions import Fraction
 import numpy as np
 
 from refhalide.ir.expr import FuncSymbol
-from refhalide.lower import algebra as alg
 from refhalide.lower import statements as st
 from refhalide.lower.graph import Target
-from refhalide.lower.intervals import union
 from refhalide.lower.stages import Box, Stage
-from refhalide.lower.terms import Term, const, make, symbol, walk
 from refhalide.models.iterations import Iterations, Run
+from refhalide.symbolic import algebra as alg
+from refhalide.symbolic.intervals import union
+from refhalide.symbolic.monotonicity import step_bounds
+from refhalide.symbolic.terms import Term, const, make, symbol, walk
 
 # A scale is measured between tiles this far apart. Every small denominator divides it.
 _FAR = 840
@@ -127,7 +128,7 @@ class _Tiles:
         site = run.placed(store, store.stage.site)
         for axis, loop in enumerate(blocks):
             moved = [d for d in store.stage.pure if loop.var in site[d].free]
-            size = alg.slope(site[moved[0]], loop.var)[1] if len(moved) == 1 else 0
+            size = step_bounds(site[moved[0]], loop.var)[1] if len(moved) == 1 else 0
             if 0 < size < math.inf and not self.output[moved[0]][0].free:
                 origin = self.output[moved[0]][0]
                 low = alg.add(origin, alg.mul(self._symbols[axis], const(int(size))))

@@ -11,11 +11,11 @@ from refhalide.execute import buffers
 from refhalide.execute.evaluation import Binding, constant_value, step_for
 from refhalide.ir.program import Array, Request
 from refhalide.ir.schedule import LoopKind
-from refhalide.lower import algebra as alg
 from refhalide.lower import statements as st
 from refhalide.lower.graph import Target
 from refhalide.lower.lowering import lower
-from refhalide.lower.terms import Term, make, walk
+from refhalide.symbolic import algebra as alg
+from refhalide.symbolic.terms import Term, make, walk
 
 _MOST_POINTS = 1 << 21
 

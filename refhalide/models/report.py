@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from refhalide.ir.wording import aligned
+from refhalide.support.wording import aligned
 
 
 class Remark(NamedTuple):

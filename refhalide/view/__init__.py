@@ -1,7 +1,7 @@
 """Seeing what a schedule does. `trace(f, sizes)` gives the events of its replay, and shows as a stepper in Jupyter."""
 
-from refhalide.view.events import Event, Trace
-from refhalide.view.recording import trace
+from refhalide.view.traces.events import Event, Trace
+from refhalide.view.traces.recording import trace
 
 __all__ = ["Event", "Trace", "trace"]
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from refhalide.execute import FuncStats, Replay
-from refhalide.ir.errors import show_region
-from refhalide.ir.wording import aligned
+from refhalide.support.errors import show_region
+from refhalide.support.wording import aligned
 
 _Box = tuple[Sequence[int], Sequence[int]]
 _NAMES = ("Func", "computed", "allocated", "fold")

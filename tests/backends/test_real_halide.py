@@ -10,7 +10,7 @@ import pytest
 
 import conformance
 import refhalide as hl
-from conformance.backends import jit, real_halide
+from conformance.backends.halide import client, jit
 
 pytestmark = pytest.mark.usefixtures("halide")
 x, y, xi, yi = hl.vars("x y xi yi")
@@ -107,8 +107,8 @@ def test_a_target_that_cannot_run_never_matches(target, status):
 def test_a_python_without_halide_is_unavailable(tmp_path, monkeypatch):
     (tmp_path / "halide.py").write_text("raise ImportError('not here')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    monkeypatch.setenv(real_halide.PYTHON_SETTING, sys.executable)
-    monkeypatch.setattr(real_halide, "_shared", real_halide._Worker())
+    monkeypatch.setenv(client.PYTHON_SETTING, sys.executable)
+    monkeypatch.setattr(client, "_shared", client._Worker())
     jit._described.cache_clear()
     [result] = conformance.check(hl.Func(1), [], "halide").results
     assert (result.status, "pip install" in result.message) == ("unavailable", True)

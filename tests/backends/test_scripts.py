@@ -8,13 +8,13 @@ import pytest
 
 import conformance
 import refhalide as hl
-from conformance.binding import bind
-from conformance.generation.dice import Dice
-from conformance.generation.requests import random_request
-from conformance.generation.style import Style
-from conformance.loading import load_spec
+from conformance.fuzz.generation.dice import Dice
+from conformance.fuzz.generation.requests import random_request
+from conformance.fuzz.generation.style import Style
 from conformance.recipes.building import request_of
 from conformance.recipes.recording import recipe_of
+from conformance.spec.binding import bind
+from conformance.spec.loading import load_spec
 from refhalide import gallery
 from refhalide.execute import replay
 from refhalide.ir.expr import Op

@@ -2,7 +2,7 @@ import textwrap
 
 import pytest
 
-from conformance.backends import real_halide
+from conformance.backends.halide import client
 
 PREAMBLE = 'import halide as hl\nimport numpy as np\nx, y, xi, u = hl.vars("x y xi u")\nf, g, h = hl.funcs("f g h")\n'
 
@@ -13,6 +13,6 @@ def serialise(halide):
 
     def run(body):
         script = f"{PREAMBLE}{textwrap.dedent(body)}\nbuild = lambda: globals().get('out', f)\n"
-        return real_halide.ask({"do": "serialise", "script": script}, 120)["serialised"]
+        return client.ask({"do": "serialise", "script": script}, 120)["serialised"]
 
     return run

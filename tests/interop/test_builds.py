@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import refhalide as hl
-from conformance.building import stand_ins
+from conformance.backends.building import stand_ins
 
 ROOT = Path(__file__).parents[2]
 IMAGE = np.random.default_rng(0).integers(0, 256, (5, 70), np.uint8)

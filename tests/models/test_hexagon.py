@@ -11,14 +11,14 @@ import numpy as np
 import pytest
 
 import refhalide as hl
-from conformance.generation.dice import Dice
-from conformance.generation.requests import random_request
-from conformance.generation.style import Style
+from conformance.fuzz.generation.dice import Dice
+from conformance.fuzz.generation.requests import random_request
+from conformance.fuzz.generation.style import Style
 from refhalide.execute import replay
-from refhalide.ir.limits import deep_recursion
 from refhalide.models.addresses import given, point_bytes
 from refhalide.models.hexagon.work import Tally
 from refhalide.models.iterations import Iterations, Run
+from refhalide.support.limits import deep_recursion
 
 COPY = "g[x, y] = src[x, y]; f[x, y] = g[x, y] + 1\n"
 ROWS = COPY + "f.hexagon().vectorize(x, 128); g.compute_at(f, y).store_in(VTCM).vectorize(x, 128)\n"

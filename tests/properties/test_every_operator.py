@@ -6,10 +6,10 @@ import pytest
 
 import conformance
 import refhalide as hl
-from conformance.generation import data, values
-from conformance.generation.arithmetic import Arithmetic, any_type
-from conformance.generation.dice import Dice
-from conformance.generation.style import Style
+from conformance.fuzz.generation import data, values
+from conformance.fuzz.generation.arithmetic import Arithmetic, any_type
+from conformance.fuzz.generation.dice import Dice
+from conformance.fuzz.generation.style import Style
 
 BLOCK, POINTS = 200, 48
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 import conformance
 from conformance import strategies
-from conformance.fuzzing.trials import Plan, run_trials
-from conformance.settings import Settings
+from conformance.fuzz.trials import Plan, run_trials
+from conformance.support.settings import Settings
 
 BLOCK = 25
 

@@ -3,13 +3,13 @@
 import random
 
 import refhalide as hl
-from conformance.checking import check_request
-from conformance.generation import data
-from conformance.generation.dice import Dice
-from conformance.generation.requests import Freedom, fitted_request
-from conformance.generation.schedules import Schedules
-from conformance.generation.style import Style
-from conformance.settings import Settings
+from conformance.fuzz.generation import data
+from conformance.fuzz.generation.dice import Dice
+from conformance.fuzz.generation.requests import Freedom, fitted_request
+from conformance.fuzz.generation.schedules import Schedules
+from conformance.fuzz.generation.style import Style
+from conformance.support.settings import Settings
+from conformance.verdict.checking import check_request
 from refhalide.ir.types import U8
 
 x, y = hl.vars("x y")

@@ -13,9 +13,9 @@ from refhalide.execute.batch.state import Batch, CannotDefer
 from refhalide.execute.batch.storage import Access
 from refhalide.execute.batch.survey import NeedsStepping
 from refhalide.execute.evaluation import as_index, constant_value, step_for, typed
-from refhalide.execute.kernels import kernel_for
-from refhalide.lower import algebra as alg
-from refhalide.lower.terms import EFFECTS, Term, walk
+from refhalide.execute.kernels.table import kernel_for
+from refhalide.symbolic import algebra as alg
+from refhalide.symbolic.terms import EFFECTS, Term, walk
 
 ByTurn = Callable[[int], Any]
 _MOST_NESTED_CALLS = 200

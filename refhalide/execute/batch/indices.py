@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from refhalide.lower.terms import Term
+from refhalide.symbolic.terms import Term
 
 
 class Affine(NamedTuple):

@@ -15,8 +15,8 @@ from refhalide.execute.evaluation import Values
 from refhalide.execute.machine import Machine, Run
 from refhalide.execute.memory import fresh_arrays
 from refhalide.execute.statistics import larger, note_allocation
-from refhalide.lower import algebra as alg
 from refhalide.lower import statements as st
+from refhalide.symbolic import algebra as alg
 
 
 class Batcher(Engine):

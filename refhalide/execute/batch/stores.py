@@ -13,9 +13,9 @@ from refhalide.execute.batch.storage import Access
 from refhalide.execute.batch.survey import NeedsStepping, accumulation
 from refhalide.execute.evaluation import Values, as_index
 from refhalide.execute.machine import Machine
-from refhalide.lower import algebra as alg
 from refhalide.lower.statements import Store
-from refhalide.lower.terms import TRUE
+from refhalide.symbolic import algebra as alg
+from refhalide.symbolic.terms import TRUE
 
 _UFUNCS: dict[str, np.ufunc] = {"add": np.add, "sub": np.subtract, "min": np.minimum, "max": np.maximum}
 

@@ -8,10 +8,10 @@ from refhalide.execute.evaluation import Binding
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.schedule import LoopKind, Role
 from refhalide.ir.types import F32, F64
-from refhalide.lower import algebra as alg
 from refhalide.lower import statements as st
-from refhalide.lower.intervals import Span, sweep
-from refhalide.lower.terms import TRUE, Term, walk
+from refhalide.symbolic import algebra as alg
+from refhalide.symbolic.intervals import Span, sweep
+from refhalide.symbolic.terms import TRUE, Term, walk
 
 # Points in a batch, per store: enough to hide the cost of planning, and few enough to stay in cache.
 BATCH_POINTS = 1 << 20

@@ -8,11 +8,11 @@ from typing import Any, Protocol
 from refhalide.interop.hlpipe.tables import Damaged
 from refhalide.interop.hlpipe.terms import Term
 from refhalide.ir import expr as ir
-from refhalide.ir.errors import UnsupportedError
 from refhalide.lang import intrinsics, maths, special
 from refhalide.lang.coercion import as_node, constant
 from refhalide.lang.expr import Expr
 from refhalide.lang.types import public_type
+from refhalide.support.errors import UnsupportedError
 
 Rule = Callable[..., Any]
 

@@ -8,12 +8,12 @@ from refhalide.interop.hlpipe.definitions import define, written_in
 from refhalide.interop.hlpipe.schedules import Entry
 from refhalide.interop.hlpipe.tables import Damaged, Table
 from refhalide.interop.hlpipe.terms import Term, Terms, type_in
-from refhalide.ir.errors import HalideError, UnsupportedError
-from refhalide.ir.limits import MAX_FUNCS
 from refhalide.lang.expr import Expr
 from refhalide.lang.func import Func
 from refhalide.lang.params import ImageParam, OutputImageParam, Param
 from refhalide.lang.types import Type, public_type
+from refhalide.support.errors import HalideError, UnsupportedError
+from refhalide.support.limits import MAX_FUNCS
 
 
 class Funcs:

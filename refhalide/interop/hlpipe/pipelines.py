@@ -10,12 +10,12 @@ from refhalide.interop.hlpipe.funcs import Funcs
 from refhalide.interop.hlpipe.schedules import Scheduler
 from refhalide.interop.hlpipe.tables import Damaged, File, Table
 from refhalide.interop.hlpipe.terms import Terms
-from refhalide.ir.errors import HalideError, UnsupportedError
-from refhalide.ir.limits import deep_recursion
-from refhalide.ir.source import SourceLine
 from refhalide.lang import context
 from refhalide.lang.parameter import Parameter
 from refhalide.lang.pipeline import Pipeline
+from refhalide.support.errors import HalideError, UnsupportedError
+from refhalide.support.limits import deep_recursion
+from refhalide.support.source import SourceLine
 
 MOST_BYTES = 256 << 20
 

@@ -11,7 +11,6 @@ from refhalide.interop.hlpipe.expressions import Translator
 from refhalide.interop.hlpipe.tables import Damaged, Table, member
 from refhalide.interop.hlpipe.terms import Terms
 from refhalide.ir import expr as ir
-from refhalide.ir.errors import ScheduleError, UnsupportedError
 from refhalide.ir.schedule import (
     OUTERMOST,
     DeviceAPI,
@@ -26,6 +25,7 @@ from refhalide.lang.func import Func
 from refhalide.lang.loop_level import LoopLevel
 from refhalide.lang.loops import LoopDirectives
 from refhalide.lang.variables import RVar, Var
+from refhalide.support.errors import ScheduleError, UnsupportedError
 
 Choice = TypeVar("Choice", bound=enum.Enum)
 _MOST_NESTED_SPECIALIZATIONS = 100

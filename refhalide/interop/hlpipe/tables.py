@@ -4,7 +4,7 @@ import struct
 from typing import Any
 
 from refhalide.interop.hlpipe.layout import SLOTS
-from refhalide.ir.errors import HalideError
+from refhalide.support.errors import HalideError
 
 _FORMS = {code: struct.Struct(f"<{code}") for code in "BHIiqQd"}
 # Halide shares nothing but vtables, so a sound file is read about once over. A damaged one may share without end.

@@ -5,9 +5,9 @@ from typing import Any
 
 from refhalide.interop.hlpipe import layout
 from refhalide.interop.hlpipe.tables import Damaged, File, Table
-from refhalide.ir.errors import HalideError, UnsupportedError
-from refhalide.ir.limits import MAX_EXPRESSION_DEPTH
 from refhalide.ir.types import Kind, ScalarType, scalar_type
+from refhalide.support.errors import HalideError, UnsupportedError
+from refhalide.support.limits import MAX_EXPRESSION_DEPTH
 
 _KINDS = dict(enumerate(layout.EXPRESSIONS.split()))
 _IMMEDIATES = {"int": "q", "uint": "Q", "float": "d"}

@@ -4,10 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from refhalide.ir.errors import UnsupportedError
 from refhalide.ir.printing import INFIX
 from refhalide.ir.types import F32, F64, I32, Kind, ScalarType
-from refhalide.lower.terms import Term, walk
+from refhalide.support.errors import UnsupportedError
+from refhalide.symbolic.terms import Term, walk
 
 MATHS = (
     *("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),

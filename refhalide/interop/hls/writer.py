@@ -13,21 +13,21 @@ import numpy as np
 from refhalide.execute.evaluation import Binding
 from refhalide.interop.hls.expressions import MATHS, Expressions, bracketed, literal, type_name
 from refhalide.interop.hls.helpers import HELPERS
-from refhalide.ir.errors import UnsupportedError
 from refhalide.ir.expr import FuncSymbol, ImageSymbol
-from refhalide.ir.limits import deep_recursion
 from refhalide.ir.program import Array, Request
 from refhalide.ir.schedule import LoopKind
 from refhalide.ir.types import ScalarType
-from refhalide.lower import algebra as alg
 from refhalide.lower import statements as st
 from refhalide.lower.banks import banking_of, banks_of
 from refhalide.lower.graph import Target
 from refhalide.lower.lowering import lower
-from refhalide.lower.outline import as_people_write, show_term
-from refhalide.lower.terms import TRUE, Term, const, make, walk
+from refhalide.lower.printer import as_people_write, show_term
 from refhalide.models.addresses import Layout, allocated
 from refhalide.models.iterations import Iterations, Run
+from refhalide.support.errors import UnsupportedError
+from refhalide.support.limits import deep_recursion
+from refhalide.symbolic import algebra as alg
+from refhalide.symbolic.terms import TRUE, Term, const, make, walk
 
 KEYWORDS = frozenset(
     """alignas alignof and asm auto bitand bitor bool break case catch char class compl const constexpr continue

@@ -5,23 +5,23 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from refhalide.ir.errors import show_region
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.schedule import DeviceAPI
-from refhalide.ir.wording import counted
 from refhalide.lower import statements as st
 from refhalide.lower.graph import Target
 from refhalide.models.hexagon import vtcm
-from refhalide.models.hexagon.course import Scope, course_of, in_order, is_in_vtcm
 from refhalide.models.hexagon.figures import FIRST_WITH_DMA, MATRIX_TILE, VECTOR_BYTES, Figures
 from refhalide.models.hexagon.matrices import products
 from refhalide.models.hexagon.offload import Offload, mode_of, offload_of
 from refhalide.models.hexagon.picture import svg_of
 from refhalide.models.hexagon.timeline import Timeline
 from refhalide.models.hexagon.transfers import SEEDED_TIMINGS, Channel, Transfers, transfers_of, uses_in_flight
+from refhalide.models.hexagon.walk import Scope, course_of, in_order, is_in_vtcm
 from refhalide.models.hexagon.work import Box, Work
 from refhalide.models.iterations import Run
 from refhalide.models.report import Analysis, Remark, table
+from refhalide.support.errors import show_region
+from refhalide.support.wording import counted
 
 _ACCESSES = ("bytes", "vector", "scalar", "gather", "misaligned", "shifted", "short")
 _PAYS = {True: "HMX would pay", False: "HMX's fixed costs would drown the gain", None: "HMX may or may not pay"}

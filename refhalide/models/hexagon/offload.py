@@ -4,13 +4,13 @@ import math
 from collections import Counter
 from dataclasses import dataclass, field
 
-from refhalide.ir.errors import HalideError
 from refhalide.ir.expr import FuncSymbol
 from refhalide.lower.graph import Target
 from refhalide.models.addresses import point_bytes
-from refhalide.models.hexagon.course import Allocation, Call, Scope, in_order
+from refhalide.models.hexagon.walk import Allocation, Call, Scope, in_order
 from refhalide.models.hexagon.work import Work
 from refhalide.models.iterations import Run
+from refhalide.support.errors import HalideError
 
 
 def mode_of(target: str) -> str:

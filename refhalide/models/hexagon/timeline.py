@@ -8,10 +8,10 @@ from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.program import Program
 from refhalide.lower.graph import Target
 from refhalide.models.addresses import point_bytes
-from refhalide.models.hexagon.course import Allocation, Call, Production, Scope, Tasks, is_in_vtcm
 from refhalide.models.hexagon.figures import Figures
 from refhalide.models.hexagon.offload import Offload
 from refhalide.models.hexagon.transfers import Transfers
+from refhalide.models.hexagon.walk import Allocation, Call, Production, Scope, Tasks, is_in_vtcm
 from refhalide.models.hexagon.work import Work, hull
 
 HOST = "host"

@@ -10,7 +10,7 @@ import numpy as np
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.program import Program
 from refhalide.lower.graph import Target
-from refhalide.models.hexagon.course import Allocation, Production, Scope, in_order, is_in_vtcm
+from refhalide.models.hexagon.walk import Allocation, Production, Scope, in_order, is_in_vtcm
 from refhalide.models.hexagon.work import Box, Work, hull
 
 SEEDED_TIMINGS = 4

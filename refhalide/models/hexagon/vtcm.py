@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from refhalide.ir.expr import FuncSymbol
 from refhalide.lower.graph import Target
-from refhalide.models.hexagon.course import Allocation, Call, Production, Scope, Tasks, in_order, is_in_vtcm
 from refhalide.models.hexagon.figures import VECTOR_BYTES
+from refhalide.models.hexagon.walk import Allocation, Call, Production, Scope, Tasks, in_order, is_in_vtcm
 from refhalide.models.hexagon.work import Work
 
 

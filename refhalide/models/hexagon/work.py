@@ -10,10 +10,10 @@ import numpy as np
 from refhalide.ir.expr import FuncSymbol
 from refhalide.lower import statements as st
 from refhalide.lower.graph import Target
-from refhalide.lower.terms import Term
 from refhalide.models.addresses import Layout, allocated
 from refhalide.models.hexagon.figures import VECTOR_BYTES
 from refhalide.models.iterations import Iterations, Run
+from refhalide.symbolic.terms import Term
 
 # The least and greatest coordinate in each dimension.
 Box = tuple[tuple[int, int], ...]

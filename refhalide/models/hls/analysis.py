@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from refhalide.ir.wording import counted
 from refhalide.lower import statements as st
-from refhalide.lower.terms import Term
 from refhalide.models.hls.limits import demands_of, recurrence
 from refhalide.models.hls.unrolling import Entry, entries, is_pipelined
 from refhalide.models.iterations import Run
 from refhalide.models.report import Analysis, Remark
+from refhalide.support.wording import counted
+from refhalide.symbolic.terms import Term
 
 _FREE_ON_FLOATS = ("load", "select", "mux", "abs", "reinterpret")
 _ADDITIONS = ("add", "sub", "absd", "min", "max", "cast", "floor", "ceil", "round", "trunc", "saturating_cast")

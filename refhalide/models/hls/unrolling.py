@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from refhalide.ir.errors import HalideError
 from refhalide.lower import statements as st
 from refhalide.lower.banks import BankMap, banks_of
 from refhalide.lower.graph import Target
-from refhalide.lower.terms import Term
 from refhalide.models.addresses import Layout, allocated, given
 from refhalide.models.iterations import Iterations, Run
+from refhalide.support.errors import HalideError
+from refhalide.symbolic.terms import Term
 
 # Guards are shut at the start of a loop and open at its end, so both ends are kept of one that is too long.
 FIRST_KEPT, LAST_KEPT = 256, 2048

@@ -1,0 +1,1 @@
+"""Real Halide, in a worker process."""

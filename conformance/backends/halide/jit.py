@@ -1,0 +1,74 @@
+"""Real Halide's JIT."""
+
+from functools import cache
+from typing import Any
+
+from numpy.typing import NDArray
+
+from conformance.backends.halide import client
+from conformance.backends.protocol import Job
+from conformance.errors import BackendFault
+from conformance.support.settings import TIMEOUT_SECONDS
+from refhalide.ir.program import Program
+from refhalide.ir.schedule import LoopKind
+from refhalide.ir.types import F32, F64
+from refhalide.lang.coercion import constant
+from refhalide.lower.graph import variants
+from refhalide.support.errors import UnsupportedError
+
+
+class JitBackend:
+    compiles = True
+
+    def __init__(self, target: str = "") -> None:
+        self._target = target or "host"
+        client.start_early()
+
+    @property
+    def device(self) -> str:
+        return "gpu" if _described(self._target)["has_gpu"] else "cpu"
+
+    def target(self, fast_math: bool) -> str:
+        return self._target if fast_math or "strict_float" in self._target else f"{self._target}-strict_float"
+
+    def run(self, job: Job) -> list[NDArray[Any]]:
+        described, request = _described(self._target), job._request
+        for param, value in request.params.items():
+            is_ours = job._origin is None or param.name in job._origin.overridden
+            if is_ours and param.type is F64 and constant(F32, value).value != value == value:
+                raise UnsupportedError(f"Halide's bindings would round the Param {param.name} to float32 from {value}.")
+        task = {"do": "realize", "target": self.target(job.fast_math), "size": job.size, **client.program_of(job)}
+        task["outputs"] = [client.packed(array) for array in job._outputs if request.supplied]
+        job.note(f"Halide {described['version']} built it from {client.source_of(job)}, for {described['target']}.")
+        if has_floats(request.program):
+            job.note(float_build(is_strict="strict_float" in task["target"]))
+        if described["has_gpu"] and not _has_gpu_loops(request.program):
+            job.note("The schedule has no GPU loops, so all of it ran on the CPU.")
+        reply = client.ask(task, job.timeout)
+        if reply["overran"]:
+            raise BackendFault("The compiled code wrote to the padding between the output's rows.")
+        return list(reply["outputs"])
+
+
+@cache
+def _described(target: str) -> client.Message:
+    try:
+        return client.ask({"do": "describe", "target": target}, TIMEOUT_SECONDS)
+    except BackendFault as error:
+        raise UnsupportedError(f"Even a trivial pipeline fails on {target}: {error.message}") from error
+
+
+def has_floats(program: Program) -> bool:
+    definitions = [each for function in program.functions.values() for each in function.definitions]
+    return any(node.type.is_float for definition in definitions for node in definition.nodes)
+
+
+def float_build(is_strict: bool) -> str:
+    if is_strict:
+        return "This is the StrictFloat build. The default build, which --fast-math checks, may round otherwise."
+    return "This is the default build, which may regroup and fuse float operations, and assumes no NaN or infinity."
+
+
+def _has_gpu_loops(program: Program) -> bool:
+    stages = [each for f in program.functions.values() for stage in f.schedule.stages for each in variants(stage)]
+    return any(loop.kind is LoopKind.GPU_BLOCK for stage in stages for loop in stage.loops)

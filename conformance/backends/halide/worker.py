@@ -1,0 +1,284 @@
+"""The process that holds real Halide: a pickled task in, a pickled reply out.
+
+It is run as a script, and needs only `halide` and numpy. It loads Halide once and forks for each task, so a crash costs
+only the child, and no task sees the memory or the name counters that another left.
+"""
+
+import contextlib
+import glob
+import importlib.util
+import itertools
+import os
+import pickle
+import signal
+import sys
+import tempfile
+import traceback
+import types
+from collections.abc import Callable
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Message = dict[str, Any]
+# They differ, or code that runs past an input and an output together would copy one over the other.
+_INPUT_PADDING, _CANARY = 0x3C, 0xA5
+
+
+class Unavailable(Exception):
+    pass
+
+
+def _buffer(hl: Any, packed: Message, kept: list[Any], padding: int = _INPUT_PADDING) -> tuple[Any, Any]:
+    """A Buffer with the given strides over memory that Halide aligned, and that memory."""
+    memory = np.asarray(hl.Buffer(hl.UInt(8), [packed["span"][1]]))
+    memory[...] = padding
+    values = packed["values"]
+    # Halide's bindings know uint64 only under this name.
+    dtype = np.ulonglong if values.dtype == np.uint64 else values.dtype
+    view = np.ndarray(values.shape, dtype, memory, packed["span"][0], packed["strides"])
+    view[...] = values
+    kept.append(view)
+    buffer = hl.Buffer(view)
+    buffer.set_min(list(packed["mins"]))
+    buffer.set_host_dirty()
+    return buffer, memory
+
+
+def _record_inputs(hl: Any, declared: list[tuple[str, Any]]) -> None:
+    """A file hands out only its output, so its inputs are caught as they are declared."""
+    unnamed = (f"p{number}" for number in itertools.count())
+
+    def recording(base: Any) -> type:
+        def init(self: Any, *args: Any, **kwargs: Any) -> None:
+            base.__init__(self, *args, **kwargs)
+            names = [each for each in (*args, *kwargs.values()) if isinstance(each, str) and each]
+            declared.append((names[0] if names else next(unnamed), self))
+
+        return type(base.__name__, (base,), {"__init__": init})
+
+    hl.ImageParam, hl.Param = recording(hl.ImageParam), recording(hl.Param)
+
+
+def _is_image(handle: Any) -> bool:
+    return hasattr(handle, "dimensions")
+
+
+def _lend_operators(hl: Any) -> None:
+    """Runs `refhalide.operators` on real Halide. No other part of refhalide may load, or it could answer for Halide."""
+    path = Path(__file__).parents[3] / "refhalide" / "operators" / "__init__.py"
+    spec = importlib.util.spec_from_file_location("refhalide.operators", path)
+    assert spec and spec.loader
+    hl.operators = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(hl.operators)
+
+
+def _from_source(hl: Any, task: Message, declared: list[tuple[str, Any]]) -> Any:
+    sys.modules["refhalide"], sys.argv = hl, [task["path"]]
+    _lend_operators(hl)
+    sys.path.insert(0, os.path.dirname(os.path.realpath(task["path"])))
+    module = sys.modules["__refhalide_spec__"] = types.ModuleType("__refhalide_spec__")
+    module.__file__ = task["path"]
+    with open(task["path"], "rb") as file:
+        exec(compile(file.read(), task["path"], "exec"), vars(module))
+    found = vars(module).get(task["name"])
+    if task["generator"]:
+        return _generated(hl, found, task["name"], task["generator"], declared)
+    return found if isinstance(found, hl.Func | hl.Pipeline) else found()  # type: ignore[misc]
+
+
+def _generated(hl: Any, found: Any, name: str, settings: Message, declared: list[tuple[str, Any]]) -> Any:
+    """Halide has no public way to get a Generator's pipeline. These are the hooks that its own driver calls."""
+    if not (isinstance(found, type) and issubclass(found, hl.Generator)):
+        known = importlib.import_module("halide._generator_helpers")._python_generators
+        found = known.get(name) or next(known[each] for each in known if each.endswith(f".{name}"))
+    with hl.GeneratorContext(hl.Target(settings["target"]), hl.AutoschedulerParams(settings["autoscheduler"])):
+        generator = found(generator_params=settings["params"])
+    pipeline = generator._build_pipeline()
+    inputs = [each.name for each in generator._get_arginfos() if each.dir == hl.ArgInfoDirection.Input]
+    declared[:] = [(each, getattr(generator, each)) for each in inputs]
+    return pipeline
+
+
+def _pipeline(hl: Any, task: Message, kept: list[Any]) -> Any:
+    """Leaves the inputs in `task["declared"]`."""
+    declared: list[tuple[str, Any]] = task.setdefault("declared", [])
+    _record_inputs(hl, declared)
+    if "script" in task:
+        kept.append(namespace := dict[str, Any]())
+        exec(compile(task["script"], "<script>", "exec"), namespace)
+        built = namespace["build"]()
+    else:
+        built = _from_source(hl, task, declared)
+    for name, handle in declared:
+        if not _is_image(handle) and name in task.get("params", ()):
+            handle.set(task["params"][name])
+        elif _is_image(handle) and name in task.get("inputs", ()):
+            buffer, _ = _buffer(hl, task["inputs"][name], kept)
+            if (buffer.type(), buffer.dimensions()) == (handle.type(), handle.dimensions()):
+                handle.set(buffer)
+    return hl.Pipeline(built) if isinstance(built, hl.Func) else built
+
+
+def describe(hl: Any, task: Message) -> Message:
+    """The version and the full name of a target, if the JIT can run it here."""
+    if not hl.Target.validate_target_string(task["target"]):
+        raise ValueError(f"{task['target']!r} is not a Halide target. Try host, or host-opencl.")
+    target, host = hl.Target(task["target"]), hl.get_host_target()
+    if (target.arch, target.bits, target.os) != (host.arch, host.bits, host.os):
+        raise Unavailable(f"The JIT cannot run {target} on this machine, which is {host}.")
+    if target.has_feature(hl.TargetFeature.HVX):
+        raise Unavailable("Offload to HVX needs Qualcomm's SDK. Use --backend hvx.")
+    if target.has_gpu_feature():
+        x, probe = hl.Var("x"), hl.Func("probe")
+        probe[x] = x
+        try:
+            probe.gpu_blocks(x).realize([1], target).copy_to_host()
+        except hl.HalideError as error:
+            raise Unavailable(f"No device runs {task['target']} here: {str(error).strip()}") from None
+    return {"target": str(target), "has_gpu": target.has_gpu_feature()}
+
+
+def realize(hl: Any, task: Message) -> Message:
+    kept: list[Any] = []
+    pipeline, target = _pipeline(hl, task, kept), hl.Target(task["target"])
+    supplied = [_buffer(hl, packed, kept, _CANARY) for packed in task["outputs"]]
+    if supplied:
+        buffers = [buffer for buffer, _ in supplied]
+        pipeline.realize(buffers, target)
+    else:
+        made = pipeline.realize(list(task["size"]), target)
+        buffers = [made] if isinstance(made, hl.Buffer) else list(made)
+    for buffer in buffers:
+        buffer.copy_to_host()
+    outputs = [np.array(buffer) for buffer in buffers]
+    for buffer, _ in supplied:
+        np.asarray(buffer)[..., None].view(np.uint8)[...] = _CANARY
+    return {"outputs": outputs, "overran": any((memory != _CANARY).any() for _, memory in supplied)}
+
+
+def compile_ahead(hl: Any, task: Message) -> Message:
+    if not hl.Target.validate_target_string(task["target"]):
+        raise ValueError(f"{task['target']!r} is not a Halide target.")
+    kept: list[Any] = []
+    pipeline = _pipeline(hl, task, kept)
+    files = {getattr(hl.OutputFileType, kind): path for kind, path in task["files"].items()}
+    arguments = pipeline.infer_arguments()
+    if signature := task.get("signature"):
+        # A Generator's arguments are all its inputs in their order, whether or not they are read.
+        declared = list(task["declared"])
+        if "script" in task:
+            _from_source(hl, signature, declared)
+        arguments = [hl.Argument(handle) for _, handle in declared]
+    pipeline.compile_to(files, arguments, task.get("function", "pipeline"), hl.Target(task["target"]))
+    # Halide numbers the inputs that have no name, and not as refhalide does.
+    names = {handle.name(): name for name, handle in task["declared"]}
+    return {"names": names, "arguments": [each.name for each in arguments]}
+
+
+def autoschedule(hl: Any, task: Message) -> Message:
+    """Returns the pipeline serialised, since Halide has no other way to tell a schedule."""
+    folder = os.path.dirname(hl.__file__)
+    plugins = glob.glob(f"{glob.escape(folder)}/*/*autoschedule_*.*")
+    known = {os.path.basename(path).partition("autoschedule_")[2].partition(".")[0].title(): path for path in plugins}
+    name = task["autoscheduler"].title()
+    if name not in known:
+        raise ValueError(f"it has no autoscheduler {task['autoscheduler']}. It has {', '.join(sorted(known))}.")
+    hl.load_plugin(known[name])
+    kept: list[Any] = []
+    pipeline = _pipeline(hl, task, kept)
+    for func, region in zip(pipeline.outputs(), task["regions"], strict=True):
+        func.set_estimates(region)
+    for each, handle in task["declared"]:
+        (handle.set_estimates if _is_image(handle) else handle.set_estimate)(task["estimates"][each])
+    pipeline.apply_autoscheduler(hl.Target(task["target"]), hl.AutoschedulerParams(name, task["options"]))
+    return {"serialised": hl.serialize_pipeline(pipeline)}
+
+
+def serialise(hl: Any, task: Message) -> Message:
+    kept: list[Any] = []
+    return {"serialised": hl.serialize_pipeline(_pipeline(hl, task, kept))}
+
+
+_TASKS: dict[str, Callable[[Any, Message], Message]] = {
+    "describe": describe,
+    "realize": realize,
+    "compile": compile_ahead,
+    "autoschedule": autoschedule,
+    "serialise": serialise,
+}
+
+
+def _attempt(hl: Any, task: Message) -> Message:
+    try:
+        os.chdir(task["folder"])
+        return _TASKS[task["do"]](hl, task)
+    except (Exception, SystemExit) as error:
+        frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename == task.get("path")]
+        line = (frames[-1].filename, frames[-1].lineno) if frames else None
+        return {"error": type(error).__name__, "message": str(error).strip(), "line": line}
+
+
+def _in_child(hl: Any, task: Message) -> Message:
+    with tempfile.TemporaryFile() as reply, tempfile.TemporaryFile() as printed:
+        if (child := os.fork()) == 0:
+            status = 1
+            try:
+                for descriptor in (1, 2):
+                    os.dup2(printed.fileno(), descriptor)
+                # The caller enforces the timeout. This is for when the caller has been killed.
+                signal.alarm(int(task["timeout"]) + 10)
+                limits = importlib.import_module("resource")
+                limits.setrlimit(limits.RLIMIT_CORE, (0, 0))
+                pickle.dump(_attempt(hl, task), reply)
+                reply.flush()
+                status = 0
+            finally:
+                os._exit(status)
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        if status or not reply.seek(0, os.SEEK_END):
+            printed.seek(max(0, printed.seek(0, os.SEEK_END) - 4096))
+            return {"status": status, "printed": printed.read().decode(errors="replace")}
+        reply.seek(0)
+        return dict(pickle.load(reply))
+
+
+def _warm_up(hl: Any) -> None:
+    """Halide compiles the JIT's runtime on first use, and each child would do so again."""
+    first = hl.Func("warm_up")
+    first[hl.Var("w")] = 0
+    first.realize([1], hl.Target("host"))
+
+
+def main() -> None:
+    tasks, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    for descriptor in (0, 1, 2):
+        os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+
+    def send(message: Message) -> None:
+        pickle.dump(message, replies)
+        replies.flush()
+
+    try:
+        hl = importlib.import_module("halide")
+    except ImportError as error:
+        send({"missing": str(error)})
+        return
+    version = "of unknown version"
+    with contextlib.suppress(metadata.PackageNotFoundError):
+        version = metadata.version("halide")
+    send({"version": version})
+    with contextlib.suppress(EOFError, BrokenPipeError):
+        is_warm = False
+        while True:
+            task = pickle.load(tasks)
+            if task["do"] == "realize" and not (is_warm or task.get("cold")):
+                _warm_up(hl)
+                is_warm = True
+            send(_in_child(hl, task) if hasattr(os, "fork") else _attempt(hl, task))
+
+
+if __name__ == "__main__":
+    main()

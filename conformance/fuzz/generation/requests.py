@@ -1,0 +1,139 @@
+"""A whole random request: a schedule, and then a size and data that suit it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import refhalide as hl
+from conformance.fuzz.generation import data
+from conformance.fuzz.generation.algorithms import random_algorithm
+from conformance.fuzz.generation.dice import Dice
+from conformance.fuzz.generation.hardware import customise, lay_out_plainly, random_stencil, reshape_an_output
+from conformance.fuzz.generation.promises import add_a_promise
+from conformance.fuzz.generation.schedules import Schedules
+from conformance.fuzz.generation.style import Style
+from conformance.spec.seeding import seed_inputs
+from refhalide.execute import buffers
+from refhalide.execute.batch.survey import Survey
+from refhalide.execute.evaluation import Binding
+from refhalide.ir.program import Program, Request
+from refhalide.lang.pipeline import request_for
+from refhalide.lower.lowering import lower
+from refhalide.lower.statements import LoopNest
+from refhalide.support.errors import HalideError
+from refhalide.support.limits import deep_recursion
+
+# What any schedule may take, in stores and in the survey's units, and what it may add for each point of each Func.
+_FREE_STORES, _FREE_COST, _ALLOWANCE_PER_POINT = 100_000, 300_000, 30
+_MARGIN = 12
+
+
+@dataclass(frozen=True)
+class Freedom:
+    """What is left to chance: the size unless it is given, and the data of the inputs that are named.
+
+    `is_plain` is for a backend that runs one fixed program: it is given neither directives nor mins.
+    """
+
+    size: Sequence[int] | None = None
+    inputs: Collection[str] = ()
+    is_generated: bool = False
+    is_plain: bool = False
+
+
+def random_request(dice: Dice, style: Style) -> Request:
+    if style.device == "fpga" and dice.percent(60):
+        return stencil_request(dice)
+    program = hl.Pipeline(random_algorithm(dice, style, at_any_size=False))._freeze()
+    unbound = [each.name for each in program.images if each.role == "input" and not each.owner.get().defined()]
+    return scheduled_request(
+        dice, Schedules(program, style, is_bounded=True), Freedom(None, unbound, is_generated=True)
+    )
+
+
+def stencil_request(dice: Dice) -> Request:
+    """Other random programs seldom have the linear reads that a reuse buffer needs."""
+    pipeline = hl.Pipeline(output := random_stencil(dice))
+    lay_out_plainly(dice, pipeline)
+    size = [dice.between(1, most) for most in (9, 6, 2)][: output.dimensions()]
+    if dice.percent(25):
+        program = pipeline._freeze()
+        seed_inputs(program, list(program.images), size, size)
+        [[whole]] = buffers.enlarged(lower(program), request_for(program, size)).values()
+        reshape_an_output(dice, output, list(whole.data.shape))
+    customise(dice, pipeline)
+    return fitted_request(dice, pipeline, Freedom(size, ["src"], is_generated=True, is_plain=True))
+
+
+def scheduled_request(dice: Dice, schedules: Schedules, freedom: Freedom) -> Request:
+    made: list[Request] = []
+    schedules.draw(dice, lambda pipeline: made.append(fitted_request(dice, pipeline, freedom)))
+    return made[-1]
+
+
+def fitted_request(dice: Dice, pipeline: hl.Pipeline, freedom: Freedom) -> Request:
+    """Raises HalideError if the schedule does not suit the size, or would take too long."""
+    program = pipeline._freeze()
+    size = data.size(dice, program) if freedom.size is None else list(freedom.size)
+    is_free = freedom.size is None and all(data.is_free(image) for each in program.buffers.values() for image in each)
+    if is_free and size and not freedom.is_plain and dice.percent(45):
+        mins = data.mins(dice, len(size))
+        types = [type_ for func in program.outputs for type_ in program.functions[func].types]
+        try:
+            given = [data.buffer(dice, type_, mins, size, tame=True) for type_ in types]
+            request = _with_inputs(dice, program, freedom, size, given)
+            checked(request)
+        except HalideError:
+            # Buffers that are supplied cannot be enlarged for a tail.
+            pass
+        else:
+            return request
+    request = _with_inputs(dice, program, freedom, size, size)
+    return request if freedom.is_plain else with_a_promise(dice, pipeline, request)
+
+
+def with_a_promise(dice: Dice, pipeline: hl.Pipeline, request: Request) -> Request:
+    """Checks the request, and sometimes adds a directive that depends on its size."""
+    nest, bind = checked(request)
+    with deep_recursion(), np.errstate(all="ignore"):
+        is_exact = buffers.enlarged(nest, request) == request.outputs
+        if dice.percent(35) and add_a_promise(dice, nest, bind, is_exact):
+            request = pipeline._request(request.outputs[request.program.outputs[0]][0].data.shape)
+            if buffers.enlarged(checked(request)[0], request) != request.outputs and is_exact:
+                raise HalideError("The promise makes the outputs grow past it.")
+    return request
+
+
+def _with_inputs(dice: Dice, program: Program, freedom: Freedom, size: Sequence[int], target: Any) -> Request:
+    symbols = [each for each in program.images if each.role == "input" and each.name in freedom.inputs]
+    seed_inputs(program, symbols, size, target)
+    for symbol in symbols:
+        array, tame = symbol.owner.get()._array(), freedom.is_generated or dice.percent(70)
+        if data.is_free(program.images[symbol]):
+            # Halide's bounds inference is looser than ours in places, and it refuses an input that is too small for it.
+            margins = [
+                _MARGIN * (d < 2 and freedom.is_generated and dice.percent(80)) for d in range(symbol.dimensions)
+            ]
+            mins, extents = np.subtract(array.mins, margins), np.add(array.data.shape, np.multiply(margins, 2))
+            symbol.owner.set(data.buffer(dice, symbol.type, mins.tolist(), extents.tolist(), tame=tame))
+        else:
+            array.data[...] = data.values(dice, symbol.type, array.data.shape, tame)
+    return request_for(program, target)
+
+
+def checked(request: Request) -> tuple[LoopNest, Binding]:
+    """Makes the checks that a replay starts with, and weighs the work."""
+    nest = lower(request.program)
+    with deep_recursion(), np.errstate(all="ignore"):
+        outputs = request.outputs if request.supplied else buffers.enlarged(nest, request)
+        bind = Binding(buffers.all_buffers(request, outputs), request.params)
+        buffers.check_buffers(nest, request, outputs, bind)
+        survey = Survey(nest.body, bind)
+    points = sum(arrays[0].data.size for arrays in request.outputs.values())
+    is_plain = all(each.name.startswith(("compute_root", "bound")) for each in request.program.directives)
+    allowance = _ALLOWANCE_PER_POINT * points * len(request.program.functions)
+    if not is_plain and (survey.whole.points > _FREE_STORES + allowance or survey.cost > _FREE_COST + 4 * allowance):
+        raise HalideError("The schedule recomputes too much to be worth a trial.")
+    return nest, bind

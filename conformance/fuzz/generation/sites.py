@@ -1,0 +1,91 @@
+"""The loops at which a producer may be computed and stored, given its consumers' schedules."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import refhalide as hl
+from conformance.fuzz.generation.loops import handle, short_name
+from refhalide.ir.expr import Call, FuncSymbol, Load
+from refhalide.ir.program import Program
+from refhalide.ir.schedule import Loop, LoopKind, StageSchedule
+from refhalide.lower.graph import Graph, variants
+
+
+@dataclass(frozen=True)
+class Site:
+    """A loop by its name, which may stand in several stages of one Func."""
+
+    func: FuncSymbol
+    name: str
+    loop: Loop = field(compare=False)
+
+    @property
+    def arguments(self) -> tuple[hl.Func, hl.Var | hl.RVar]:
+        return hl.Func._of(self.func.owner), handle(self.loop)
+
+
+# The loops around something, outermost first.
+Path = tuple[Site, ...]
+
+
+class Uses:
+    """Who reads each Func, with wrappers in place. `paths` is filled in as Funcs are placed, consumers first."""
+
+    def __init__(self, program: Program) -> None:
+        self.graph = graph = Graph(program)
+        self.paths: dict[FuncSymbol, list[Path]] = {}
+        self.inline: set[FuncSymbol] = set()
+        self.readers: dict[FuncSymbol, Counter[tuple[FuncSymbol, int]]] = {func: Counter() for func in graph.order}
+        for func in graph.order:
+            for index, stage in enumerate(program.functions[func].schedule.stages):
+                for node in stage.definition.nodes:
+                    if isinstance(node, Call | Load):
+                        callee = graph.callee(func, node.func if isinstance(node, Call) else node.image)
+                        if isinstance(callee, FuncSymbol) and callee is not func:
+                            self.readers[callee][func, index] += 1
+
+    def around(self, func: FuncSymbol) -> list[Path]:
+        """The loops around each use, looking through inlined consumers."""
+        found: dict[tuple[tuple[Site, LoopKind], ...], Path] = {}
+        for reader, index in self.readers[func]:
+            stages = [None] if reader in self.inline else variants(reader.owner.schedule.stages[index])
+            for path in [outer + _own(reader, stage) for stage in stages for outer in self.paths[reader]]:
+                found[tuple((site, site.loop.kind) for site in path)] = path
+        return list(found.values())
+
+
+def _own(func: FuncSymbol, stage: StageSchedule | None) -> Path:
+    return tuple(Site(func, short_name(loop), loop) for loop in stage.loops[-2::-1]) if stage else ()
+
+
+def shared(paths: Sequence[Path]) -> list[Site]:
+    """Not the loops that a directive made up names for, which no script could mention."""
+    return [site for site in paths[0] if all(site in path for path in paths) and not re.fullmatch(r"v\d+", site.name)]
+
+
+def up_to(paths: Sequence[Path], site: Site | None) -> list[Path]:
+    return [path[: path.index(site) + 1] if site else () for path in paths]
+
+
+def kinds(paths: Iterable[Path]) -> set[LoopKind]:
+    return {site.loop.kind for path in paths for site in path}
+
+
+def further_out(paths: Sequence[Path]) -> list[Site | None]:
+    """Where storage can be for what is inside `paths`: no loop whose iterations run together may come between."""
+    choices: list[Site | None] = []
+    for site in [None, *shared(paths)] if all(paths) else ():
+        between = [path[len(outer) :] for path, outer in zip(paths, up_to(paths, site), strict=True)]
+        if all(between) and all(kind.is_ordered for kind in kinds(between)):
+            choices.append(site)
+    return choices
+
+
+def place(func: hl.Func, verb: str, site: Site | None) -> None:
+    """`verb` is compute, store or hoist_storage. No site means root."""
+    if site is None:
+        getattr(func, f"{verb}_root")()
+    else:
+        getattr(func, verb if verb == "hoist_storage" else f"{verb}_at")(*site.arguments)

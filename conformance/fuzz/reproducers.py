@@ -1,0 +1,89 @@
+"""A failure as a script that needs only `halide` and numpy, and what it has in common with others."""
+
+import itertools
+import json
+import re
+import shlex
+from collections.abc import Iterator
+
+from conformance.backends.halide.jit import JitBackend
+from conformance.backends.protocol import Backend
+from conformance.fuzz.edits import COMMON
+from conformance.fuzz.shrinking import Failing, symptom
+from conformance.recipes.arrays import buffer_lines, values_text
+from conformance.recipes.recipe import Recipe, Step
+from conformance.recipes.script import script_of
+from conformance.support.settings import Settings
+from refhalide.ir.expr import Op
+from refhalide.ir.schedule import TailStrategy
+
+_SAME = {"store_root": "store_at", "hoist_storage_root": "hoist_storage", "Predicate": "GuardWithIf"}
+
+
+def features(step: Step) -> Iterator[str]:
+    """Its directive and its tail."""
+    yield step.name
+    tails = [part.name for part in step.parts() if isinstance(part, TailStrategy)]
+    yield from tails or ["Auto"] * (step.name in ("split", "tile", "gpu_tile"))
+
+
+def signature(failing: Failing) -> str:
+    """Failures with the same signature are probably one fault."""
+    how = symptom(failing.result)
+    used = {_SAME.get(each, each) for step in failing.recipe.steps for each in features(step)} - COMMON - {"Auto"}
+    if how.startswith(("internal", "hang")):
+        return how
+    if used <= {"vectorize", *TailStrategy.__members__} and how == "mismatch":
+        # With so little schedule, it is the arithmetic that tells one fault from another.
+        nodes = [node for stages in failing.recipe.funcs.values() for each in stages for node in each.nodes]
+        operators = {node.name for node in nodes if isinstance(node, Op)} - {"add", "sub", "likely"}
+        how += f" of {', '.join(sorted(operators))}" * bool(operators)
+    return f"{how} with {', '.join(sorted(used)) or ('plain loops' if failing.recipe.steps else 'no schedule')}"
+
+
+def headline(message: str) -> str:
+    """The line of a verdict that says what went wrong."""
+    lines = message.splitlines()
+    first = next((line for line in lines if " differs at " in line), lines[0])
+    return f"{first.rstrip(':.')}."
+
+
+def reproducer(failing: Failing, backend: Backend, settings: Settings) -> str:
+    """It is also a SPEC and a corpus case. If the failure is the JIT's, it fails when run as a script."""
+    result, recipe = failing.result, failing.recipe
+    right = [values_text(array.data.T) for arrays in failing.reference.expected.outputs.values() for array in arrays]
+    is_jit = isinstance(backend, JitBackend)
+    target = (backend if isinstance(backend, JitBackend) else JitBackend()).target(settings.fast_math)
+    built = re.search(r"(Halide \S+) built it from .*, for (\S+)\.", result.message)
+    where = f"{built[1]} ({built[2]})" if built and is_jit else result.backend
+    command = f"refhalide check THIS_FILE:build --backend {shlex.quote(result.backend)}"
+    lines = [
+        *(f"# {' '.join(line.split())[:118]}" for line in (f"{where}:", headline(result.message))),
+        *([] if is_jit else [f"# To see it fail: {' '.join(command.split())}"]),
+        script_of(recipe),
+        "def expected():",
+        f"    return {', '.join(right)}",
+    ]
+    if is_jit:
+        lines += ["", 'if __name__ == "__main__":', *(f"    {line}" for line in _main(recipe, target, len(right)))]
+    text = "\n".join(lines) + "\n"
+    is_packed = "zlib.decompress" in text and "import zlib" not in text
+    return text.replace("import halide", "import base64\nimport zlib\n\nimport halide", 1) if is_packed else text
+
+
+def _main(recipe: Recipe, target: str, count: int) -> Iterator[str]:
+    given = f"hl.Target({json.dumps(target)})"
+    if recipe.supplied:
+        types = [value.type for func in recipe.outputs for value in recipe.funcs[func][0].values]
+        names = ["got"] if count == 1 else [f"got{index}" for index in range(count)]
+        for name, type_, array in zip(names, types, itertools.chain(*recipe.outputs.values()), strict=True):
+            yield from buffer_lines(name, f"{name}_memory", array, type_)
+        yield from [f"got = [{', '.join(names)}]"] * (count > 1)
+    yield f"build().realize(got, {given})" if recipe.supplied else f"got = build().realize(SIZE, {given})"
+    if count == 1:
+        yield from ["got.copy_to_host()"] * (target not in ("host", "host-strict_float"))
+        yield "np.testing.assert_array_equal(np.asarray(got), expected())"
+        return
+    yield "for buffer, right in zip(got, expected(), strict=True):"
+    yield "    buffer.copy_to_host()"
+    yield "    np.testing.assert_array_equal(np.asarray(buffer), right)"

@@ -1,0 +1,202 @@
+"""One numbered trial of a campaign. It depends on nothing but the plan and its number, so any process can run it."""
+
+import random
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+from conformance.backends.protocol import compiles
+from conformance.backends.registry import find_backend
+from conformance.backends.replay import ReplayBackend
+from conformance.fuzz import edits
+from conformance.fuzz.generation import exhaustive
+from conformance.fuzz.generation.data import is_free
+from conformance.fuzz.generation.dice import Dice
+from conformance.fuzz.generation.requests import Freedom, fitted_request, random_request, scheduled_request
+from conformance.fuzz.generation.schedules import Schedules
+from conformance.fuzz.generation.style import Style
+from conformance.fuzz.reproducers import features, reproducer, signature
+from conformance.fuzz.shrinking import Failing, Shrinker, is_sound, symptom
+from conformance.recipes.copying import unscheduled_copy
+from conformance.recipes.recording import recipe_of
+from conformance.spec.binding import bind
+from conformance.spec.loading import load_spec
+from conformance.spec.seeding import fitted_size, seed_inputs
+from conformance.support import progress
+from conformance.support.settings import Settings
+from conformance.verdict.judging import judge
+from conformance.verdict.reference import Reference, reference_for
+from conformance.verdict.report import Result
+from refhalide.ir.program import Request
+from refhalide.lang.pipeline import request_for
+from refhalide.support.errors import HalideError, UndefinedError, UsageError
+
+FAILURES = ("mismatch", "fault")
+# Neither is a multiple of the enumeration's split factor.
+_ENUMERATED_SIZE = (7, 6, 3)
+_EVEN_SIZE = (12, 6, 3)
+# Building a pipeline touches state that the whole process shares, and Dask may run tasks on threads.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Plan:
+    spec: str | None
+    backends: tuple[str, ...]
+    settings: Settings
+    seed: int
+    files: tuple[tuple[str, str], ...] = ()
+    values: tuple[tuple[str, str], ...] = ()
+    size: tuple[int, ...] | None = None
+    is_exhaustive: bool = False
+    shrinks: bool = True
+    target: str = ""
+
+
+@dataclass(frozen=True)
+class Failure:
+    number: int
+    backend: str
+    status: str
+    signature: str
+    message: str
+    script: str
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`statuses` is by backend. `reasons` says why a backend gave no verdict."""
+
+    number: int
+    statuses: dict[str, str] = field(default_factory=dict)
+    reasons: dict[str, str] = field(default_factory=dict)
+    reached: Counter[str] = field(default_factory=Counter)
+    failures: list[Failure] = field(default_factory=list)
+
+
+def run_trials(plan: Plan, numbers: Sequence[int]) -> list[Trial]:
+    with _ONE_AT_A_TIME, progress.hidden():
+        return [bench_for(plan).run(number, passes=edits.SCHEDULE_PASSES if plan.shrinks else ()) for number in numbers]
+
+
+def shrink_failure(plan: Plan, failure: Failure) -> Failure:
+    """The trial is run again, since its recipe cannot leave the process that made it."""
+    with _ONE_AT_A_TIME, progress.hidden():
+        again = bench_for(plan).run(failure.number, failure.backend, edits.ALL_PASSES).failures
+    return again[0] if again else replace(failure, message=f"{failure.message}\nIt did not fail when run again.")
+
+
+@lru_cache(maxsize=1)
+def bench_for(plan: Plan) -> "Bench":
+    return Bench(plan)
+
+
+class Bench:
+    """What a plan needs loaded. `count` is how many trials there are, if there is an end to them."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self.count: int | None = None
+        self._backends = {name: find_backend(name) for name in plan.backends}
+        devices = {
+            getattr(each, "device", "cpu") for each in self._backends.values() if not isinstance(each, ReplayBackend)
+        }
+        if len(devices) > 1:
+            raise UsageError("These backends want schedules for different devices. Fuzz them one at a time.")
+        self._style = Style(devices.pop() if devices else "any", plan.settings.fast_math)
+        fixed = [name for name, backend in self._backends.items() if not compiles(backend)]
+        if fixed and (plan.spec is None or plan.is_exhaustive):
+            raise UsageError(
+                f"{fixed[0]} runs one program, so only its sizes and data can vary. "
+                "Give that program's SPEC, without --exhaustive."
+            )
+        if plan.spec is None and (plan.is_exhaustive or plan.files or plan.values or plan.size or plan.target):
+            raise UsageError("--exhaustive, --input, --param, --size and --target need a SPEC.")
+        self._draw = (
+            self._generated if plan.spec is None else self._from_spec(plan.spec, len(fixed) < len(plan.backends))
+        )
+
+    def _generated(self, dice: Dice, number: int) -> Request:
+        # Exact floats also let a reduction be regrouped, so half of the strict trials have them too.
+        return random_request(dice, replace(self._style, exact_floats=self._style.exact_floats or number % 2 == 1))
+
+    def _from_spec(self, text: str, varies_schedule: bool) -> Callable[[Dice, int], Request]:
+        plan, spec = self._plan, load_spec(text, dict(self._plan.values), self._plan.target)
+        images = [each for each in spec.pipeline._freeze().images if each.role == "input"]
+        free = [each for each in images if each.name not in dict(plan.files) and not each.owner.get().defined()]
+        rank = spec.pipeline.outputs()[0].dimensions()
+        has_data = len(free) < len(images) or any(
+            each.role == "embedded" and each.dimensions >= rank for each in spec.pipeline._freeze().images
+        )
+        written = spec.pipeline._freeze()
+        # A size that is drawn would seldom meet the output's constraints, and an even one often does.
+        is_constrained = not all(is_free(image) for each in written.buffers.values() for image in each)
+        small = fitted_size(written, (*(_EVEN_SIZE if is_constrained else _ENUMERATED_SIZE), *[2] * rank)[:rank])
+        size = plan.size or spec.size or (None if plan.files else small)
+        request, _ = bind(replace(spec, images={}), dict(plan.files), size)
+        program, size = request.program, request.outputs[request.program.outputs[0]][0].data.shape
+        freedom = Freedom(
+            size if plan.size or is_constrained or (has_data and (spec.size or plan.files)) else None,
+            [each.name for each in free],
+        )
+        # The algorithm must be sound before any trial can mean anything.
+        reference_for(request, False)
+        if plan.is_exhaustive:
+            choices = exhaustive.all_choices(program)
+            self.count = len(choices)
+
+            def enumerated(dice: Dice, number: int) -> Request:
+                copy = exhaustive.scheduled(program, choices[number])._freeze()
+                seed_inputs(copy, [each for each in copy.images if each.name in freedom.inputs], size, size)
+                return request_for(copy, size)
+
+            return enumerated
+        if not varies_schedule:
+            return lambda dice, number: fitted_request(dice, unscheduled_copy(program), replace(freedom, is_plain=True))
+        schedules = Schedules(program, replace(self._style, exact_floats=False))
+        return lambda dice, number: scheduled_request(dice, schedules, freedom)
+
+    def run(self, number: int, only: str = "", passes: Sequence[edits.Pass] = edits.SCHEDULE_PASSES) -> Trial:
+        """On every backend, or `only` on one. A failure is cut down by `passes`."""
+        trial, names = Trial(number), [only] if only else self._plan.backends
+        try:
+            request = self._draw(Dice(random.Random(f"{self._plan.seed} {number}").randrange), number)
+            reference, recipe = reference_for(request, self._plan.settings.full), recipe_of(request)
+            trial.reached.update({feature for step in recipe.steps for feature in features(step)})
+            for name in names:
+                if result := self._judged(trial, name, request, reference):
+                    trial.failures.append(self._cut_down(number, Failing(recipe, result, reference), passes))
+        except UsageError:
+            raise
+        except HalideError as error:
+            for name in [name for name in names if name not in trial.statuses]:
+                trial.statuses[name] = "undefined" if isinstance(error, UndefinedError) else "skipped"
+                trial.reasons[name] = error.message
+        except Exception as error:
+            error.add_note(f"This is a fault of refhalide, in example {number} of seed {self._plan.seed}.")
+            raise
+        return trial
+
+    def _judged(self, trial: Trial, name: str, request: Request, reference: Reference) -> Result | None:
+        """Notes the verdict, and returns it if the backend failed."""
+        backend = self._backends[name]
+        result = judge(name, backend, request, reference, self._plan.settings)
+        trial.statuses[name] = result.status
+        if result.status in FAILURES and (not compiles(backend) or is_sound(request, reference, backend)):
+            return result
+        if result.status in FAILURES:
+            trial.statuses[name], trial.reasons[name] = "skipped", "The replay does not get this schedule right either."
+        elif result.status != "match":
+            trial.reasons[name] = result.message
+        return None
+
+    def _cut_down(self, number: int, failing: Failing, passes: Sequence[edits.Pass]) -> Failure:
+        name, settings = failing.result.backend, self._plan.settings
+        if passes is edits.SCHEDULE_PASSES and symptom(failing.result).startswith(("internal", "hang")):
+            # An internal error says what kind it is, and each run of a hang takes the whole timeout.
+            passes = ()
+        least = Shrinker(failing, self._backends[name], settings).shrink(passes)
+        script = reproducer(least, self._backends[name], settings)
+        return Failure(number, name, least.result.status, signature(least), least.result.message, script)

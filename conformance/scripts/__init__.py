@@ -1,0 +1,1 @@
+"""The user's Python files, run with refhalide standing in for Halide."""

@@ -1,0 +1,69 @@
+"""Has one of real Halide's autoschedulers schedule a pipeline, and reads the result back."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from conformance.backends.halide import client
+from conformance.recipes.recording import recipe_of
+from conformance.recipes.script import script_of
+from conformance.spec.definition import Autoscheduler, estimate_of
+from refhalide import Pipeline
+from refhalide.interop.hlpipe import deserialize_pipeline
+from refhalide.ir.expr import Const, Node
+from refhalide.ir.program import Array, Program, Request
+
+# Adams2019 can take minutes.
+_TIMEOUT_SECONDS = 1800
+Region = list[tuple[int, int]]
+
+
+def autoscheduled(plain: Request, written: Program, autoscheduler: Autoscheduler) -> tuple[Pipeline, str]:
+    """Also returns a note. `plain` is `written` with no schedule, and the result shares its inputs.
+
+    The pipeline's own estimates are used, so that the schedule is the one that would ship. The data stands in for
+    any that it lacks.
+    """
+    regions = []
+    for func, arrays in zip(written.outputs, plain.outputs.values(), strict=True):
+        function = written.functions[func]
+        own = {function.args.index(each.var): (each.min, each.extent) for each in function.schedule.estimates}
+        for dimension, (low, extent) in written.buffers[func][0].symbol.owner._estimates.items():
+            own.setdefault(dimension, (low._node, extent._node))
+        regions.append(_region(arrays[0], own))
+    images = {symbol: array for symbol, array in plain.inputs.items() if symbol.role == "input"}
+    estimates: dict[str, Any] = {
+        symbol.name: _region(array, {d: (a._node, b._node) for d, (a, b) in symbol.owner._estimates.items()})
+        for symbol, array in images.items()
+    }
+    for param, value in plain.params.items():
+        guess = value if estimate_of(param) is None else estimate_of(param)
+        estimates[param.name] = bool(guess) if param.type.is_bool else guess
+    task = {"do": "autoschedule", "autoscheduler": autoscheduler.name, "options": dict(autoscheduler.options)}
+    reply = client.ask(
+        {
+            **task,
+            "target": autoscheduler.target,
+            "script": script_of(recipe_of(plain)),
+            "regions": regions,
+            "estimates": estimates,
+        },
+        _TIMEOUT_SECONDS,
+    )
+    pipeline = deserialize_pipeline(reply["serialised"], {each.name: each.owner for each in [*images, *plain.params]})
+    size = "x".join(str(extent) for _, extent in regions[0]) or "a scalar"
+    note = f"{autoscheduler.name} of Halide {reply['version']} scheduled it for {size} on {autoscheduler.target}."
+    if _updates(pipeline._freeze()) > _updates(plain.program):
+        note += " It used rfactor, and the oracle saw the reduction as that left it."
+    return pipeline, note
+
+
+def _region(array: Array, own: Mapping[int, Sequence[Node | None]]) -> Region:
+    region = list(zip(array.mins, array.data.shape, strict=True))
+    for dimension, (low, extent) in own.items():
+        if isinstance(low, Const) and isinstance(extent, Const):
+            region[dimension] = int(low.value), int(extent.value)
+    return region
+
+
+def _updates(program: Program) -> int:
+    return sum(len(function.definitions) - 1 for function in program.functions.values())

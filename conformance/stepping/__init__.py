@@ -1,1 +1,0 @@
-"""The stepper in a terminal, and as an animation."""

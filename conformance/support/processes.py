@@ -1,0 +1,73 @@
+"""Running other programs, which may crash or hang."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import tempfile
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+
+from conformance.errors import BackendFault
+from refhalide.support.errors import UnsupportedError
+
+_LINES_SHOWN, _BYTES_KEPT = 12, 1 << 20
+
+
+def run_with_timeout(
+    words: Sequence[str | Path],
+    seconds: float,
+    folder: Path | None = None,
+    *,
+    files: tuple[Path, Path] | None = None,
+    keep_all: bool = False,
+) -> subprocess.CompletedProcess[str]:
+    """`files` are its standard input and output. Unless `keep_all`, only the end of what it printed is returned.
+
+    If it is stopped, so is whatever it started. Its text goes to files, which no stray child can hold open.
+    """
+    with contextlib.ExitStack() as stack:
+        out, err = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(2))
+        given = stack.enter_context(open(files[0] if files else os.devnull, "rb"))
+        taken = stack.enter_context(open(files[1], "wb")) if files else out
+        try:
+            process = subprocess.Popen(words, stdin=given, stdout=taken, stderr=err, cwd=folder, start_new_session=True)
+        except OSError as error:
+            raise UnsupportedError(f"Cannot run {words[0]}: {error.strerror}.") from error
+        try:
+            process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            raise BackendFault(hung(Path(words[0]).name, seconds)) from None
+        finally:
+            if process.returncode is None:
+                kill_group(process)
+        texts = []
+        for file in (out, err):
+            file.seek(0 if keep_all else max(0, file.seek(0, os.SEEK_END) - _BYTES_KEPT))
+            texts.append(file.read().decode(errors="replace"))
+        return subprocess.CompletedProcess(words, process.returncode, *texts)
+
+
+def kill_group(process: subprocess.Popen[bytes]) -> None:
+    if hasattr(os, "killpg"):
+        with contextlib.suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
+    process.wait()
+
+
+def hung(what: str, seconds: float) -> str:
+    return f"{what} did not finish in {seconds:g} s, and was stopped. If it only needs longer, raise --timeout."
+
+
+def ending(status: int) -> str:
+    if status < 0 and -status in signal.valid_signals():
+        return f"was killed by {getattr(signal.Signals(-status), 'name', -status)}"
+    return f"ended with exit status {status}"
+
+
+def tail(printed: str) -> str:
+    """The last lines that a program printed, to follow a sentence."""
+    lines = [line[:300] for line in printed.splitlines() if line.strip()][-_LINES_SHOWN:]
+    return "\n" + textwrap.indent("\n".join(lines), "  ") if lines else ""

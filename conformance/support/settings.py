@@ -1,0 +1,34 @@
+"""How a check is run and judged."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from refhalide.support.errors import UsageError
+
+TIMEOUT_SECONDS = 120.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`ulp` replaces the default allowance for inexact operations. `timeout` is for one run of one backend.
+
+    `keep` is a folder for a backend's intermediate files. With `pads_outputs`, code compiled ahead of time gets an
+    output as large as it asks for, as under the JIT. Without, a tail that runs past a buffer is a finding.
+    """
+
+    full: bool = False
+    ulp: int | None = None
+    atol: float = 0
+    fast_math: bool = False
+    timeout: float = TIMEOUT_SECONDS
+    keep: Path | None = None
+    pads_outputs: bool = True
+
+    def __post_init__(self) -> None:
+        if self.ulp is not None and not (isinstance(self.ulp, int) and 0 <= self.ulp < 2**31):
+            raise UsageError(f"ulp must be a whole number from 0 to 2**31, and it is {self.ulp!r}.")
+        if not 0 <= self.atol < math.inf:
+            raise UsageError(f"atol must be finite and not negative, and it is {self.atol!r}.")
+        if not 0 < self.timeout <= 1e6:
+            raise UsageError(f"timeout must be above 0 and at most a million seconds, and it is {self.timeout!r}.")

@@ -1,0 +1,1 @@
+"""From a request and its backends to a verdict on each."""

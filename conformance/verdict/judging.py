@@ -1,0 +1,130 @@
+"""One backend's verdict on one request."""
+
+import traceback
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from conformance.backends.protocol import Backend, Job
+from conformance.diagnosis.clusters import clusters
+from conformance.errors import BackendFault, status_of
+from conformance.scripts.origin import Origin
+from conformance.scripts.running import is_ours, users_line
+from conformance.support.settings import Settings
+from conformance.verdict.comparison import Element, describe_mismatch, elements
+from conformance.verdict.reference import Reference, confirm_defined, with_own_outputs
+from conformance.verdict.report import Result
+from conformance.verdict.sampling import split_factors
+from conformance.verdict.tolerance import inexact_operations
+from refhalide.ir.program import Request
+from refhalide.support.errors import HalideError
+
+
+def failure(backend: str, error: HalideError, notes: Sequence[str] = ()) -> Result:
+    return Result(backend, status_of(error), 0, "\n".join([str(error), *notes]))
+
+
+def judge(
+    name: str,
+    backend: Backend,
+    request: Request,
+    reference: Reference,
+    settings: Settings,
+    origin: Origin | None = None,
+) -> Result:
+    actual = with_own_outputs(request) if request.supplied else spoiled(request, reference.expected)
+    job = Job(actual, settings, origin)
+    try:
+        run_job(backend, job)
+    except HalideError as error:
+        return failure(name, error, job._notes if isinstance(error, BackendFault) else ())
+    mismatches, lines = 0, list[str]()
+    for each in elements(actual, settings):
+        mismatches += _compare(each, reference, actual, lines)
+    seen = sum(int(np.count_nonzero(mask)) for mask in reference.seen.values())
+    rest = sum(mask.size for mask in reference.seen.values()) - seen
+    if rest:
+        fate = "compared with the plain replay" if reference.is_whole else "NOT compared"
+        lines.append(f"The oracle saw {seen:,} of {seen + rest:,} points. The other {rest:,} were {fate}.")
+    status = "mismatch" if mismatches else "fault" if reference.is_faulty else "match"
+    if status == "match" and not reference.is_whole and not all(mask.any() for mask in reference.seen.values()):
+        status = "unavailable"
+    plain = rest if reference.is_whole else 0
+    message = "\n".join([*lines, *reference.notes, *job._notes])
+    return Result(name, status, mismatches, message, seen, plain, rest - plain)
+
+
+def with_lines(result: Result, lines: Sequence[str]) -> Result:
+    return replace(result, message="\n".join([result.message, *lines]))
+
+
+def spoiled(request: Request, expected: Request) -> Request:
+    """Outputs with every bit wrong, so that a point which the backend never stores cannot match by luck.
+
+    Only the outputs come from `expected`, whose program may have the plain schedule.
+    """
+    request = with_own_outputs(replace(request, outputs=expected.outputs))
+    for array in (array for arrays in request.outputs.values() for array in arrays):
+        bits = array.data if array.data.dtype == bool else array.data.view(f"u{array.data.itemsize}")
+        np.invert(bits, out=bits)
+    return request
+
+
+def run_job(backend: Backend, job: Job) -> None:
+    """Fills the job's outputs with what the backend returns. Nothing is converted, and nothing broadcast."""
+    try:
+        returned: Any = backend.run(job)
+        is_one = not isinstance(returned, list | tuple) or (len(job.dtypes) == 1 and len(returned) != 1)
+        arrays = [np.asarray(each) for each in ([returned] if is_one else returned)]
+    except (HalideError, MemoryError):
+        raise
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        if is_ours(frames):
+            raise
+        raise BackendFault(f"It raised {type(error).__name__}: {error}", users_line(frames)) from error
+    if returned is None or len(arrays) != len(job.dtypes):
+        count = 0 if returned is None else len(arrays)
+        raise BackendFault(f"It returned {count} arrays, and the pipeline has {len(job.dtypes)} outputs.")
+    for array, output in zip(arrays, job._outputs, strict=True):
+        wanted = output.data.T
+        if (array.shape, array.dtype.name) != (wanted.shape, wanted.dtype.name):
+            is_permuted = array.shape != wanted.shape and sorted(array.shape) == sorted(wanted.shape)
+            raise BackendFault(
+                f"It returned {array.dtype} of shape {array.shape}, and the output is {wanted.dtype} of shape "
+                f"{wanted.shape}." + " Axes are Halide's, reversed: [c, y, x]." * is_permuted
+            )
+        wanted[...] = array
+
+
+def _compare(each: Element, reference: Reference, actual: Request, lines: list[str]) -> int:
+    right, got, seen = each.of(reference.expected), each.of(actual), reference.seen[each.func]
+    inexact, wrong = (np.asarray(mask & (reference.is_whole or seen)) for mask in each.differences(right, got))
+    if wrong.any():
+        confirm_defined(reference, each.func, wrong)
+        axes = actual.program.functions[each.func].args
+        lines.append(describe_mismatch(each, right, got, wrong))
+        if not each.tolerance and (inexact_ones := inexact_operations(actual.program)):
+            lines.append(
+                f"The pipeline uses {', '.join(inexact_ones)}, which libraries round differently. If that explains "
+                "these values, allow for it with --atol."
+            )
+        lines += clusters(wrong, right.mins, axes, split_factors(actual, wrong.ndim))
+    elif reference.is_whole or seen.any():
+        verb = "agrees with" if each.leeway else "equals"
+        lines.append(f"{each.name} {verb} {_extent(seen, reference.is_whole)}.")
+    if each.leeway:
+        lines.append(f"{each.leeway}. Points that needed it: {(inexact & ~wrong).sum():,}.")
+    return int(np.count_nonzero(wrong))
+
+
+def _extent(seen: NDArray[np.bool_], is_whole: bool) -> str:
+    """What an output was compared with, and where."""
+    count = int(np.count_nonzero(seen))
+    if count == seen.size:
+        return f"the oracle at all {count:,} points" if count > 1 else "the oracle at its one point"
+    sources = [f"the oracle at a sample of {count:,} points"] * bool(count)
+    return ", and ".join(sources + [f"the plain replay at {seen.size - count:,} points"] * is_whole)

@@ -1,0 +1,1 @@
+"""The arithmetic of both engines, on numpy scalars and arrays alike."""

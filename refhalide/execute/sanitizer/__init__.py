@@ -1,0 +1,1 @@
+"""What the sanitizer looks for, and how it reports it."""

@@ -1,0 +1,177 @@
+"""The stepping engine. It defines the order of events: loops count up, and the lanes of a vector go together."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from refhalide.execute.engine import Engine, mins_and_extents, prefetched
+from refhalide.execute.evaluation import Values
+from refhalide.execute.machine import LANES, Run, lane_count, one_lane
+from refhalide.execute.memory import Memory
+from refhalide.execute.sanitizer.races import RaceLog
+from refhalide.execute.statistics import larger, note_allocation
+from refhalide.execute.step.stores import StoreRunner
+from refhalide.execute.tracing import Bounds
+from refhalide.ir.expr import FuncSymbol
+from refhalide.ir.printing import show_value
+from refhalide.ir.schedule import LoopKind
+from refhalide.lower import statements as st
+from refhalide.support.errors import HalideError
+
+
+class Stepper(Engine):
+    def _for(self, loop: st.For) -> Run:
+        machine = self._machine
+        first, last = machine.slot(loop.min), machine.slot(loop.max)
+        frame = machine.enter(loop)
+        if machine.sanitize and not loop.loop.kind.is_ordered:
+            frame.races = RaceLog()
+        body, var, steps = self._block(loop.body), frame.slot, frame.steps
+        machine.leave()
+
+        def iteration(values: Values) -> None:
+            for slot, step in steps:
+                values[slot] = step(values)
+            body(values)
+
+        def run(values: Values) -> None:
+            low, high = values[first], values[last]
+            if frame.races:
+                frame.races.clear()
+            if loop.loop.kind is LoopKind.VECTORIZED:
+                _run_lanes(values, var, low, high, last, iteration)
+            elif low.__class__ is high.__class__ is int:
+                for values[var] in range(low, high + 1):
+                    iteration(values)
+            else:
+                for offset in range(int(np.max(high - low)) + 1):
+                    values[var] = low + offset
+                    _run_where(values[var] <= high, iteration, values)
+
+        return run
+
+    def _if(self, branch: st.If) -> Run:
+        slot, then = self._machine.slot(branch.condition), self._block(branch.then)
+        return lambda values: _run_where(values[slot], then, values)
+
+    def _store(self, store: st.Store) -> Run:
+        return StoreRunner(self._machine, store).run
+
+    def _realize(self, realize: st.Realize) -> Run:
+        machine, function = self._machine, realize.function
+        func, box = function.symbol, self._box(realize.box)
+        size_slots, copies = (
+            [machine.slot(size) for size in realize.extents],
+            machine.bind.number(realize.copies) * machine.lanes_around(),
+        )
+        folds = {d: machine.bind.number(fold) for d, fold in realize.folds.items()}
+        machine.depths[func] = len(machine.frames)
+        lane_slot = machine.lane_slots[func] = machine.new_slot(0)
+        body, stats = self._block(realize.body), machine.stats[func]
+        stats.folds |= {function.args[d]: fold for d, fold in folds.items()}
+        memoized: dict[tuple[tuple[int, int], ...], Memory] = {}
+
+        def run(values: Values) -> None:
+            lanes, bounds, (mins, extents) = lane_count(values), _bounds(box, values), mins_and_extents(box, values)
+            sizes = [values[slot] for slot in size_slots]
+            room = [max(1, _largest(size)) for size in sizes]
+            note_allocation(stats, function, mins, extents, sizes, copies)
+            with machine.budget.holding(function, room, lanes or 1):
+                memory = memoized.get(tuple(bounds))
+                memory = memory or Memory.allocate(
+                    function, mins, [_largest(each) for each in extents], room, folds, lanes
+                )
+                if function.schedule.memoized and not lanes:
+                    memoized[tuple(bounds)] = memory
+                values[lane_slot] = np.arange(lanes) if lanes else 0
+                machine.memory[func] = memory
+                self._tell("Begin realization", func, bounds)
+                body(values)
+                self._tell("End realization", func, bounds)
+                del machine.memory[func]
+
+        return run
+
+    def _phase(self, phase: st.Produce | st.Consume) -> Run:
+        machine, func, box, body = self._machine, phase.function.symbol, self._box(phase.box), self._block(phase.body)
+        event, stats = type(phase).__name__, machine.stats[func]
+        if event == "Consume" and not machine.listeners:
+            return body
+        last = self._box(phase.last) if isinstance(phase, st.Produce) and phase.last is not None else None
+
+        def run(values: Values) -> None:
+            bounds, finished = _bounds(box, values), None if last is None else _bounds(last, values)
+            if event == "Produce":
+                stats.computed = larger(stats.computed, *mins_and_extents(box, values))
+            self._tell(event, func, bounds)
+            if finished is None or machine.memory[func].holds != finished:
+                body(values)
+            self._tell(f"End {event.lower()}", func, bounds)
+            if finished is not None:
+                machine.memory[func].remember(finished)
+
+        return run
+
+    def _tell(self, event: str, func: FuncSymbol, bounds: Bounds) -> None:
+        for listener in self._machine.listeners:
+            listener.region(event, func, bounds)
+
+    def _check(self, check: st.Check) -> Run:
+        condition, shown = self._machine.slot(check.condition), [self._machine.slot(term) for term in check.shown]
+
+        def run(values: Values) -> None:
+            if not np.all(values[condition]):
+                failing = one_lane(values, int(np.argmin(values[condition])))
+                numbers = iter(
+                    [show_value(term.type, failing[slot]) for term, slot in zip(check.shown, shown, strict=True)]
+                )
+                raise HalideError(
+                    "".join(next(numbers) if piece is None else piece for piece in check.text), check.source
+                )
+
+        return run
+
+    def _prefetch(self, prefetch: st.Prefetch) -> Run:
+        machine, box = self._machine, self._box(prefetch.box)
+
+        def run(values: Values) -> None:
+            memory, lane = machine.memory[prefetch.target], values[machine.lane_slots.get(prefetch.target, LANES)]
+            mins = [low[lane] if low.__class__ is np.ndarray else low for low in memory.mins]
+            counts = prefetched(prefetch.strategy, box, values, mins, memory.extents)
+            machine.stats[prefetch.target].prefetched += int(np.broadcast_to(counts, lane_count(values) or 1).sum())
+
+        return run
+
+
+def _run_where(condition: Any, body: Run, values: Values) -> None:
+    """As in Halide, lanes that disagree on a condition run one at a time."""
+    if condition.all() if condition.__class__ is np.ndarray else condition:
+        body(values)
+    elif condition.__class__ is np.ndarray:
+        for lane in np.flatnonzero(condition).tolist():
+            body(one_lane(values, lane))
+
+
+def _run_lanes(values: Values, var: int, low: Any, high: Any, last: int, body: Run) -> None:
+    """A vector loop inside another multiplies the lanes, with the inner one varying fastest."""
+    width, outer = _largest(high - low) + 1, lane_count(values)
+    if width <= 0:
+        return
+    wide = (
+        [np.repeat(value, width) if value.__class__ is np.ndarray else value for value in values]
+        if outer
+        else list(values)
+    )
+    wide[LANES] = np.arange(width * max(outer, 1))
+    wide[var] = (np.repeat(low, width) if low.__class__ is np.ndarray else low) + wide[LANES] % width
+    _run_where(wide[var] <= wide[last], body, wide)
+
+
+def _largest(value: Any) -> int:
+    return value if value.__class__ is int else int(np.max(value))
+
+
+def _bounds(box: Sequence[tuple[int, int]], values: Values) -> list[tuple[int, int]]:
+    lows = [-_largest(-values[low]) for low, _ in box]
+    return [(low, _largest(values[high]) - low + 1) for low, (_, high) in zip(lows, box, strict=True)]

@@ -1,0 +1,1 @@
+"""The directives as rewrites of a schedule, and what makes each legal."""

@@ -1,0 +1,1 @@
+"""What every layer needs: errors, source lines, limits, wording and files."""

@@ -1,0 +1,1 @@
+"""Reasoning about index expressions: linear forms, intervals, monotonicity and the prover."""

@@ -1,0 +1,1 @@
+"""A recorded replay, with everything that a viewer shows of it."""

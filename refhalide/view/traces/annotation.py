@@ -1,0 +1,21 @@
+"""A trace with what a hardware model says of it."""
+
+from dataclasses import replace
+
+from refhalide.models.report import Analysis
+from refhalide.view.traces.events import Trace
+
+
+def annotated(trace: Trace, analysis: Analysis) -> Trace:
+    """A Func's first production has the model's word on it. A finding of the model ends the trace, as any does."""
+    asides, events = dict(analysis.asides), list(trace.events)
+    for position, event in enumerate(events):
+        if event.kind == "produce" and event.func in asides:
+            events[position] = replace(event, sentence=f"{event.sentence} {asides.pop(event.func)}")
+    last = events[-1]
+    if analysis.findings and last.kind == "end":
+        found = " ".join(each.message for each in analysis.findings)
+        events[-1] = replace(last, kind="finding", sentence=f"The model finds fault with this run: {found}")
+    elif last.kind == "end":
+        events[-1] = replace(last, sentence=" ".join([last.sentence, *(each.message for each in analysis.warnings)]))
+    return replace(trace, events=events)

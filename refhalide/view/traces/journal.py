@@ -1,0 +1,276 @@
+"""From what the engine did to events: the state of each cell, the running counts, and a sentence."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from refhalide.execute import Finding
+from refhalide.execute.machine import Machine
+from refhalide.execute.tracing import Bounds
+from refhalide.ir.expr import FuncSymbol
+from refhalide.ir.program import Request
+from refhalide.lower import statements as st
+from refhalide.lower.graph import Target
+from refhalide.lower.stages import Stage
+from refhalide.view.traces import limits, sentences
+from refhalide.view.traces.events import Cell, Event, Kind, Point, Region, State, Totals, Trace, Write
+from refhalide.view.traces.grids import Extents, memory_name
+from refhalide.view.traces.sources import Sources
+
+
+class Place(NamedTuple):
+    """Where the engine is. `task` has the values of the parallel loops, and `func` owns the innermost loop."""
+
+    line: int
+    depth: int
+    loops: tuple[tuple[str, str], ...] = ()
+    task: tuple[Any, ...] = ()
+    func: FuncSymbol | None = None
+
+
+class Lane(NamedTuple):
+    """`iteration` has the values of the stage's variables. `values` is None if the store was masked off."""
+
+    point: Point
+    iteration: Point
+    values: tuple[Any, ...] | None
+    reads: Sequence[tuple[Target, Point]]
+
+
+@dataclass
+class _Allocation:
+    """`holders` says which point each slot of a folded one holds."""
+
+    region: Region
+    memory: Region | None
+    folds: dict[int, int]
+    size: int
+    held: set[Point] = field(default_factory=set)
+    holders: dict[Point, Point] = field(default_factory=dict)
+
+    def slot(self, point: Point) -> Point:
+        sides = enumerate(zip(point, self.region.mins, strict=True))
+        return tuple([at % self.folds[d] if d in self.folds else at - low for d, (at, low) in sides])
+
+
+@dataclass
+class _Production:
+    """`repeats` are the events that stored to a point twice. Why they did shows only once the production is over."""
+
+    bounds: Bounds
+    visits: Counter[tuple[int, Point]] = field(default_factory=Counter)
+    repeats: list[tuple[Event, Stage, list[Point]]] = field(default_factory=list)
+
+
+class Journal:
+    def __init__(self, request: Request, machine: Machine, nest: Sequence[str]) -> None:
+        self.place = Place(0, 0)
+        self._request, self._machine, self._nest, self._names = request, machine, nest, request.program.names
+        self._sources, self._extents = Sources(request.program), Extents(request)
+        self._events: list[Event] = []
+        self._allocations: dict[Target, _Allocation] = {}
+        self._productions: dict[Target, _Production] = {}
+        self._done: set[tuple[Target, int, Point]] = set()
+        self._tasks: dict[tuple[Any, ...], int] = {}
+        self._counted: dict[Target, tuple[int, int, int]] = {}
+        self._tally = Counter[str]()
+        regions = []
+        for func in request.outputs:
+            memory = machine.memory[func]
+            regions += self._allocate(func, list(zip(memory.mins, memory.extents, strict=True)))
+        self._add(
+            "start",
+            sentences.start(request, regions),
+            self.place,
+            None,
+            list(request.outputs),
+            _regions=[(each, State.ALLOCATED) for each in regions],
+        )
+
+    def _add(
+        self, kind: Kind, sentence: str, place: Place, func: Target | None, touched: Sequence[Target] = (), **more: Any
+    ) -> Event:
+        """`touched` are those whose counts may have changed."""
+        counts, tally = [], self._tally
+        for target in dict.fromkeys(touched):
+            stats, allocation = self._machine.stats[target], self._allocations.get(target)
+            now = stats.stores, stats.loads, allocation.size if allocation else 0
+            for name, new, old in zip(
+                ("stores", "loads", "live"), now, self._counted.get(target, (0, 0, 0)), strict=True
+            ):
+                tally[name] += new - old
+            self._counted[target] = now
+            counts.append((self._names[target], *now))
+        tally["peak"] = max(tally["peak"], tally["live"])
+        if (
+            tally["stores"] > limits.MOST_STORES
+            or tally["loads"] > limits.MOST_LOADS
+            or len(self._events) > 4 * limits.MOST_STORES
+        ):
+            raise limits.too_large(self._request, 4)
+        task = self._tasks.setdefault(place.task, len(self._tasks)) if place.task else None
+        name = self._names[func] if func else ""
+        event = Event(
+            kind,
+            sentence,
+            place.line,
+            name,
+            place.loops,
+            task,
+            tally["stores"],
+            tally["loads"],
+            tally["live"],
+            _depth=place.depth,
+            _counts=counts,
+            **more,
+        )
+        self._events.append(event)
+        self.place = place
+        return event
+
+    def iteration(self, place: Place, loop: st.For, first: int, last: int) -> None:
+        self._add("loop", sentences.iteration(loop.loop.kind, *place.loops[-1], first, last), place, place.func)
+
+    def _allocate(self, func: FuncSymbol, bounds: Bounds) -> list[Region]:
+        memory, name, types = self._machine.memory[func], self._names[func], self._request.program.functions[func].types
+        region = Region(name, tuple(low for low, _ in bounds), tuple(max(0, extent) for _, extent in bounds))
+        physical = Region(memory_name(name), (0,) * len(bounds), memory.shape[: len(bounds)])
+        is_folded = bool(memory.folds) and not memory.has_lanes
+        size = math.prod(memory.shape) * sum(type_.bytes for type_ in types)
+        self._allocations[func] = _Allocation(region, physical if is_folded else None, dict(memory.folds), size)
+        self._extents.allocated(func, region, physical if is_folded else None, memory.folds)
+        return [region, *[physical] * is_folded]
+
+    def region(self, event: str, func: FuncSymbol, bounds: Bounds, place: Place) -> None:
+        name, axes = self._names[func], self._request.program.functions[func].args
+        if event == "Begin realization":
+            regions, made = self._allocate(func, bounds), self._allocations[func]
+            sentence = sentences.allocation(made.region, made.size, axes, made.folds)
+            self._add("allocate", sentence, place, func, [func], _regions=[(each, State.ALLOCATED) for each in regions])
+        elif event == "End realization":
+            gone = self._allocations.pop(func)
+            regions = [gone.region, *filter(None, [gone.memory])]
+            self._add(
+                "free",
+                f"{name} is freed.",
+                place,
+                func,
+                [func],
+                _regions=[(each, State.UNALLOCATED) for each in regions],
+            )
+        elif event == "Produce":
+            if func in self._request.outputs:
+                asked = self._request.outputs[func][0]
+                bounds = list(zip(asked.mins, asked.data.shape, strict=True))
+            self._productions[func] = _Production(bounds)
+            sentence = sentences.production(name, axes, bounds, bool(self._allocations[func].held))
+            is_reused = self._request.program.functions[func].schedule.is_reuse_buffer
+            self._add("produce", f"{name} moves on by one." if is_reused else sentence, place, func)
+        else:
+            self._explain_repeats(self._productions.pop(func))
+
+    def _explain_repeats(self, production: _Production) -> None:
+        overlaps = {stage: sentences.overlaps(stage, production.visits) for _, stage, _ in production.repeats}
+        for event, stage, points in production.repeats:
+            event.sentence += " " + sentences.repeated(stage, points, overlaps[stage])
+
+    def skip(
+        self, place: Place, condition: str, func: FuncSymbol | None, points: Sequence[Point], is_partial: bool
+    ) -> None:
+        axes = self._request.program.functions[func].args if func else ()
+        changes = self._masked(func, points) if func else []
+        sentence = sentences.skipped(condition, self._names[func] if func else "", axes, points, is_partial)
+        self._add("skip", sentence, place, func or place.func, _changes=changes)
+
+    def _masked(self, func: FuncSymbol, points: Sequence[Point]) -> list[tuple[Cell, State]]:
+        """A cell that holds a value keeps its state."""
+        for point in points:
+            self._extents.touched(func, point)
+        return [(Cell(self._names[func], p), State.MASKED) for p in points if p not in self._allocations[func].held]
+
+    def store(self, place: Place, stage: Stage, lanes: Sequence[Lane]) -> None:
+        func = stage.function.symbol
+        name, allocation, production = self._names[func], self._allocations[func], self._productions[func]
+        outcome = sentences.Outcome(masked=[lane.point for lane in lanes if lane.values is None])
+        changes, writes, slots, twice = self._masked(func, outcome.masked), [], {}, list[Point]()
+        for lane in [lane for lane in lanes if lane.values is not None]:
+            cell, state = Cell(name, lane.point), self._state(stage, lane, production, outcome, twice)
+            if allocation.memory:
+                slot = allocation.slot(lane.point)
+                if (earlier := allocation.holders.get(slot, lane.point)) != lane.point:
+                    allocation.held.discard(earlier)
+                    outcome.evicted.append(earlier)
+                    changes.append((Cell(name, earlier), State.EVICTED))
+                allocation.holders[slot] = lane.point
+                changes.append((Cell(allocation.memory.grid, slot), state))
+            allocation.held.add(lane.point)
+            changes.append((cell, state))
+            reads = tuple(dict.fromkeys(Cell(self._names[target], point) for target, point in lane.reads))
+            writes.append(Write(cell, lane.values or (), reads))
+            for target, point in [(func, lane.point), *lane.reads]:
+                self._extents.touched(target, point)
+                if (held := self._allocations.get(target)) and held.memory:
+                    slots[Cell(self._names[target], point)] = Cell(held.memory.grid, held.slot(point))
+        self._tally["lanes"] = max(self._tally["lanes"], len(lanes))
+        touched = [func, *(target for lane in lanes for target, _ in lane.reads), *stage.touched]
+        event = self._add(
+            "store" if writes else "skip", sentences.stored(name, stage, writes, outcome), place, func, touched,
+            writes=writes, _changes=changes, _slots=slots, _source=self._sources.index_of(stage.definition.source),
+        )  # fmt: skip
+        production.repeats += [(event, stage, twice)] if twice else []
+
+    def _state(
+        self, stage: Stage, lane: Lane, production: _Production, outcome: sentences.Outcome, twice: list[Point]
+    ) -> State:
+        if stage.function.schedule.is_reuse_buffer:
+            # Writing over its cells is what such a buffer is for.
+            return State.COMPUTED
+        key = stage.function.symbol, stage.index, lane.iteration
+        was_done = key in self._done
+        self._done.add(key)
+        production.visits[key[1:]] += 1
+        is_outside = any(not 0 <= lane.point[d] - production.bounds[d][0] < production.bounds[d][1] for d in stage.pure)
+        if is_outside and not (was_done and lane.point in self._allocations[key[0]].held):
+            outcome.beyond.append(lane.point)
+            self._tally["wasted"] += 1
+            return State.OVERCOMPUTED
+        if not was_done:
+            return State.COMPUTED
+        self._tally["repeated"] += 1
+        (twice if production.visits[key[1:]] > 1 else outcome.again).append(lane.point)
+        return State.RECOMPUTED
+
+    def finding(self, finding: Finding, reads: Sequence[tuple[Target, Point]]) -> None:
+        for production in self._productions.values():
+            self._explain_repeats(production)
+        source = self._sources.index_of(finding.source)
+        sentence, suspects = f"The sanitizer stops here: {finding.message}", [Cell(self._names[t], p) for t, p in reads]
+        self._add("finding", sentence, self.place, self.place.func, _source=source, _suspects=suspects)
+
+    def end(self) -> None:
+        self._add("end", sentences.end(self._totals()), Place(0, 0), None, list(self._machine.stats))
+
+    def _totals(self) -> Totals:
+        tally = self._tally
+        # Tasks of one loop can run together, and those of another loop come before or after them.
+        tasks = Counter(tuple(slot for slot, _ in task) for task in self._tasks)
+        most = max(tasks.values(), default=1)
+        return Totals(
+            tally["stores"],
+            tally["loads"],
+            tally["repeated"],
+            tally["wasted"],
+            tally["peak"],
+            most,
+            max(1, tally["lanes"]),
+        )
+
+    def trace(self, title: str) -> Trace:
+        grids = self._extents.grids()
+        if (cells := sum(grid.cells for grid in grids)) > limits.MOST_CELLS:
+            raise limits.too_large(self._request, cells / limits.MOST_CELLS)
+        return Trace(
+            title, self._nest, self._events, grids, self._sources.algorithm, self._sources.schedule, self._totals()
+        )
