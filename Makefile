@@ -25,7 +25,7 @@ bench: $(DEV)/installed
 	$(DEV)/bin/python -m benchmarks.speed
 
 mutants: $(DEV)/installed
-	$(DEV)/bin/python -m benchmarks.mutants
+	$(DEV)/bin/python -m tests.mutation
 
 # Debian and Ubuntu. Without these, `make test` skips the tests that need them, and says so.
 hvx-tools: PACKAGES := qemu-user clang-19 lld-19 llvm-19

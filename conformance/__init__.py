@@ -14,9 +14,9 @@ __all__ = ["Backend", "Job", "Report", "Result", "assert_conforms", "check", "ch
 
 _HOMES = {
     "backends.protocol": ("Backend", "Job"),
-    "checking": ("assert_conforms", "check"),
-    "gradients": ("check_gradient",),
-    "report": ("Report", "Result"),
+    "verdict.checking": ("assert_conforms", "check"),
+    "verdict.gradients": ("check_gradient",),
+    "verdict.report": ("Report", "Result"),
 }
 
 

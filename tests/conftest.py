@@ -133,9 +133,7 @@ def ours():
 
 @pytest.fixture(scope="session")
 def real(halide):
-    engine = Real()
-    yield engine
-    engine.close()
+    return Real()
 
 
 @pytest.fixture(params=["ours", "real"])

@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from conformance.backends.protocol import Job
-from conformance.errors import BackendFault
+from conformance.errors import BackendFault, FailureKind
 from conformance.images.chain_ends import check_same_samples, exgested_as, ingested_as
 from conformance.images.frames import Frame
 from conformance.images.reading import read_image
 from conformance.images.writing import write_image
-from conformance.support.processes import ending, run_with_timeout, tail
+from conformance.support.processes import crashed, run_with_timeout
 from refhalide.operators.layouts import LAYOUTS
 from refhalide.operators.packing import as_held
 from refhalide.support.errors import HalideError, UnsupportedError, UsageError
@@ -50,8 +50,8 @@ class CommandBackend:
             done = run_with_timeout(words, job.timeout)
             if done.returncode:
                 kinds = {_REFUSED: HalideError, _UNAVAILABLE: UnsupportedError}
-                message = f"{self._words[0]} {ending(done.returncode)}.{tail(done.stdout + done.stderr)}"
-                raise kinds.get(done.returncode, BackendFault)(message)
+                fault = crashed(self._words[0], done.returncode, done.stdout + done.stderr)
+                raise kinds[done.returncode](fault.message) if done.returncode in kinds else fault
             return [_read(fields.outputs[index], array.data.T) for index, array in enumerate(job._outputs)]
 
 
@@ -108,13 +108,15 @@ class _Fields:
 
 def _read(path: Path, like: NDArray[Any]) -> NDArray[Any]:
     if not path.is_file():
-        raise BackendFault(f"The command ended without writing {path.name}.")
+        raise BackendFault(FailureKind.BAD_RETURN, f"The command ended without writing {path.name}.")
     if path.suffix != ".raw":
         try:
             layout = LAYOUTS.get(path.suffix[1:])
             return Frame(path, layout, (like.shape[2], like.shape[1])).read() if layout else read_image(path)
         except UsageError as error:
-            raise BackendFault(error.message) from error
+            raise BackendFault(FailureKind.BAD_RETURN, error.message) from error
     if (size := path.stat().st_size) != (wanted := math.prod(like.shape) * like.itemsize):
-        raise BackendFault(f"The command wrote {size:,} bytes to {path.name}, and the output takes {wanted:,}.")
+        raise BackendFault(
+            FailureKind.BAD_RETURN, f"The command wrote {size:,} bytes to {path.name}, and the output takes {wanted:,}."
+        )
     return np.fromfile(path, like.dtype).reshape(like.shape)

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from conformance.backends.protocol import Job
-from conformance.errors import BackendFault
+from conformance.errors import BackendFault, FailureKind
 from conformance.support.layouts import cropped
-from conformance.support.processes import ending, run_with_timeout, tail
+from conformance.support.processes import crashed, run_with_timeout, tail
 from conformance.support.tools import Tool
 from refhalide.interop.hls.expressions import type_name
 from refhalide.interop.hls.writer import Kernel, kernel_of
@@ -45,11 +45,11 @@ class HlsBackend:
             source.write_text(kernel.text + _driver(kernel))
             built = run_with_timeout([*COMPILER.command(), *_FLAGS, source, "-o", program], job.timeout)
             if built.returncode:
-                raise BackendFault(f"The C++ did not compile.{tail(built.stderr)}")
+                raise BackendFault(FailureKind.COMPILE_ERROR, f"The C++ did not compile.{tail(built.stderr)}")
             given.write_bytes(b"".join(each.data.T.tobytes() for each in [*(a.region for a in kernel.inputs), *starts]))
             ran = run_with_timeout([program], job.timeout, files=(given, taken))
             if ran.returncode:
-                raise BackendFault(f"The compiled C++ {ending(ran.returncode)}.{tail(ran.stderr)}")
+                raise crashed("The compiled C++", ran.returncode, ran.stderr)
             with taken.open("rb") as file:
                 for start in starts:
                     start.data.T[...] = np.frombuffer(file.read(start.data.nbytes), start.data.dtype).reshape(

@@ -1,6 +1,5 @@
 """`refhalide check`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +35,7 @@ def check(backends: tuple[str, ...], out: Path | None, as_json: bool, **options:
         # A schedule that a backend refuses may be one that no model can follow either.
         analysis = None if any(each.status == "refused" for each in report.results) else analyse(request)
         report = Report((*report.results, *as_results(options["model"], analysis)))
-        data = {**asdict(report), "size": size_of(request)}
+        data = {**report.as_data(), "size": size_of(request)}
         if analysis:
             data["model"] = analysis.as_data()
             notes += [analysis.idle or f"The model {options['model']} finds no fault."] * (not analysis.findings)
@@ -45,4 +44,4 @@ def check(backends: tuple[str, ...], out: Path | None, as_json: bool, **options:
         return Outcome(f"{title_of(options['spec'], request)}\n{report}", data, notes, status)
 
     # With no results, a script that asks whether all of them match would be told yes.
-    conclude(work, as_json, lambda error: {"results": [asdict(failure(name, error)) for name in backends]})
+    conclude(work, as_json, lambda error: {"results": [failure(name, error).as_data() for name in backends]})

@@ -1,7 +1,7 @@
 """`refhalide gen`."""
 
 import re
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +63,7 @@ def _checked_build(options: dict[str, Any]) -> Outcome:
     report = check_request(request, ["replay", *options["backends"], *[_HLS] * is_hls], settings, spec.origin)
     if report and not (options["backends"] or is_hls):
         report = Report((*report.results, _nearest(request, target, settings, spec.origin, notes)))
-    data = {**asdict(report), "files": []}
+    data = {**report.as_data(), "files": []}
     if not report:
         return Outcome(f"{report}\nNothing was written.", data, notes, exit_status(r.status for r in report.results))
     if is_hls:

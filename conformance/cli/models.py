@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import click
 
+from conformance.errors import Cause, FailureKind
 from conformance.support import progress
 from conformance.verdict.report import Result
 from refhalide.ir.program import Request
@@ -33,4 +34,5 @@ def as_results(name: str, analysis: Analysis | None) -> list[Result]:
     """A finding joins the results, so that a script which asks whether they all match is told no."""
     if analysis is None or not analysis.findings:
         return []
-    return [Result(f"model:{name}", "fault", 0, "\n".join(each.message for each in analysis.findings))]
+    message = "\n".join(each.message for each in analysis.findings)
+    return [Result(f"model:{name}", "fault", 0, message, cause=Cause(FailureKind.MODEL_FINDING))]

@@ -9,7 +9,7 @@ from pathlib import Path
 from conformance.backends.protocol import compiles
 from conformance.backends.registry import find_backend
 from conformance.fuzz.reproducers import reproducer
-from conformance.fuzz.shrinking import Failing, Shrinker, is_sound
+from conformance.fuzz.shrinking import Failing, is_sound, shrunk
 from conformance.fuzz.trials import FAILURES
 from conformance.recipes.recording import recipe_of
 from conformance.support import progress
@@ -25,7 +25,8 @@ def write_reproducers(request: Request, report: Report, settings: Settings, fold
     """Yields a note for each failure."""
     settings = replace(settings, keep=None)
     for name in [result.backend for result in report.results if result.status in FAILURES]:
-        backend, reference = find_backend(name), reference_for(request, settings.full)
+        backend = find_backend(name)
+        reference = reference_for(request, settings.full)
         result = judge(name, backend, request, reference, settings)
         if result.status not in FAILURES:
             yield f"Nothing was shrunk for {name}: given the recorded calls, it does not fail."
@@ -33,8 +34,9 @@ def write_reproducers(request: Request, report: Report, settings: Settings, fold
             yield f"Nothing was shrunk for {name}: the replay does not get this schedule right either."
         else:
             with progress.waiting(f"shrinking for {name}"), progress.hidden():
-                least = Shrinker(Failing(recipe_of(request), result, reference), backend, settings).shrink()
-            script, family = reproducer(least, backend, settings), re.sub(r"\W+", "_", name.partition(":")[0])
+                least = shrunk(Failing(recipe_of(request), result, reference), backend, settings)
+            script = reproducer(least, backend, settings)
+            family = re.sub(r"\W+", "_", name.partition(":")[0])
             path = folder / f"{family}_{result.status}_{zlib.crc32(script.encode()):08x}.py"
             make_folder(folder)
             write_text(path, script)

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 
 from conformance.backends.halide.jit import JitBackend
 from conformance.backends.protocol import Backend
+from conformance.errors import FailureKind
 from conformance.fuzz.edits import COMMON
-from conformance.fuzz.shrinking import Failing, symptom
+from conformance.fuzz.shrinking import Failing
 from conformance.recipes.arrays import buffer_lines, values_text
 from conformance.recipes.recipe import Recipe, Step
 from conformance.recipes.script import script_of
@@ -24,20 +25,29 @@ def features(step: Step) -> Iterator[str]:
     """Its directive and its tail."""
     yield step.name
     tails = [part.name for part in step.parts() if isinstance(part, TailStrategy)]
-    yield from tails or ["Auto"] * (step.name in ("split", "tile", "gpu_tile"))
+    yield from tails
+    if not tails and step.name in ("split", "tile", "gpu_tile"):
+        yield "Auto"
+
+
+def is_known_by_cause(failing: Failing) -> bool:
+    """An internal error says where it is, and a hang takes too long to learn more of."""
+    cause = failing.result.cause
+    return cause is not None and cause.kind in (FailureKind.INTERNAL_ERROR, FailureKind.HANG)
 
 
 def signature(failing: Failing) -> str:
     """Failures with the same signature are probably one fault."""
-    how = symptom(failing.result)
+    how = str(failing.result.cause)
     used = {_SAME.get(each, each) for step in failing.recipe.steps for each in features(step)} - COMMON - {"Auto"}
-    if how.startswith(("internal", "hang")):
+    if is_known_by_cause(failing):
         return how
-    if used <= {"vectorize", *TailStrategy.__members__} and how == "mismatch":
+    if used <= {"vectorize", *TailStrategy.__members__} and failing.result.status == "mismatch":
         # With so little schedule, it is the arithmetic that tells one fault from another.
         nodes = [node for stages in failing.recipe.funcs.values() for each in stages for node in each.nodes]
         operators = {node.name for node in nodes if isinstance(node, Op)} - {"add", "sub", "likely"}
-        how += f" of {', '.join(sorted(operators))}" * bool(operators)
+        if operators:
+            how += f" of {', '.join(sorted(operators))}"
     return f"{how} with {', '.join(sorted(used)) or ('plain loops' if failing.recipe.steps else 'no schedule')}"
 
 
@@ -50,7 +60,8 @@ def headline(message: str) -> str:
 
 def reproducer(failing: Failing, backend: Backend, settings: Settings) -> str:
     """It is also a SPEC and a corpus case. If the failure is the JIT's, it fails when run as a script."""
-    result, recipe = failing.result, failing.recipe
+    result = failing.result
+    recipe = failing.recipe
     right = [values_text(array.data.T) for arrays in failing.reference.expected.outputs.values() for array in arrays]
     is_jit = isinstance(backend, JitBackend)
     target = (backend if isinstance(backend, JitBackend) else JitBackend()).target(settings.fast_math)
@@ -78,10 +89,12 @@ def _main(recipe: Recipe, target: str, count: int) -> Iterator[str]:
         names = ["got"] if count == 1 else [f"got{index}" for index in range(count)]
         for name, type_, array in zip(names, types, itertools.chain(*recipe.outputs.values()), strict=True):
             yield from buffer_lines(name, f"{name}_memory", array, type_)
-        yield from [f"got = [{', '.join(names)}]"] * (count > 1)
+        if count > 1:
+            yield f"got = [{', '.join(names)}]"
     yield f"build().realize(got, {given})" if recipe.supplied else f"got = build().realize(SIZE, {given})"
     if count == 1:
-        yield from ["got.copy_to_host()"] * (target not in ("host", "host-strict_float"))
+        if target not in ("host", "host-strict_float"):
+            yield "got.copy_to_host()"
         yield "np.testing.assert_array_equal(np.asarray(got), expected())"
         return
     yield "for buffer, right in zip(got, expected(), strict=True):"

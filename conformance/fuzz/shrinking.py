@@ -1,12 +1,12 @@
 """Cutting a failing request down, one edit at a time, for as long as it fails in the same way."""
 
 import itertools
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from conformance.backends.protocol import Backend, compiles
 from conformance.backends.replay import ReplayBackend
+from conformance.errors import Cause, FailureKind
 from conformance.fuzz import edits
 from conformance.recipes.building import request_of, with_inputs_that_fit
 from conformance.recipes.recipe import Recipe
@@ -20,7 +20,7 @@ from refhalide.support.errors import HalideError
 
 MOST_RUNS = 400
 # Each run of a hang takes the whole timeout.
-_MOST_HANGS = 4
+_RUNS_PER_HANG = 100
 # Far beyond what regrouping does to a few operations, which an edit could otherwise pass off as the fault.
 _FAST_MATH_ULPS = 1024
 
@@ -34,53 +34,36 @@ class Failing:
     reference: Reference
 
 
-def symptom(result: Result) -> str:
-    """What two runs have in common if they went wrong in the same way."""
-    if result.status != "fault":
-        return result.status
-    if place := re.search(r"(\w+\.(?:cpp|h)):(\d+)", result.message):
-        return f"internal error at {place[0]}"
-    if "inside its compiler" in result.message:
-        return "internal error with no message"
-    if "The code " in result.message:
-        return "overrun"
-    if "did not finish in" in result.message:
-        return "hang"
-    if signal := re.search(r"killed by (\w+)", result.message):
-        return f"crash ({signal[1]})"
-    return "fault"
-
-
 class Shrinker:
-    def __init__(self, failing: Failing, backend: Backend, settings: Settings) -> None:
-        self.best, self._backend, self._settings = failing, backend, settings
-        self._symptom, self._tried = symptom(failing.result), {script := script_of(failing.recipe)}
-        self._least = (*_bulk(failing.recipe), len(script))
-        self._runs_left, self._hangs_left = MOST_RUNS, _MOST_HANGS
-        if settings.fast_math and settings.ulp is None and self._symptom == "mismatch":
-            self._settings = replace(settings, ulp=_FAST_MATH_ULPS)
-            if not self._fails(failing.recipe):
-                self._settings = settings
+    """Keeps each edit after which `still_fails` is true of the recipe and of its request."""
 
-    def shrink(self, passes: Sequence[edits.Pass] = edits.ALL_PASSES) -> Failing:
-        if not compiles(self._backend):
-            # It runs one program, whatever the recipe says.
-            passes = [each for each in passes if each in (edits.smaller_outputs, edits.plainer_data)]
-        while any([self._exhaust(each) for each in passes]):  # noqa: C419 (every pass must run)
-            pass
-        return self.best
+    def __init__(self, recipe: Recipe, still_fails: Callable[[Recipe, Request], bool]) -> None:
+        self.best = recipe
+        self.runs_left = MOST_RUNS
+        self._still_fails = still_fails
+        script = script_of(recipe)
+        self._tried = {script}
+        self._least = (*_bulk(recipe), len(script))
 
-    def _exhaust(self, edits_of: edits.Pass) -> bool:
-        """Says whether any edit held. After one does, the next takes its place in the list."""
-        start, position = self.best, 0
-        while self._runs_left > 0 and self._hangs_left > 0:
-            for edit in itertools.islice(edits_of(self.best.recipe), position, None):
-                if self._runs_left > 0 and self._hangs_left > 0 and self._improves(edit):
+    def shrink(self, passes: Sequence[edits.Pass] = edits.ALL_PASSES) -> Recipe:
+        """Repeats the passes until none helps."""
+        while True:
+            before = self.best
+            for each in passes:
+                self._exhaust(each)
+            if self.best is before:
+                return self.best
+
+    def _exhaust(self, edits_of: edits.Pass) -> None:
+        """After an edit holds, the next takes its place in the list."""
+        position = 0
+        while self.runs_left > 0:
+            for edit in itertools.islice(edits_of(self.best), position, None):
+                if self.runs_left <= 0 or self._improves(edit):
                     break
                 position += 1
             else:
-                break
-        return self.best is not start
+                return
 
     def _improves(self, edit: edits.Edit) -> bool:
         try:
@@ -89,25 +72,51 @@ class Shrinker:
             if script in self._tried or (bulk := (*_bulk(recipe), len(script))) >= self._least:
                 return False
             self._tried.add(script)
-            found = self._fails(recipe)
+            request = request_of(recipe)
+            if (fitted := with_inputs_that_fit(recipe, request)) is not recipe:
+                recipe = fitted
+                request = request_of(fitted)
+            fails = self._still_fails(recipe, request)
         # Besides its own errors, the front end raises these at an ill-formed program.
         except (HalideError, TypeError, ValueError, IndexError, KeyError, NameError):
             return False
-        if found:
-            self.best, self._least = found, bulk
-        return bool(found)
+        self.runs_left -= 1
+        if fails:
+            self.best = recipe
+            self._least = bulk
+        return fails
 
-    def _fails(self, recipe: Recipe) -> Failing | None:
-        request = request_of(recipe)
-        if (fitted := with_inputs_that_fit(recipe, request)) is not recipe:
-            recipe, request = fitted, request_of(fitted)
-        reference = reference_for(request, self._settings.full)
-        if compiles(self._backend) and not is_sound(request, reference, self._backend):
-            return None
-        self._runs_left -= 1
-        result = judge(self.best.result.backend, self._backend, request, reference, self._settings)
-        self._hangs_left -= symptom(result) == "hang"
-        return Failing(recipe, result, reference) if symptom(result) == self._symptom else None
+
+def shrunk(
+    failing: Failing, backend: Backend, settings: Settings, passes: Sequence[edits.Pass] = edits.ALL_PASSES
+) -> Failing:
+    """The smallest program found that `backend` gets wrong for the same cause."""
+    name = failing.result.backend
+    cause = failing.result.cause
+    if not compiles(backend):
+        # It runs one program, whatever the recipe says.
+        passes = [each for each in passes if each in (edits.smaller_outputs, edits.plainer_data)]
+    if passes and settings.fast_math and settings.ulp is None and failing.result.status == "mismatch":
+        tolerant = replace(settings, ulp=_FAST_MATH_ULPS)
+        request = request_of(failing.recipe)
+        if judge(name, backend, request, reference_for(request, settings.full), tolerant).cause == cause:
+            settings = tolerant
+
+    def still_fails(recipe: Recipe, request: Request) -> bool:
+        nonlocal failing
+        reference = reference_for(request, settings.full)
+        if compiles(backend) and not is_sound(request, reference, backend):
+            raise HalideError("The replay does not get this schedule right either.")
+        result = judge(name, backend, request, reference, settings)
+        if result.cause == Cause(FailureKind.HANG):
+            shrinker.runs_left -= _RUNS_PER_HANG
+        if result.cause == cause:
+            failing = Failing(recipe, result, reference)
+        return result.cause == cause
+
+    shrinker = Shrinker(failing.recipe, still_fails)
+    shrinker.shrink(passes)
+    return failing
 
 
 def is_sound(request: Request, reference: Reference, backend: Backend) -> bool:

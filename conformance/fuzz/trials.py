@@ -17,8 +17,8 @@ from conformance.fuzz.generation.dice import Dice
 from conformance.fuzz.generation.requests import Freedom, fitted_request, random_request, scheduled_request
 from conformance.fuzz.generation.schedules import Schedules
 from conformance.fuzz.generation.style import Style
-from conformance.fuzz.reproducers import features, reproducer, signature
-from conformance.fuzz.shrinking import Failing, Shrinker, is_sound, symptom
+from conformance.fuzz.reproducers import features, is_known_by_cause, reproducer, signature
+from conformance.fuzz.shrinking import Failing, is_sound, shrunk
 from conformance.recipes.copying import unscheduled_copy
 from conformance.recipes.recording import recipe_of
 from conformance.spec.binding import bind
@@ -194,9 +194,8 @@ class Bench:
 
     def _cut_down(self, number: int, failing: Failing, passes: Sequence[edits.Pass]) -> Failure:
         name, settings = failing.result.backend, self._plan.settings
-        if passes is edits.SCHEDULE_PASSES and symptom(failing.result).startswith(("internal", "hang")):
-            # An internal error says what kind it is, and each run of a hang takes the whole timeout.
+        if passes is edits.SCHEDULE_PASSES and is_known_by_cause(failing):
             passes = ()
-        least = Shrinker(failing, self._backends[name], settings).shrink(passes)
+        least = shrunk(failing, self._backends[name], settings, passes)
         script = reproducer(least, self._backends[name], settings)
         return Failure(number, name, least.result.status, signature(least), least.result.message, script)

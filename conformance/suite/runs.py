@@ -8,6 +8,7 @@ from enum import StrEnum
 from conformance.backends.halide.jit import JitBackend
 from conformance.backends.protocol import Backend, compiles
 from conformance.backends.registry import find_backend
+from conformance.errors import Cause, FailureKind
 from conformance.suite.cases import Case
 from conformance.suite.loading import Loaded, load
 from conformance.support import progress
@@ -92,7 +93,7 @@ def _runs(
         elif loaded.own_values.status != "match":
             # No list excuses this: with two right answers, nothing can be said of the backend.
             message = f"The case's expected() disagrees with the oracle.\n{loaded.own_values.message}"
-            yield Run(case, Grade.FAILED, Result(name, "fault", 0, message))
+            yield Run(case, Grade.FAILED, Result(name, "fault", 0, message, cause=Cause(FailureKind.WRONG_REFERENCE)))
         else:
             start, reason = time.monotonic(), listed(name, case)
             result = _verdict(name, backend, loaded, settings)

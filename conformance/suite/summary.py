@@ -3,7 +3,6 @@
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from typing import Any
 
 from conformance import errors
@@ -43,7 +42,7 @@ def as_data(runs: Sequence[Run]) -> dict[str, Any]:
                 "file": str(run.case.path),
                 "grade": run.grade.value,
                 "reason": run.reason,
-                **asdict(run.result),
+                **run.result.as_data(),
             }
             for run in runs
         ],

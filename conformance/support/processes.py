@@ -9,7 +9,7 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
-from conformance.errors import BackendFault
+from conformance.errors import BackendFault, FailureKind
 from refhalide.support.errors import UnsupportedError
 
 _LINES_SHOWN, _BYTES_KEPT = 12, 1 << 20
@@ -38,7 +38,7 @@ def run_with_timeout(
         try:
             process.wait(seconds)
         except subprocess.TimeoutExpired:
-            raise BackendFault(hung(Path(words[0]).name, seconds)) from None
+            raise hung(Path(words[0]).name, seconds) from None
         finally:
             if process.returncode is None:
                 kill_group(process)
@@ -57,14 +57,28 @@ def kill_group(process: subprocess.Popen[bytes]) -> None:
     process.wait()
 
 
-def hung(what: str, seconds: float) -> str:
-    return f"{what} did not finish in {seconds:g} s, and was stopped. If it only needs longer, raise --timeout."
+def hung(what: str, seconds: float) -> BackendFault:
+    """The fault of a program that was stopped at its timeout."""
+    message = f"{what} did not finish in {seconds:g} s, and was stopped. If it only needs longer, raise --timeout."
+    return BackendFault(FailureKind.HANG, message)
+
+
+def crashed(what: str, status: int, printed: str = "") -> BackendFault:
+    """The fault of a program that was killed by a signal, or ended with a status other than 0."""
+    detail = _signal_name(status) or f"exit status {status}"
+    return BackendFault(FailureKind.CRASH, f"{what} {ending(status)}.{tail(printed)}", detail=detail)
 
 
 def ending(status: int) -> str:
-    if status < 0 and -status in signal.valid_signals():
-        return f"was killed by {getattr(signal.Signals(-status), 'name', -status)}"
-    return f"ended with exit status {status}"
+    """How a program ended, to follow its name."""
+    name = _signal_name(status)
+    return f"was killed by {name}" if name else f"ended with exit status {status}"
+
+
+def _signal_name(status: int) -> str | None:
+    if status >= 0:
+        return None
+    return next((each.name for each in signal.Signals if each == -status), f"signal {-status}")
 
 
 def tail(printed: str) -> str:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from conformance.backends.protocol import Backend, Job
 from conformance.diagnosis.clusters import clusters
-from conformance.errors import BackendFault, status_of
+from conformance.errors import BackendFault, Cause, FailureKind, cause_of, status_of
 from conformance.scripts.origin import Origin
 from conformance.scripts.running import is_ours, users_line
 from conformance.support.settings import Settings
@@ -24,7 +24,7 @@ from refhalide.support.errors import HalideError
 
 
 def failure(backend: str, error: HalideError, notes: Sequence[str] = ()) -> Result:
-    return Result(backend, status_of(error), 0, "\n".join([str(error), *notes]))
+    return Result(backend, status_of(error), 0, "\n".join([str(error), *notes]), cause=cause_of(error))
 
 
 def judge(
@@ -50,11 +50,12 @@ def judge(
         fate = "compared with the plain replay" if reference.is_whole else "NOT compared"
         lines.append(f"The oracle saw {seen:,} of {seen + rest:,} points. The other {rest:,} were {fate}.")
     status = "mismatch" if mismatches else "fault" if reference.is_faulty else "match"
+    cause = {"mismatch": Cause(FailureKind.MISMATCH), "fault": Cause(FailureKind.WRONG_REFERENCE)}.get(status)
     if status == "match" and not reference.is_whole and not all(mask.any() for mask in reference.seen.values()):
         status = "unavailable"
     plain = rest if reference.is_whole else 0
     message = "\n".join([*lines, *reference.notes, *job._notes])
-    return Result(name, status, mismatches, message, seen, plain, rest - plain)
+    return Result(name, status, mismatches, message, seen, plain, rest - plain, cause=cause)
 
 
 def with_lines(result: Result, lines: Sequence[str]) -> Result:
@@ -85,17 +86,21 @@ def run_job(backend: Backend, job: Job) -> None:
         frames = traceback.extract_tb(error.__traceback__)
         if is_ours(frames):
             raise
-        raise BackendFault(f"It raised {type(error).__name__}: {error}", users_line(frames)) from error
+        raised = type(error).__name__
+        raise BackendFault(FailureKind.EXCEPTION, f"It raised {raised}: {error}", users_line(frames), raised) from error
     if returned is None or len(arrays) != len(job.dtypes):
         count = 0 if returned is None else len(arrays)
-        raise BackendFault(f"It returned {count} arrays, and the pipeline has {len(job.dtypes)} outputs.")
+        raise BackendFault(
+            FailureKind.BAD_RETURN, f"It returned {count} arrays, and the pipeline has {len(job.dtypes)} outputs."
+        )
     for array, output in zip(arrays, job._outputs, strict=True):
         wanted = output.data.T
         if (array.shape, array.dtype.name) != (wanted.shape, wanted.dtype.name):
             is_permuted = array.shape != wanted.shape and sorted(array.shape) == sorted(wanted.shape)
             raise BackendFault(
+                FailureKind.BAD_RETURN,
                 f"It returned {array.dtype} of shape {array.shape}, and the output is {wanted.dtype} of shape "
-                f"{wanted.shape}." + " Axes are Halide's, reversed: [c, y, x]." * is_permuted
+                f"{wanted.shape}." + " Axes are Halide's, reversed: [c, y, x]." * is_permuted,
             )
         wanted[...] = array
 

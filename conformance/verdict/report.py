@@ -1,7 +1,10 @@
 """The verdicts of one check."""
 
 import textwrap
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from conformance.errors import Cause
 
 
 @dataclass(frozen=True)
@@ -10,6 +13,8 @@ class Result:
 
     Of the outputs' points, `oracle_points` were compared with the oracle, `plain_points` with a replay of the plainest
     schedule, and `unchecked_points` with nothing. All three are 0 if the backend gave no output.
+
+    `cause` is the kind of a mismatch or a fault, by which failures are grouped and shrunk.
     """
 
     backend: str
@@ -19,6 +24,11 @@ class Result:
     oracle_points: int = 0
     plain_points: int = 0
     unchecked_points: int = 0
+    cause: Cause | None = field(default=None, kw_only=True, repr=False, compare=False)
+
+    def as_data(self) -> dict[str, Any]:
+        """The result as `--json` prints it."""
+        return {name: value for name, value in asdict(self).items() if name != "cause"}
 
     def __str__(self) -> str:
         return f"{self.backend}: {self.status}\n{textwrap.indent(self.message, '  ')}"
@@ -29,6 +39,10 @@ class Report:
     """A result for each backend, in the order asked. The report is true only if every one is a match."""
 
     results: tuple[Result, ...]
+
+    def as_data(self) -> dict[str, Any]:
+        """The report as `--json` prints it."""
+        return {"results": [result.as_data() for result in self.results]}
 
     def __bool__(self) -> bool:
         return {result.status for result in self.results} == {"match"}

@@ -1,14 +1,15 @@
 """The two implementations behind one interface."""
 
-import multiprocessing
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
 
 import pytest
 import scripted
 
 import oracle
+from conformance.backends.halide import client
 from refhalide.execute import replay
+
+SCRIPTED = Path(scripted.__file__).read_text()
 
 
 def cases(table, differences):
@@ -45,24 +46,13 @@ class Ours:
 
 
 class Real:
-    """Real Halide can crash, so it has a process of its own."""
-
-    def __init__(self):
-        self._pool = None
+    """Real Halide, in the worker."""
 
     def call(self, function, *args, **kwargs):
-        if self._pool is None:
-            self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), scripted.use_one_thread)
-        try:
-            return self._pool.submit(scripted.call, function, "halide", *args, **kwargs).result()
-        except BrokenProcessPool:
-            self.close()
-            raise
+        ending, value = client.call(SCRIPTED, "in_worker", function.__name__, args, kwargs, target="host")
+        if ending == "returned":
+            return value
+        raise scripted.Refused(value) if ending == "refused" else value
 
     def run(self, script, size, **options):
-        return self.call(scripted.run, script, size, **options)
-
-    def close(self):
-        if self._pool is not None:
-            self._pool.shutdown()
-            self._pool = None
+        return scripted.Outcome(*self.call(scripted.run, script, size, **options))

@@ -160,6 +160,12 @@ def call(function, module, *args, **kwargs):
         raise Refused(str(error)) from error
 
 
-def use_one_thread():
-    """So that real Halide runs a parallel loop in order."""
-    os.environ["HL_NUM_THREADS"] = "1"
+def in_worker(hl, name, args, kwargs):
+    """How the function of that name ends, and with what. No class of this file or of Halide can be sent back."""
+    try:
+        returned = globals()[name]("halide", *args, **kwargs)
+    except hl.HalideError as error:
+        return "refused", str(error)
+    except ValueError as error:
+        return "raised", error
+    return "returned", tuple(returned) if isinstance(returned, Outcome) else returned

@@ -7,7 +7,7 @@ import operator_table as table
 
 import oracle
 import refhalide as hl
-from benchmarks.algorithms.reference import DEFAULT_CACHE, ask_halide
+from conformance.backends.halide import client
 from oracle.formula import Undefined
 from oracle.interpreter import Interpreter
 
@@ -15,9 +15,7 @@ SCRIPT = Path(table.__file__).read_text()
 
 
 def in_halide(entry, *args):
-    answer = ask_halide(SCRIPT, entry, *args, cache=DEFAULT_CACHE)
-    assert answer.status == "ok", answer
-    return answer.value
+    return client.call(SCRIPT, entry, *args)
 
 
 def accepted(texts, signatures):

@@ -8,7 +8,7 @@ import pytest
 from operator_checks import in_halide, ulps, where_defined
 
 import refhalide as hl
-from benchmarks.algorithms.reference import DEFAULT_CACHE, ask_halide
+from conformance.backends.halide import client
 
 # text, operand types, operands, the right value
 FAULTS = [
@@ -80,6 +80,5 @@ def test_an_unscheduled_scatter_read_twice(realize):
 
 def test_halide_gets_that_scatter_right_only_at_root(halide_21):
     exec(SCATTER, names := {})
-    answers = [ask_halide(SCATTER, "run", at_root, cache=DEFAULT_CACHE) for at_root in (False, True)]
-    assert [answer.status for answer in answers] == ["ok", "ok"]
-    assert [answer.value == scatter_in_numpy(names["DATA"]) for answer in answers] == [False, True]
+    answers = [client.call(SCATTER, "run", at_root) for at_root in (False, True)]
+    assert [answer == scatter_in_numpy(names["DATA"]) for answer in answers] == [False, True]

@@ -3,7 +3,7 @@
 import pytest
 
 import refhalide as hl
-from benchmarks.algorithms.reference import DEFAULT_CACHE, ask_halide
+from conformance.backends.halide import client
 
 PRINTING = """
 import contextlib, io
@@ -26,7 +26,7 @@ def test_print_writes_what_halide_writes(realize, capsys, halide):
     names = {}
     exec(PRINTING, names)
     assert realize(names["build"](hl), [3]).tolist() == [0, 10, 20]
-    assert ("ok", capsys.readouterr().out) == ask_halide(PRINTING, "run", cache=DEFAULT_CACHE)
+    assert capsys.readouterr().out == client.call(PRINTING, "run")
 
 
 def test_print_is_its_first_value_and_shows_each_point_in_order(realize, capsys):

@@ -1,5 +1,6 @@
 """`random_*` hashes two counters of the process, so each program runs as if in a fresh one."""
 
+import functools
 import itertools
 import textwrap
 
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 
 import refhalide as hl
-from benchmarks.algorithms.reference import DEFAULT_CACHE, ask_halide
+from conformance.backends.halide import client
 from refhalide.lang import context
 
 HEAD = """\
@@ -76,11 +77,15 @@ def fresh_counters(monkeypatch):
             monkeypatch.setattr(context, name, itertools.count())
 
 
+@functools.cache
+def in_fresh_halide(script):
+    return client.call(script, "run", cold=True)
+
+
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_the_values_are_those_of_halide(name, realize, halide):
     script = HEAD + textwrap.indent(textwrap.dedent(PROGRAMS[name]) + "\nreturn out\n", "    ")
-    status, expected = ask_halide(script, "run", cache=DEFAULT_CACHE, fresh=True)
-    assert status == "ok", expected
+    expected = in_fresh_halide(script)
     names = {}
     exec(script, names)
     for actual, wanted in zip(realize(names["build"](hl), [4, 3]), expected, strict=True):

@@ -4,20 +4,24 @@ import atexit
 import contextlib
 import os
 import pickle
+import re
 import subprocess
 import sys
 import threading
+from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from conformance.backends.protocol import Job
-from conformance.errors import BackendFault
+from conformance.errors import BackendFault, FailureKind
 from conformance.scripts.origin import Origin
 from conformance.support import progress
 from conformance.support.layouts import span
-from conformance.support.processes import ending, hung, kill_group, tail
+from conformance.support.processes import crashed, hung, kill_group, tail
+from conformance.support.settings import TIMEOUT_SECONDS
 from refhalide.ir.expr import Op
 from refhalide.ir.program import Array
 from refhalide.ir.types import BF16
@@ -28,13 +32,15 @@ Message = dict[str, Any]
 PYTHON_SETTING = "REFHALIDE_HALIDE_PYTHON"
 _START_SECONDS = 120
 _MISSING_DEVICE = "no compatible target feature is enabled"
+_PLACE_IN_HALIDE = re.compile(r"\w+\.(?:cpp|h):\d+")
 
 
 class _Worker:
     """Started on first use, and again after it has been killed."""
 
-    def __init__(self) -> None:
+    def __init__(self, environment: Mapping[str, str]) -> None:
         self.version = ""
+        self._environment = environment
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
 
@@ -51,11 +57,11 @@ class _Worker:
             return
         python = os.environ.get(PYTHON_SETTING) or sys.executable
         # glibc then fills new memory with a pattern, so that reading it goes wrong the same way each time.
-        environment = {"MALLOC_PERTURB_": "165", "OPENBLAS_NUM_THREADS": "1", **os.environ}
-        words, self.version = [python, "-P", str(Path(__file__).with_name("worker.py"))], ""
+        environment = {"MALLOC_PERTURB_": "165", "OPENBLAS_NUM_THREADS": "1", **os.environ, **self._environment}
+        self.version = ""
         try:
             self._process = subprocess.Popen(
-                words,
+                [python, "-P", str(Path(__file__).with_name("worker.py"))],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
@@ -80,7 +86,8 @@ class _Worker:
         self.version = greeting["version"]
 
     def _exchange(self, task: Message | None, seconds: float) -> Message:
-        process, is_late = self._process, threading.Event()
+        process = self._process
+        is_late = threading.Event()
         assert process and process.stdin and process.stdout
 
         def give_up() -> None:
@@ -97,9 +104,8 @@ class _Worker:
             return dict(pickle.load(process.stdout))
         except (EOFError, OSError, pickle.UnpicklingError):
             self.stop()
-            who = "Halide" if not task or task["do"] == "realize" else "Halide's compiler"
-            message = hung(who, seconds) if is_late.is_set() else f"Halide {ending(process.returncode)}."
-            raise BackendFault(message) from None
+            who = "Halide" if not task or task["do"] in ("realize", "call") else "Halide's compiler"
+            raise (hung(who, seconds) if is_late.is_set() else crashed("Halide", process.returncode)) from None
         except BaseException:
             # Its reply would be taken for the next task's.
             self.stop()
@@ -115,38 +121,66 @@ class _Worker:
                 pass
 
 
-_shared = _Worker()
-atexit.register(_shared.stop)
+@cache
+def _shared(*environment: tuple[str, str]) -> _Worker:
+    """One process for each environment, since Halide reads some variables only once."""
+    worker = _Worker(dict(environment))
+    atexit.register(worker.stop)
+    return worker
 
 
 def start_early() -> None:
     """So that Halide loads while the oracle works."""
-    _shared.launch()
+    _shared().launch()
 
 
-def ask(task: Message, timeout: float) -> Message:
-    """The reply, with Halide's `version`. A refusal, a crash or a hang is raised."""
-    worker = _Worker() if task.get("cold") else _shared
+def ask(task: Message, timeout: float, environment: Mapping[str, str] | None = None) -> Message:
+    """The reply, with Halide's `version`. A refusal, a crash or a hang is raised.
+
+    A task that is `cold` gets a process that has defined no Func. With `keep_printed`, the reply has `printed`.
+    """
+    environment = environment or {}
+    worker = _Worker(environment) if task.get("cold") else _shared(*environment.items())
     try:
         with progress.waiting("Halide"):
             reply = worker.ask({**task, "timeout": timeout, "folder": os.getcwd()})
     finally:
-        if worker is not _shared:
+        if task.get("cold"):
             worker.stop()
     if "status" in reply:
-        raise BackendFault(f"Halide {ending(reply['status'])}.{tail(reply['printed'])}")
+        fault = crashed("Halide", reply["status"], reply["printed"])
+        # A failed assertion that cannot be thrown aborts the process.
+        raise _internal_error(fault.message) if _PLACE_IN_HALIDE.search(fault.message) else fault
     if "error" in reply:
-        kind, message, line = reply["error"], reply["message"][:2000], reply["line"] and SourceLine(*reply["line"])
-        if kind == "Unavailable" or _MISSING_DEVICE in message:
-            raise UnsupportedError(message, line)
-        if message.startswith("Internal") or message == "Error:":
-            raise BackendFault(f"Halide failed inside its compiler.{tail(message)}", line)
-        prefix = "" if kind in ("HalideError", "ValueError") else f"{kind}: "
-        raise HalideError(f"Halide refuses it: {prefix}{message.removeprefix('Error:').strip()}", line)
+        raise _error_of(reply)
     return {**reply, "version": worker.version}
 
 
+def call(script: str, function: str, *args: Any, cold: bool = False, target: str = "host-strict_float") -> Any:
+    """Runs `script`, and returns `function(halide, *args)`. Parallel loops run in order, on one thread."""
+    task = {"do": "call", "script": script, "function": function, "args": args, "cold": cold}
+    return ask(task, TIMEOUT_SECONDS, {"HL_NUM_THREADS": "1", "HL_JIT_TARGET": target})["returned"]
+
+
+def _error_of(reply: Message) -> HalideError:
+    raised = reply["error"]
+    message = reply["message"][:2000]
+    line = reply["line"] and SourceLine(*reply["line"])
+    if raised == "Unavailable" or _MISSING_DEVICE in message:
+        return UnsupportedError(message, line)
+    if message.startswith("Internal") or message == "Error:":
+        return _internal_error(f"Halide failed inside its compiler.{tail(message)}", line)
+    prefix = "" if raised in ("HalideError", "ValueError") else f"{raised}: "
+    return HalideError(f"Halide refuses it: {prefix}{message.removeprefix('Error:').strip()}", line)
+
+
+def _internal_error(message: str, line: SourceLine | None = None) -> BackendFault:
+    place = _PLACE_IN_HALIDE.search(message)
+    return BackendFault(FailureKind.INTERNAL_ERROR, message, line, place[0] if place else "")
+
+
 def refuse_bfloat(job: Job) -> None:
+    """Raises UnsupportedError if an argument is bfloat16, which Halide's bindings cannot pass."""
     request = job._request
     types = [type_ for func in request.outputs for type_ in request.program.functions[func].types]
     if BF16 in [*types, *(image.type for image in job._inputs), *(param.type for param in request.params)]:
@@ -154,12 +188,14 @@ def refuse_bfloat(job: Job) -> None:
 
 
 def source_of(job: Job) -> str:
+    """What Halide builds the pipeline from, in words."""
     return job._origin.path.name if job._origin else "the recorded calls"
 
 
 def program_of(job: Job) -> Message:
     """The part of a task that says what to build: the user's own file if there is one, or else the recorded calls."""
-    request, origin = job._request, job._origin
+    request = job._request
+    origin = job._origin
     refuse_bfloat(job)
     if origin is None:
         return {"script": job.script}
@@ -174,6 +210,7 @@ def program_of(job: Job) -> Message:
 
 
 def source_task(origin: Origin) -> Message:
+    """The part of a task that names the user's file, and what to take from it."""
     generator = {
         "target": origin.target,
         "params": dict(origin.generator_params),
@@ -183,5 +220,6 @@ def source_task(origin: Origin) -> Message:
 
 
 def packed(array: Array) -> Message:
+    """An array with its layout, which pickling would lose."""
     data = array.data.T
     return {"values": np.array(data, order="C"), "strides": data.strides, "span": span(data), "mins": array.mins}

@@ -1,5 +1,6 @@
 """Real Halide's JIT."""
 
+import math
 from functools import cache
 from typing import Any
 
@@ -7,7 +8,7 @@ from numpy.typing import NDArray
 
 from conformance.backends.halide import client
 from conformance.backends.protocol import Job
-from conformance.errors import BackendFault
+from conformance.errors import BackendFault, FailureKind
 from conformance.support.settings import TIMEOUT_SECONDS
 from refhalide.ir.program import Program
 from refhalide.ir.schedule import LoopKind
@@ -18,6 +19,8 @@ from refhalide.support.errors import UnsupportedError
 
 
 class JitBackend:
+    """Compiles for `target`, and runs the code in the worker."""
+
     compiles = True
 
     def __init__(self, target: str = "") -> None:
@@ -26,16 +29,20 @@ class JitBackend:
 
     @property
     def device(self) -> str:
+        """The kind of schedule that suits the target."""
         return "gpu" if _described(self._target)["has_gpu"] else "cpu"
 
     def target(self, fast_math: bool) -> str:
+        """The target that is compiled for."""
         return self._target if fast_math or "strict_float" in self._target else f"{self._target}-strict_float"
 
     def run(self, job: Job) -> list[NDArray[Any]]:
-        described, request = _described(self._target), job._request
+        """As `Backend.run`."""
+        described = _described(self._target)
+        request = job._request
         for param, value in request.params.items():
             is_ours = job._origin is None or param.name in job._origin.overridden
-            if is_ours and param.type is F64 and constant(F32, value).value != value == value:
+            if is_ours and param.type is F64 and not math.isnan(value) and constant(F32, value).value != value:
                 raise UnsupportedError(f"Halide's bindings would round the Param {param.name} to float32 from {value}.")
         task = {"do": "realize", "target": self.target(job.fast_math), "size": job.size, **client.program_of(job)}
         task["outputs"] = [client.packed(array) for array in job._outputs if request.supplied]
@@ -46,7 +53,7 @@ class JitBackend:
             job.note("The schedule has no GPU loops, so all of it ran on the CPU.")
         reply = client.ask(task, job.timeout)
         if reply["overran"]:
-            raise BackendFault("The compiled code wrote to the padding between the output's rows.")
+            raise BackendFault(FailureKind.OVERRUN, "The compiled code wrote to the padding between the output's rows.")
         return list(reply["outputs"])
 
 
@@ -59,11 +66,13 @@ def _described(target: str) -> client.Message:
 
 
 def has_floats(program: Program) -> bool:
+    """Whether any expression is a float."""
     definitions = [each for function in program.functions.values() for each in function.definitions]
     return any(node.type.is_float for definition in definitions for node in definition.nodes)
 
 
 def float_build(is_strict: bool) -> str:
+    """A note on how the build treats floats."""
     if is_strict:
         return "This is the StrictFloat build. The default build, which --fast-math checks, may round otherwise."
     return "This is the default build, which may regroup and fuse float operations, and assumes no NaN or infinity."

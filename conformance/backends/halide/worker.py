@@ -28,7 +28,7 @@ _INPUT_PADDING, _CANARY = 0x3C, 0xA5
 
 
 class Unavailable(Exception):
-    pass
+    """This machine cannot run the target."""
 
 
 def _buffer(hl: Any, packed: Message, kept: list[Any], padding: int = _INPUT_PADDING) -> tuple[Any, Any]:
@@ -76,7 +76,8 @@ def _lend_operators(hl: Any) -> None:
 
 
 def _from_source(hl: Any, task: Message, declared: list[tuple[str, Any]]) -> Any:
-    sys.modules["refhalide"], sys.argv = hl, [task["path"]]
+    sys.modules["refhalide"] = hl
+    sys.argv = [task["path"]]
     _lend_operators(hl)
     sys.path.insert(0, os.path.dirname(os.path.realpath(task["path"])))
     module = sys.modules["__refhalide_spec__"] = types.ModuleType("__refhalide_spec__")
@@ -142,8 +143,10 @@ def describe(hl: Any, task: Message) -> Message:
 
 
 def realize(hl: Any, task: Message) -> Message:
+    """Runs the pipeline on the JIT, and says whether it wrote to the padding of a supplied output."""
     kept: list[Any] = []
-    pipeline, target = _pipeline(hl, task, kept), hl.Target(task["target"])
+    pipeline = _pipeline(hl, task, kept)
+    target = hl.Target(task["target"])
     supplied = [_buffer(hl, packed, kept, _CANARY) for packed in task["outputs"]]
     if supplied:
         buffers = [buffer for buffer, _ in supplied]
@@ -160,6 +163,7 @@ def realize(hl: Any, task: Message) -> Message:
 
 
 def compile_ahead(hl: Any, task: Message) -> Message:
+    """Writes the files that the task names."""
     if not hl.Target.validate_target_string(task["target"]):
         raise ValueError(f"{task['target']!r} is not a Halide target.")
     kept: list[Any] = []
@@ -198,8 +202,16 @@ def autoschedule(hl: Any, task: Message) -> Message:
 
 
 def serialise(hl: Any, task: Message) -> Message:
+    """The pipeline as the bytes of an .hlpipe."""
     kept: list[Any] = []
     return {"serialised": hl.serialize_pipeline(_pipeline(hl, task, kept))}
+
+
+def call(hl: Any, task: Message) -> Message:
+    """Calls one function of a script. What it returns may hold only the standard library's types and numpy's."""
+    namespace: dict[str, Any] = {}
+    exec(compile(task["script"], "<called script>", "exec"), namespace)
+    return {"returned": namespace[task["function"]](hl, *task["args"])}
 
 
 _TASKS: dict[str, Callable[[Any, Message], Message]] = {
@@ -208,6 +220,7 @@ _TASKS: dict[str, Callable[[Any, Message], Message]] = {
     "compile": compile_ahead,
     "autoschedule": autoschedule,
     "serialise": serialise,
+    "call": call,
 }
 
 
@@ -234,6 +247,7 @@ def _in_child(hl: Any, task: Message) -> Message:
                 limits.setrlimit(limits.RLIMIT_CORE, (0, 0))
                 pickle.dump(_attempt(hl, task), reply)
                 reply.flush()
+                sys.stdout.flush()
                 status = 0
             finally:
                 os._exit(status)
@@ -242,7 +256,11 @@ def _in_child(hl: Any, task: Message) -> Message:
             printed.seek(max(0, printed.seek(0, os.SEEK_END) - 4096))
             return {"status": status, "printed": printed.read().decode(errors="replace")}
         reply.seek(0)
-        return dict(pickle.load(reply))
+        answer = dict(pickle.load(reply))
+        if task.get("keep_printed"):
+            printed.seek(0)
+            answer["printed"] = printed.read().decode(errors="replace")
+        return answer
 
 
 def _warm_up(hl: Any) -> None:
@@ -253,6 +271,7 @@ def _warm_up(hl: Any) -> None:
 
 
 def main() -> None:
+    """Answers tasks until standard input ends."""
     tasks, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     for descriptor in (0, 1, 2):
         os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
@@ -274,7 +293,7 @@ def main() -> None:
         is_warm = False
         while True:
             task = pickle.load(tasks)
-            if task["do"] == "realize" and not (is_warm or task.get("cold")):
+            if task["do"] in ("realize", "call") and not (is_warm or task.get("cold")):
                 _warm_up(hl)
                 is_warm = True
             send(_in_child(hl, task) if hasattr(os, "fork") else _attempt(hl, task))

@@ -14,7 +14,7 @@ from conformance.backends.halide.jit import float_build, has_floats
 from conformance.backends.native import linking, objects, simulating, tools
 from conformance.backends.native.transfer import Argument, Growth, Outcome, Reply, Role, job_bytes
 from conformance.backends.protocol import Job
-from conformance.errors import BackendFault
+from conformance.errors import BackendFault, FailureKind
 from conformance.support.layouts import cropped
 from refhalide.ir.program import Array
 from refhalide.support.errors import HalideError, UnsupportedError, UsageError
@@ -137,12 +137,13 @@ def _raise_unless_done(reply: Reply, job: Job) -> None:
     message = reply.message.strip()
     if reply.outcome is Outcome.UNAVAILABLE:
         raise UnsupportedError(message)
-    if reply.outcome is Outcome.FINDING:
-        raise BackendFault(message)
+    if reply.outcome and reply.outcome >= Outcome.OVERRUN:
+        raise BackendFault(FailureKind[reply.outcome.name], message)
     if reply.outcome is Outcome.OUT_OF_BOUNDS and not job._settings.pads_outputs:
         raise BackendFault(
+            FailureKind.STOPPED_OVERRUN,
             f"The code would overrun a buffer, and its own check stopped it: {message} "
-            "Pad the buffer, or use another tail."
+            "Pad the buffer, or use another tail.",
         )
     if reply.outcome is not Outcome.DONE:
         raise HalideError(f"The code refuses it: {message}")

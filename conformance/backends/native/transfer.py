@@ -17,13 +17,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from conformance.errors import BackendFault
+from conformance.errors import BackendFault, FailureKind
 from conformance.support.layouts import span
 from refhalide.ir.program import Array
 from refhalide.ir.types import Kind, ScalarType
 from refhalide.support.errors import UnsupportedError
 
-Outcome = enum.IntEnum("Outcome", "DONE REFUSED UNAVAILABLE FINDING OUT_OF_BOUNDS", start=0)
+# Those from OVERRUN on have the names of their FailureKinds.
+Outcome = enum.IntEnum(
+    "Outcome", "DONE REFUSED UNAVAILABLE OUT_OF_BOUNDS OVERRUN WILD_ACCESS BAD_FREE DIVISION_BY_ZERO ABORT", start=0
+)
 Role = enum.IntEnum("Role", "PARAM INPUT OUTPUT", start=0)
 Growth = enum.IntEnum("Growth", "NEVER IF_SHIFTED ALWAYS", start=0)
 
@@ -95,7 +98,7 @@ class Reply:
 
     def _take(self, count: int) -> bytes:
         if count < 0 or len(taken := self._stream.read(count)) < count:
-            raise BackendFault("The program's reply is cut short.")
+            raise BackendFault(FailureKind.BAD_RETURN, "The program's reply is cut short.")
         return taken
 
     def _numbers(self, count: int) -> tuple[int, ...]:
@@ -111,13 +114,14 @@ class Reply:
         view = np.ndarray(shape, like.dtype, memory, offset, strides)
         array = Array(view.copy(), tuple(each[0] for each in dims))
         if sent.role is not Role.OUTPUT and array.data.tobytes() != like.tobytes():
-            raise BackendFault(f"The code wrote to its input {sent.name}.")
+            raise BackendFault(FailureKind.WRITE_TO_INPUT, f"The code wrote to its input {sent.name}.")
         intact = canaries(sent.name, size)
         np.ndarray(shape, like.dtype, intact, offset, strides)[...] = view
         if (touched := np.flatnonzero(memory != intact)).size:
             row, column = divmod(int(touched[0]) - offset, strides[1] if like.ndim > 1 else size)
             place = f"byte {column} of row {row}, which has {shape[0] * like.itemsize}"
             raise BackendFault(
-                f"The code wrote past a row of {sent.name}, to {touched.size:,} bytes. The first is {place}."
+                FailureKind.OVERRUN,
+                f"The code wrote past a row of {sent.name}, to {touched.size:,} bytes. The first is {place}.",
             )
         return array

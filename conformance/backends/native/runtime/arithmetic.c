@@ -3,7 +3,7 @@
 
 static uint64_t divide(uint64_t top, uint64_t bottom, uint64_t *remainder) {
     uint64_t quotient = 0;
-    if (!bottom) finish(FINDING, "The code divided an integer by zero.");
+    if (!bottom) finish(DIVISION_BY_ZERO, "The code divided an integer by zero.");
     for (int shift = top ? __builtin_clzll(bottom) - __builtin_clzll(top) : -1; shift >= 0; shift--)
         if (top >= bottom << shift) top -= bottom << shift, quotient |= 1ull << shift;
     *remainder = top;

@@ -32,7 +32,7 @@ void qurt_mutex_init(void *lock) {}
 void qurt_mutex_lock(void *lock) {}
 void qurt_mutex_unlock(void *lock) {}
 void qurt_mutex_destroy(void *lock) {}
-void abort(void) { finish(FINDING, "The code aborted."); }
+void abort(void) { finish(ABORT, "The code aborted."); }
 
 void halide_error(void *context, text message) { finish(REFUSED, "%s", message); }
 

@@ -49,7 +49,7 @@ static uint8_t canary_at(const uint8_t *address) { return 1 + ((uintptr_t)addres
 static _Noreturn void report(const block *it, const char *verb, const uint8_t *address) {
     int is_before = address < it->data;
     unsigned distance = is_before ? it->data - address : address + 1 - (it->data + it->size);
-    finish(FINDING, "The code %s %s, %u %s %s. It has %u bytes.", verb, it->name, distance,
+    finish(OVERRUN, "The code %s %s, %u %s %s. It has %u bytes.", verb, it->name, distance,
            distance == 1 ? "byte" : "bytes",
            is_before ? "before its start" : "past its end", it->size);
 }
@@ -70,7 +70,7 @@ void report_bad_access(const uint8_t *address) {
     for (const block *it = blocks; it < blocks + block_count; it++)
         if (it->first_page - whole_pages(1) <= address && address < it->guard + whole_pages(1))
             report(it, "reached outside", address);
-    finish(FINDING, "The code reached address %u, which is near no buffer.", (uintptr_t)address);
+    finish(WILD_ACCESS, "The code reached address %u, which is near no buffer.", (uintptr_t)address);
 }
 
 void *allocate_guarded(const char *name, size_t size) {
@@ -101,7 +101,7 @@ void free(void *memory) {
             it->is_free = 1;
             return;
         }
-    if (memory) finish(FINDING, "The code freed memory that it did not hold.");
+    if (memory) finish(BAD_FREE, "The code freed memory that it did not hold.");
 }
 
 void *halide_malloc(void *context, size_t size) { return malloc(size); }

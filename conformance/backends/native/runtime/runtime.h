@@ -10,7 +10,7 @@
 #define MOST_DIMENSIONS 16
 
 /* How a run ended. transfer.py has the same numbers. */
-enum outcome { DONE, REFUSED, UNAVAILABLE, FINDING, OUT_OF_BOUNDS };
+enum outcome { DONE, REFUSED, UNAVAILABLE, OUT_OF_BOUNDS, OVERRUN, WILD_ACCESS, BAD_FREE, DIVISION_BY_ZERO, ABORT };
 enum role { PARAM, INPUT, OUTPUT };
 enum growth { NEVER, IF_SHIFTED, ALWAYS };
 

@@ -1,4 +1,4 @@
-"""The command line."""
+"""python -m tests.mutation [NAME]..."""
 
 import sys
 from collections.abc import Sequence
@@ -7,9 +7,9 @@ from functools import partial
 
 import click
 
-from benchmarks.mutants.catalogue import named
-from benchmarks.mutants.experiment import PROJECT, copy_of, run_tests
-from benchmarks.mutants.mutant import ExperimentError, Mutant
+from .catalogue import named
+from .experiment import PROJECT, copy_of, run_tests
+from .mutant import ExperimentError, Mutant
 
 
 @click.command(context_settings={"show_default": True})
@@ -32,7 +32,9 @@ def main(names: tuple[str, ...], jobs: int, control: bool, only_list: bool) -> N
     except ExperimentError as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(2)
-    click.echo(f"\nCaught {caught} of {len(mutants)}." + " The control was not run." * (not control))
+    click.echo(f"\nCaught {caught} of {len(mutants)}.")
+    if not control:
+        click.echo("The control was not run.")
     sys.exit(0 if caught == len(mutants) else 1)
 
 

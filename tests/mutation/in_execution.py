@@ -1,6 +1,6 @@
 """Faults in how a loop nest is run: in the arithmetic that the engines share, and in each engine."""
 
-from benchmarks.mutants.mutant import Mutant
+from .mutant import Mutant
 
 MUTANTS = (
     Mutant("arithmetic: truncating division of data", "execute/kernels/arithmetic.py",

@@ -1,6 +1,6 @@
 """Faults in how a program becomes a loop nest."""
 
-from benchmarks.mutants.mutant import Mutant
+from .mutant import Mutant
 
 MUTANTS = (
     Mutant("bounds: a halo is off by one", "lower/regions.py",

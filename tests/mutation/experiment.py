@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.mutants.mutant import ExperimentError, Mutant
+from .mutant import ExperimentError, Mutant
 
 PROJECT = Path(__file__).resolve().parents[2]
 # The broad test goes first, so that the others are credited only with what it misses.
@@ -22,7 +22,7 @@ PROPERTY_TESTS = (
     "test_run_time_conditions.py",
     "test_each_engine.py",
 )
-_COPIED = ("refhalide", "oracle", "conformance", "benchmarks", "tests")
+_COPIED = ("refhalide", "oracle", "conformance", "tests")
 _TIMEOUT_SECONDS = 900
 
 
@@ -72,7 +72,7 @@ def run_tests(root: Path, mutant: Mutant | None) -> Outcome:
 
 def _pytest(copy: Path, testimony: Path, first: str | None) -> tuple[int, str]:
     tests = sorted(PROPERTY_TESTS, key=lambda name: name != first)
-    options = ["-x", "-q", "--tb=short", "-p", "benchmarks.mutants.witness", f"--testimony={testimony}"]
+    options = ["-x", "-q", "--tb=short", "-p", "tests.mutation.witness", f"--testimony={testimony}"]
     finished = subprocess.run(
         [sys.executable, "-m", "pytest", *options, *(f"tests/properties/{name}" for name in tests)],
         cwd=copy,

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from benchmarks.mutants import in_execution, in_lowering
-from benchmarks.mutants.mutant import ExperimentError, Mutant
+from . import in_execution, in_lowering
+from .mutant import ExperimentError, Mutant
 
 MUTANTS = (*in_lowering.MUTANTS, *in_execution.MUTANTS)
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 from click.testing import CliRunner
 
-from benchmarks.mutants import __main__ as command
-from benchmarks.mutants.catalogue import MUTANTS, named
-from benchmarks.mutants.experiment import PROJECT, Outcome, run_tests
-from benchmarks.mutants.mutant import ExperimentError
+from . import __main__ as command
+from .catalogue import MUTANTS, named
+from .experiment import PROJECT, Outcome, run_tests
+from .mutant import ExperimentError
 
 (HALO,) = named(["halo"])
 
