@@ -72,8 +72,7 @@ class HvxBackend:
             linking.compile_kernel(self._file, self._version, path)
         else:
             path.write_bytes(_read(self._file))
-        code = path.read_bytes()
-        version, entry = objects.version_of(code, self._file or path), objects.pipeline_in(code, self._file or path)
+        version, entry = objects.read_object(path, self._file or path)
         linking.link(path, entry, folder / simulating.PROGRAM)
         job.note(f"It ran as Hexagon {version} code on {simulating.name()}.")
         try:

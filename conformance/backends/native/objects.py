@@ -1,7 +1,6 @@
 """What is in a Hexagon object: its architecture, its pipeline, and its vector instructions."""
 
 import re
-import struct
 from collections import Counter
 from pathlib import Path
 
@@ -9,33 +8,42 @@ from conformance.backends.native.tools import DISASSEMBLER
 from conformance.support.processes import run_with_timeout, tail
 from refhalide.support.errors import UnsupportedError, UsageError
 
-_ELF_HEADER, _HEXAGON, _RELOCATABLE = struct.Struct("<4s12xHH16xI"), 164, 1
 _VECTOR_REGISTER = re.compile(r"\b(?:v\d+|q[0-3])\b")
 _SECONDS = 120
 
 
-def version_of(code: bytes, path: Path) -> str:
-    """Such as v66."""
-    magic, kind, machine, flags = _ELF_HEADER.unpack_from(code.ljust(_ELF_HEADER.size))
-    if (magic, kind, machine) != (b"\x7fELF", _RELOCATABLE, _HEXAGON):
-        raise UsageError(
-            f"{path} is not a Hexagon object. Compile for a target such as hexagon-32-noos-hvx, with -e object."
-        )
-    return f"v{flags & 0x3FF:x}"
+def read_object(path: Path, source: Path) -> tuple[str, str | None]:
+    """Its version, such as v66, and the name of its Halide pipeline, or None for a kernel. Errors name `source`."""
+    # Imported here, since it is slow to load and most commands read no object.
+    from elftools.common.exceptions import ELFError
+    from elftools.elf.elffile import ELFFile
+    from elftools.elf.sections import SymbolTableSection
+
+    refusal = f"{source} is not a Hexagon object. Compile for a target such as hexagon-32-noos-hvx, with -e object."
+    try:
+        with path.open("rb") as file:
+            elf = ELFFile(file)
+            tables = [section for section in elf.iter_sections() if isinstance(section, SymbolTableSection)]
+            symbols = [symbol for table in tables for symbol in table.iter_symbols()]
+    except ELFError as error:
+        raise UsageError(refusal) from error
+    if elf["e_type"] != "ET_REL" or elf["e_machine"] != "EM_QDSP6":
+        raise UsageError(refusal)
+    defined = {symbol.name for symbol in symbols if symbol["st_shndx"] != "SHN_UNDEF"}
+    return f"v{elf['e_flags'] & 0x3FF:x}", _pipeline_among(defined, source)
 
 
-def pipeline_in(code: bytes, path: Path) -> str | None:
-    """The name of the Halide pipeline, or None if the object is a kernel."""
-    if b"refhalide_kernel\0" in code:
+def _pipeline_among(symbols: set[str], source: Path) -> str | None:
+    if "refhalide_kernel" in symbols:
         return None
-    names = {name.decode() for name in re.findall(rb"(?<=[\0.])(\w+)_argv\0", code) if name + b"_metadata\0" in code}
+    entries = [symbol.removesuffix("_argv") for symbol in symbols if symbol.endswith("_argv")]
+    names = sorted(name for name in entries if f"{name}_metadata" in symbols)
     if len(names) != 1:
-        found = ", ".join(sorted(names)) or "none"
         raise UsageError(
-            f"{path} must hold one Halide pipeline, with its _argv and _metadata functions, "
-            f"or define refhalide_kernel. Its pipelines: {found}."
+            f"{source} must hold one Halide pipeline, with its _argv and _metadata functions, "
+            f"or define refhalide_kernel. Its pipelines: {', '.join(names) or 'none'}."
         )
-    return str(names.pop())
+    return names[0]
 
 
 def disassembly(path: Path, version: str) -> str:
