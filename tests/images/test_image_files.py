@@ -157,6 +157,35 @@ def test_a_bad_file_is_named_with_the_cause(tmp_path, make, message):
         read_image(tmp_path / "bad.npy")
 
 
+def png_of(colour_type, *chunks):
+    header = (b"IHDR", struct.pack(">IIBB3x", 2, 1, 8, colour_type))
+    png.write_chunks(file := io.BytesIO(), [header, *chunks, (b"IEND",)])
+    return file.getvalue()
+
+
+ROW = zlib.compress(b"\0\0\1")
+
+
+@pytest.mark.parametrize(
+    ("contents", "expected"),
+    [
+        (png_of(0, (b"IDAT", ROW)) + b"trailing bytes", [[0, 1]]),
+        (png_of(0, (b"iCCP", b"broken"), (b"gAMA", b"\0"), (b"ABCD", b""), (b"IDAT", ROW)), [[0, 1]]),
+        (png_of(0, (b"IDAT", ROW[:4]), (b"tEXt", b"a\0b"), (b"IDAT", ROW[4:])), [[0, 1]]),
+        (png_of(0, (b"IDAT", ROW), (b"tRNS", b"\0\1")), [[[0, 1]], [[255, 0]]]),
+        (
+            png_of(3, (b"tRNS", b"\7"), (b"IDAT", ROW), (b"PLTE", b"\1\2\3\4\5\6")),
+            [[[1, 4]], [[2, 5]], [[3, 6]], [[7, 255]]],
+        ),
+    ],
+    ids=["trailing bytes", "bad metadata", "interrupted samples", "late transparency", "late palette"],
+)
+def test_an_untidy_png_is_read_quietly(tmp_path, caplog, contents, expected):
+    (tmp_path / "a.png").write_bytes(contents)
+    same(read_image(tmp_path / "a.png"), np.array(expected, np.uint8))
+    assert not caplog.records
+
+
 @pytest.mark.parametrize("how", ["level", "disabled", "everywhere"])
 def test_damage_is_found_though_logging_is_silenced(tmp_path, monkeypatch, request, caplog, how):
     logger = logging.getLogger("imagecodecs")
@@ -265,7 +294,7 @@ def test_any_layout_in_memory_is_written(tmp_path, name, shape):
 
 
 def test_no_decoder_is_loaded_before_a_file_needs_it():
-    code = "import sys, conformance.images.halide_io; print({'PIL', 'png', 'tifffile', 'imagecodecs'} & {*sys.modules})"
+    code = "import sys, conformance.scripts.halide_io; print({'PIL', 'png', 'tifffile', 'imagecodecs'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

@@ -1,18 +1,20 @@
-"""PNG. pypng checks the chunks and libpng decodes them: Pillow drops the low byte of 16-bit colour, and invents the
-rows that are missing from data that ends early."""
+"""PNG, through libpng. Pillow would drop the low byte of 16-bit colour.
 
-import io
+libpng's binding returns only pixels, so the size, the orientation and any animation are looked up in the chunks.
+"""
+
 import logging
 import struct
+import zlib
+from collections import defaultdict
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import imagecodecs
 import numpy as np
-import png
 from numpy.typing import NDArray
 
-from conformance.images.complaints import complaints_of
+from conformance.images.decoder_logs import captured_logs
 from conformance.images.pixels import (
     PNG_MAX_SIDE,
     Damaged,
@@ -20,59 +22,66 @@ from conformance.images.pixels import (
     SizeCheck,
     exif_orientation,
     interleaved,
-    low_depth_step,
     planar,
     through_palette,
     upright,
 )
 
-_GREY, _RGB, _PALETTE = 0, 2, 3
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_INDEXED_COLOUR = 3
+_IDENTITY_PALETTE = np.arange(256, dtype=np.uint8).repeat(3).tobytes()
 
 
 def read(path: Path, check_size: SizeCheck) -> NDArray[Any]:
     with path.open("rb") as file:
-        reader = png.Reader(file=file)
-        name, header = reader.chunk()
+        file.seek(len(_SIGNATURE))
+        name, header = _read_chunk(file)
         if name != b"IHDR":
             raise Damaged("it does not start with a header")
-        width, height, depth, colour = struct.unpack(">IIBB3x", header)
+        width, height, depth, colour_type = struct.unpack(">IIBB3x", header)
         check_size((width, height))
         if max(width, height) > PNG_MAX_SIDE:
             raise Refused(f"at {width}x{height} it is past the limit of {PNG_MAX_SIDE:,} pixels a side. Crop it")
-        chunks = list(reader.chunks())
-    named = dict(chunks)
-    if b"fdAT" in named:
+        chunks = defaultdict[bytes, list[bytes]](list)
+        while name != b"IEND":
+            name, data = _read_chunk(file)
+            chunks[name].append(data)
+    if b"fdAT" in chunks:
         raise Refused("it is an animation. Save the frame that you want as a file of its own")
-    if colour == _PALETTE:
-        # Decoded as grey to get the indices, since libpng paints one that is past the palette black.
-        indices = _decode(header[:9] + bytes([_GREY]) + header[10:], chunks) // low_depth_step(depth)
-        pixels = through_palette(indices, _palette(named))
+    palette, transparency, exif = (b"".join(chunks[name][-1:]) for name in (b"PLTE", b"tRNS", b"eXIf"))
+    if colour_type == _INDEXED_COLOUR:
+        # libpng would paint an index past the palette black, so it is asked for the indices.
+        pixels = _decode(header, _IDENTITY_PALETTE, transparency[: 2**depth], chunks[b"IDAT"])
+        pixels[..., :3] = through_palette(pixels[..., 0], np.frombuffer(palette, np.uint8).reshape(-1, 3))
     else:
-        pixels = np.atleast_3d(_decode(header, chunks))
-        if b"tRNS" in named and colour in (_GREY, _RGB):
-            clear = np.array(struct.unpack(f">{pixels.shape[2]}H", named[b"tRNS"])) & (2**depth - 1)
-            opaque = (pixels != clear * low_depth_step(depth)).any(axis=2)
-            pixels = np.dstack([pixels, opaque.astype(pixels.dtype) * np.iinfo(pixels.dtype).max])
-    return planar(upright(pixels, exif_orientation(named.get(b"eXIf"))))
+        pixels = _decode(header, b"", transparency, chunks[b"IDAT"])
+    return planar(upright(pixels, exif_orientation(exif)))
 
 
-def _decode(header: bytes, chunks: list[tuple[bytes, bytes]]) -> NDArray[Any]:
-    """libpng sees the samples alone, so that nothing else in the file changes them. It spreads low depths."""
-    bare = io.BytesIO()
-    png.write_chunks(bare, [(b"IHDR", header), *(chunk for chunk in chunks if chunk[0] == b"IDAT"), (b"IEND", b"")])
-    with complaints_of("imagecodecs", logging.WARNING) as complaints:
-        samples: NDArray[Any] = imagecodecs.png_decode(bare.getvalue())
-    for complaint in complaints:
-        if "IDAT" in complaint:
-            raise Damaged(complaint)
-    return samples
+def _read_chunk(file: BinaryIO) -> tuple[bytes, bytes]:
+    start = file.read(8)
+    name = start[4:]
+    data = file.read(int.from_bytes(start[:4]))
+    if start + data + file.read(4) != _chunk(name, data):
+        raise Damaged("a chunk is incomplete, or fails its checksum")
+    return name, data
 
 
-def _palette(named: dict[bytes, bytes]) -> NDArray[Any]:
-    colours = np.frombuffer(named.get(b"PLTE", b""), np.uint8).reshape(-1, 3)
-    if not named.get(b"tRNS"):
-        return colours
-    return np.column_stack([colours, np.frombuffer(named[b"tRNS"].ljust(len(colours), b"\xff"), np.uint8)])
+def _chunk(name: bytes, data: bytes) -> bytes:
+    return len(data).to_bytes(4) + name + data + zlib.crc32(name + data).to_bytes(4)
+
+
+def _decode(header: bytes, palette: bytes, transparency: bytes, samples: list[bytes]) -> NDArray[Any]:
+    """libpng gets only these chunks, in order. It would refuse an unknown one, and ignore one that is out of place."""
+    chunks = [(b"IHDR", header), (b"PLTE", palette), (b"tRNS", transparency), *((b"IDAT", each) for each in samples)]
+    stream = _SIGNATURE + b"".join(_chunk(name, data) for name, data in chunks if data) + _chunk(b"IEND", b"")
+    with captured_logs("imagecodecs", logging.WARNING) as warnings:
+        pixels: NDArray[Any] = imagecodecs.png_decode(stream)
+    # More rows than the header declares are only a warning to libpng.
+    for warning in warnings:
+        if "IDAT" in warning:
+            raise Damaged(warning)
+    return pixels
 
 
 def write(file: BinaryIO, array: NDArray[Any]) -> None:

@@ -10,7 +10,7 @@ import tifffile
 from numpy.typing import NDArray
 from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG
 
-from conformance.images.complaints import complaints_of
+from conformance.images.decoder_logs import captured_logs
 from conformance.images.pixels import (
     ORIENTATION_TAG,
     Damaged,
@@ -42,7 +42,7 @@ _COMPRESSIONS = {
 
 def read(path: Path, check_size: SizeCheck) -> NDArray[Any]:
     with (
-        complaints_of("tifffile", logging.ERROR) as complaints,
+        captured_logs("tifffile", logging.ERROR) as errors,
         path.open("rb") as file,
         tifffile.TiffFile(file) as tiff,
     ):
@@ -51,14 +51,14 @@ def read(path: Path, check_size: SizeCheck) -> NDArray[Any]:
         check_size((page.imagewidth, page.imagelength, *([channels] if channels > 4 else [])))
         if page.is_tiled:
             check_size((page.tilewidth, page.tilelength))
-        if complaints:
-            raise Damaged(complaints[0])
+        if errors:
+            raise Damaged(errors[0])
         _check_meaning(page)
         _check_complete(page, tiff.filehandle.size)
-        # Normalised axes are [plane, z, y, x, sample]. One thread, so that no complaint is made in another.
+        # Normalised axes are [plane, z, y, x, sample]. One thread, so that no error is logged in another.
         stored = page.asarray(squeeze=False, maxworkers=1)[:, 0]
-        if complaints:
-            raise Damaged(complaints[0])
+        if errors:
+            raise Damaged(errors[0])
         samples = np.moveaxis(stored, 0, 2).reshape(page.imagelength, page.imagewidth, channels)
         return planar(upright(_pixels(page, samples), page.tags.valueof(ORIENTATION_TAG)))
 
