@@ -21,7 +21,7 @@ from conformance.spec.definition import Spec
 from conformance.support.layouts import copy_of
 from conformance.support.settings import TIMEOUT_SECONDS
 from refhalide.execute import replay
-from refhalide.execute.tracing import Bounds
+from refhalide.execute.listeners import Listener
 from refhalide.interop.hlpipe import deserialize_pipeline
 from refhalide.ir.program import Array, Request
 from refhalide.ir.types import ScalarType
@@ -59,7 +59,7 @@ def _buffer(type_: ScalarType, array: Array) -> hl.Buffer:
     return hl.Buffer(public_type(type_), [])._view(copy_of(array).data, array.mins)
 
 
-class _Stores:
+class _Stores(Listener):
     """Every store in order. Funcs are numbered as they first appear, since their names differ."""
 
     def __init__(self) -> None:
@@ -72,9 +72,6 @@ class _Stores:
         if event == "Store":
             number = self._numbers.setdefault(target, len(self._numbers))
             self.made.append((number, element, *(np.asarray(each).tolist() for each in point)))
-
-    def region(self, event: str, target: Target, bounds: Bounds) -> None:
-        pass
 
 
 def observed(request: Request) -> tuple[list[bytes], list[tuple[Any, ...]]]:

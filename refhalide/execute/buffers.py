@@ -23,22 +23,25 @@ Outputs = Mapping[FuncSymbol, tuple[Array, ...]]
 
 
 def all_buffers(request: Request, outputs: Outputs) -> dict[ImageSymbol, Array]:
-    buffers = request.program.buffers
-    return {
-        **request.inputs,
-        **{b.symbol: array for func in buffers for b, array in zip(buffers[func], outputs[func], strict=True)},
-    }
+    """The array behind every input and output buffer."""
+    buffers = dict(request.inputs)
+    for func, declared in request.program.buffers.items():
+        buffers |= {each.symbol: array for each, array in zip(declared, outputs[func], strict=True)}
+    return buffers
 
 
 def region_of(box: Box, bind: Binding) -> Region:
+    """The mins and extents of a box, in this run."""
     return tuple(bind.number(low) for low, _ in box), tuple(bind.number(alg.extent(*span)) for span in box)
 
 
 def covers(array: Array, region: Region) -> bool:
-    sides = zip(array.mins, array.data.shape, *region, strict=True)
-    return min(region[1], default=1) <= 0 or all(
-        a <= low and low + extent <= a + size for a, size, low, extent in sides
-    )
+    """Whether the array has every point of the region."""
+    mins, extents = region
+    if any(extent <= 0 for extent in extents):
+        return True
+    sides = zip(array.mins, array.data.shape, mins, extents, strict=True)
+    return all(first <= low and low + extent <= first + size for first, size, low, extent in sides)
 
 
 def constrained(nest: LoopNest, image: ImageSymbol, region: Region, bind: Binding) -> Region:
@@ -52,7 +55,8 @@ def constrained(nest: LoopNest, image: ImageSymbol, region: Region, bind: Bindin
 
 def enlarged(nest: LoopNest, request: Request) -> Outputs:
     """Outputs with room for what the schedule writes beyond the size asked for. They are cropped after the run."""
-    bind, outputs = Binding(all_buffers(request, request.outputs), request.params), dict(request.outputs)
+    bind = Binding(all_buffers(request, request.outputs), request.params)
+    outputs = dict(request.outputs)
     for func, arrays in request.outputs.items():
         mins, extents = region_of(nest.accessed[func], bind)
         if not covers(arrays[0], (mins, extents)):
@@ -66,11 +70,13 @@ def enlarged(nest: LoopNest, request: Request) -> Outputs:
 
 
 def check_buffers(nest: LoopNest, request: Request, outputs: Outputs, bind: Binding) -> None:
+    """Raises HalideError if a buffer breaks a constraint or is smaller than the region accessed."""
     buffers = all_buffers(request, outputs)
     for image, field, dimension, value, source in nest.promises:
         if field == "stride" and image.role == "output" and not request.supplied:
             continue
-        actual, array = buffers[image].field(field, dimension), buffers[image].data
+        actual = buffers[image].field(field, dimension)
+        array = buffers[image].data
         if actual != bind.number(value) and not (field == "stride" and (array.shape[dimension] <= 1 or not array.size)):
             raise HalideError(
                 f"{image.label} must have {field} {bind.number(value)} in dimension {dimension}, and has {actual}. "
@@ -93,15 +99,13 @@ def _input_too_small(nest: LoopNest, image: ImageSymbol, array: Array, region: R
     corners = itertools.product(*[(low, low + extent - 1) for low, extent in zip(*region, strict=True)])
     corner = next(point for point in corners if not covers(array, (point, (1,) * len(point))))
     stage = nest.readers[image][0]
-    loads = [
-        show_term(t)
-        for t in walk([*stage.site, *stage.values, stage.predicate])
-        if t.op == "load" and t.data[0] is image
-    ]
+    terms = walk([*stage.site, *stage.values, stage.predicate])
+    loads = [show_term(term) for term in terms if term.op == "load" and term.data[0] is image]
     accesses = ", ".join(loads[:4]) + (", ..." if len(loads) > 4 else "")
     schedules = [each for reader in nest.readers[image] for each in reader.function.schedule.stages]
-    tails = " The tail of a split reads further than the algorithm does, unless it is GuardWithIf."
-    tails *= any(isinstance(step, Split) for each in schedules for step in each.rewrites)
+    tails = ""
+    if any(isinstance(step, Split) for each in schedules for step in each.rewrites):
+        tails += " The tail of a split reads further than the algorithm does, unless it is GuardWithIf."
     if any(reader.function.schedule.is_transfer for reader in nest.readers[image]):
         tails += " A Func that hexagon_user_dma copies must lie wholly inside its source."
     return InputBoundsError(

@@ -16,10 +16,13 @@ BoxSlots = Sequence[tuple[int, int]]
 
 
 class Engine(ABC):
+    """Compiles a loop nest into closures. A subclass says how each kind of statement runs."""
+
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
 
     def run(self, body: st.Block) -> None:
+        """Compiles the nest and runs it."""
         run = self._block(body)
         values = self._machine.values
         for slot, step in self._machine.frames[0].steps:
@@ -59,6 +62,15 @@ class Engine(ABC):
     def _box(self, box: Box) -> BoxSlots:
         return [(self._machine.slot(low), self._machine.slot(high)) for low, high in box]
 
+    def _layout(self, realize: st.Realize) -> tuple[BoxSlots, list[int], dict[int, int], int]:
+        """The slots of an allocation's box and sizes, its fold factors, and how many copies are live together."""
+        machine = self._machine
+        function = realize.function
+        folds = {d: machine.bind.number(fold) for d, fold in realize.folds.items()}
+        machine.stats[function.symbol].folds |= {function.args[d]: fold for d, fold in folds.items()}
+        copies = machine.bind.number(realize.copies) * machine.lanes_around()
+        return self._box(realize.box), [machine.slot(size) for size in realize.extents], folds, copies
+
     @abstractmethod
     def _for(self, loop: st.For) -> Run: ...
 
@@ -82,6 +94,7 @@ class Engine(ABC):
 
 
 def mins_and_extents(box: BoxSlots, values: Values) -> tuple[list[Any], list[Any]]:
+    """A box, from the slots of each dimension's min and max."""
     return [values[low] for low, _ in box], [values[high] - values[low] + 1 for low, high in box]
 
 

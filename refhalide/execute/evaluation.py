@@ -23,6 +23,7 @@ Step = Callable[[Values], Any]
 
 
 def as_index(value: Any) -> Any:
+    """An integer value as a Python int or an int64 array."""
     return value.astype(np.int64) if value.__class__ is np.ndarray else int(value)
 
 
@@ -54,6 +55,7 @@ _INDEX_OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
 
 
 def constant_value(term: Term) -> Any:
+    """What a constant's slot holds."""
     return term.data if term.type is I32 else term.type.dtype.type(term.data)
 
 
@@ -72,7 +74,8 @@ def step_for(term: Term, slots: Sequence[int]) -> Step:
     indices = [alg.is_index(arg) for arg in term.args]
     if not any(indices) and not alg.is_index(term):
         return _calling(kernel, slots)
-    operands, gives_index = list(zip(slots, indices, strict=True)), alg.is_index(term)
+    operands = list(zip(slots, indices, strict=True))
+    gives_index = alg.is_index(term)
 
     def converting(values: Values) -> Any:
         result = kernel(*[_as_int32(values[slot]) if is_index else values[slot] for slot, is_index in operands])
@@ -111,7 +114,8 @@ class Binding:
     """Fills in what is known only at run time: sizes, Params, and whatever follows from them alone."""
 
     def __init__(self, buffers: Mapping[ImageSymbol, Array], params: Mapping[ParamSymbol, Scalar]) -> None:
-        self._buffers, self._params = buffers, params
+        self._buffers = buffers
+        self._params = params
         self._bound: dict[Term, Term] = {}
 
     def __call__(self, root: Term) -> Term:
@@ -122,6 +126,7 @@ class Binding:
         return self._bound[root]
 
     def number(self, term: Term) -> int:
+        """The value of an integer term that depends on sizes and Params alone."""
         value: int = self(term).data
         return value
 
@@ -135,7 +140,7 @@ class Binding:
             return term
         if term.reads or any(arg.op != "const" for arg in args):
             made = term if args == term.args else alg.apply(term.op, term.type, args, term.data)
-            # A Param or a size can hold a read still, which makes that a known value too.
+            # A Param or a size can make a load's index constant, and the load then folds too.
             return self(made) if term.reads and not made.reads else made
         if term.op == "load":
             # A read outside is reported by the check of the inputs, which needs this term's value first.

@@ -16,25 +16,28 @@ from refhalide.support.limits import MAX_ELEMENTS, memory_limit, past_memory_lim
 # A shadow holds CLEAN, UNWRITTEN, or the positive number of the poison that was stored there.
 CLEAN, UNWRITTEN = 0, -1
 # Fresh memory is not zero, so that a read too early gives a wrong answer and not a lucky one.
-_JUNK = 0x55
+_FILL = 0x55
 
 
 def fresh_arrays(function: Function, sizes: Sequence[int], copies: Sequence[int]) -> list[NDArray[Any]]:
     """An array for each element of the Func, laid out in its storage order, with `copies` as outer axes."""
     order = [function.args.index(dim.var) for dim in function.schedule.storage]
     order += range(len(sizes), len(sizes) + len(copies))
-    shape, axes = [[*sizes, *copies][d] for d in order], [order.index(d) for d in range(len(order))]
-    return [np.full(shape, _JUNK, type_.dtype, order="F").transpose(axes) for type_ in function.types]
+    shape = [[*sizes, *copies][d] for d in order]
+    axes = [order.index(d) for d in range(len(order))]
+    return [np.full(shape, _FILL, type_.dtype, order="F").transpose(axes) for type_ in function.types]
 
 
 class Budget:
     """Refuses an allocation that would take the live ones past the memory limit."""
 
     def __init__(self) -> None:
-        self._live, self._limit = 0, memory_limit()
+        self._live = 0
+        self._limit = memory_limit()
 
     @contextmanager
     def holding(self, function: Function, sizes: Sequence[int], copies: int) -> Iterator[None]:
+        """Counts an allocation as live while the block runs."""
         size = math.prod(sizes) * copies * sum(type_.dtype.itemsize for type_ in function.types)
         if math.prod(sizes) > MAX_ELEMENTS or self._live + size > self._limit:
             what = f"An allocation of {' x '.join(map(str, sizes))} for {function.symbol.label}"
@@ -55,7 +58,8 @@ class Memory:
     def __init__(self, arrays: Sequence[NDArray[Any]], mins: Sequence[Any], shadow: int | None) -> None:
         self.arrays = arrays
         self.shadows = [] if shadow is None else [np.full(array.shape, shadow, np.int32) for array in arrays]
-        self.mins, self.extents = mins, list(arrays[0].shape[: len(mins)])
+        self.mins = mins
+        self.extents = list(arrays[0].shape[: len(mins)])
         self.folds: Mapping[int, int] = {}
         self.tags: dict[int, NDArray[np.int64]] = {}
         self.has_lanes = False
@@ -75,9 +79,11 @@ class Memory:
         lanes: int,
     ) -> "Memory":
         """`extents` may be accessed, and `sizes` is the room that each dimension gets."""
-        arrays = fresh_arrays(function, sizes, [lanes] * bool(lanes))
+        arrays = fresh_arrays(function, sizes, [lanes] if lanes else [])
         memory = Memory(arrays, mins, UNWRITTEN)
-        memory.extents, memory.folds, memory.has_lanes = list(extents), folds, bool(lanes)
+        memory.extents = list(extents)
+        memory.folds = folds
+        memory.has_lanes = bool(lanes)
         memory.tags = {d: np.zeros(arrays[0].shape, np.int64) for d in folds}
         memory.divide(function_banks(function, sizes))
         return memory
@@ -93,7 +99,8 @@ class Memory:
             made[places] = array
             return made
 
-        self.arrays, self.shadows = ([divided(each) for each in arrays] for arrays in (self.arrays, self.shadows))
+        self.arrays = [divided(array) for array in self.arrays]
+        self.shadows = [divided(shadow) for shadow in self.shadows]
         self.tags = {d: divided(tags) for d, tags in self.tags.items()}
 
     def reunite(self) -> None:
@@ -102,22 +109,22 @@ class Memory:
             for whole, array in zip(self._undivided, self.arrays, strict=True):
                 whole[...] = array[self._places]
             self.shadows = [np.asarray(shadow[self._places]) for shadow in self.shadows]
-            self.arrays, self._places = self._undivided, None
+            self.arrays = self._undivided
+            self._places = None
 
     def poison(self, site: Sequence[int | None], lane: int, code: int) -> None:
-        """Spoils every site that has these coordinates. None stands for any."""
+        """Poisons every point that has these coordinates. None stands for any."""
         index, _ = self._offsets([at or 0 for at in site], lane)
         window = tuple(slice(None) if at is None else offset for at, offset in zip(site, index, strict=True))
         for shadow in self.shadows:
             shadow[self._placed(window, lane)] = code
 
     def remember(self, bounds: Sequence[tuple[int, int]]) -> None:
-        """Notes that a memoized Func need not compute this region again, unless it made junk of it."""
+        """Notes that a memoized Func need not compute this region again, unless some of it is poison."""
         if self.has_lanes:
             return
-        window = tuple(
-            [slice(low - first, low - first + extent) for (low, extent), first in zip(bounds, self.mins, strict=True)]
-        )
+        sides = zip(bounds, self.mins, strict=True)
+        window = tuple([slice(low - first, low - first + extent) for (low, extent), first in sides])
         self.holds = None if any(shadow[self._placed(window, 0)].any() for shadow in self.shadows) else bounds
 
     def locate(self, point: Sequence[Any], lane: Any) -> tuple[tuple[Any, ...], Any]:
@@ -130,7 +137,8 @@ class Memory:
         return (*index, lane) if self.has_lanes else index
 
     def _offsets(self, point: Sequence[Any], lane: Any) -> tuple[list[Any], Any]:
-        index, inside = [], True
+        index = []
+        inside = True
         for d, coordinate in enumerate(point):
             low = self.mins[d]
             offset = coordinate - (low[lane] if low.__class__ is np.ndarray else low)
@@ -141,4 +149,5 @@ class Memory:
 
     @property
     def region(self) -> str:
+        """The region that may be accessed, as text."""
         return show_region([int(np.min(low)) for low in self.mins], self.extents)

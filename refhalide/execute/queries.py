@@ -21,7 +21,8 @@ def query_bounds(request: Request, enlarge: bool = False) -> dict[ImageSymbol, R
 
     With `enlarge`, the outputs first grow as they would in `replay`.
     """
-    nest, images = lower(request.program), request.program.images
+    nest = lower(request.program)
+    images = request.program.images
     absent = {
         image: Array(np.zeros((0,) * image.dimensions, image.type.dtype), (0,) * image.dimensions) for image in images
     }
@@ -32,18 +33,18 @@ def query_bounds(request: Request, enlarge: bool = False) -> dict[ImageSymbol, R
             known |= buffers.all_buffers(request, buffers.enlarged(nest, replace(request, inputs=known)))
         # What is read may depend on the input's own shape, as under a boundary condition.
         for _ in range(_QUERY_ROUNDS):
-            bind, before = Binding(known, request.params), regions
+            bind = Binding(known, request.params)
+            before = regions
             regions = {image: (array.mins, array.data.shape) for image, array in absent.items()}
             regions |= {
                 image: buffers.region_of(nest.accessed[image], bind) for image in images if image in nest.accessed
             }
             for image in images.keys() - request.inputs.keys():
-                mins, extents = (
-                    regions[image] if image in nest.accessed else (known[image].mins, known[image].data.shape)
-                )
-                known[image] = Array(
-                    np.broadcast_to(np.zeros((), image.type.dtype), np.maximum(extents, 0).astype(int)), mins
-                )
+                mins, extents = known[image].mins, known[image].data.shape
+                if image in nest.accessed:
+                    mins, extents = regions[image]
+                zeros = np.broadcast_to(np.zeros((), image.type.dtype), np.maximum(extents, 0).astype(int))
+                known[image] = Array(zeros, mins)
                 regions[image] = buffers.constrained(nest, image, (mins, extents), Binding(known, request.params))
             if regions == before:
                 return regions

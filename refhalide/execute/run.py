@@ -13,21 +13,20 @@ from refhalide.execute.batch.state import Batch
 from refhalide.execute.batch.storage import Storage
 from refhalide.execute.batch.survey import NeedsStepping, Survey
 from refhalide.execute.evaluation import Binding
+from refhalide.execute.listeners import Listener
 from refhalide.execute.machine import Machine
 from refhalide.execute.memory import CLEAN, UNWRITTEN, Memory
-from refhalide.execute.sanitizer.findings import Finding
+from refhalide.execute.sanitizer.poison import check_output
 from refhalide.execute.statistics import Replay, note_allocation
 from refhalide.execute.step.engine import Stepper
-from refhalide.execute.tracing import Listener, Tracer
+from refhalide.execute.tracing import Tracer
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.program import Array, Program, Request
 from refhalide.lower.banks import banks_of
 from refhalide.lower.graph import Target
 from refhalide.lower.lowering import lower
 from refhalide.lower.printer import outline
-from refhalide.lower.stages import Box
 from refhalide.lower.statements import LoopNest
-from refhalide.support.errors import show_point
 from refhalide.support.limits import deep_recursion
 
 
@@ -38,15 +37,15 @@ def replay(
     listeners: Sequence[Listener] = (),
     engine: Literal["auto", "batch", "step"] = "auto",
     follow: Callable[[Callable[[], float]], object] = lambda share_done: None,
-    stepper: Callable[[Machine], Stepper] = Stepper,
 ) -> Replay:
     """Fills the request's outputs by running its schedule. With `sanitize`, the first fault is raised as a Finding.
 
     `engine` only says which is tried first: whatever the batch engine cannot do, the stepping engine does.
-    `follow` is handed a function that estimates the share of the work done, for another thread to call. `stepper`
-    makes the stepping engine, which a viewer may subclass in order to watch it.
+    `follow` is handed a function that estimates the share of the work done, for another thread to call.
+    `listeners` hear every event, so a run that has any uses the stepping engine.
     """
-    program, nest = request.program, lower(request.program)
+    program = request.program
+    nest = lower(program)
     with deep_recursion(), np.errstate(all="ignore"):
         run = _Run(request, nest, sanitize, listeners)
         follow(run.share_done)
@@ -55,12 +54,16 @@ def replay(
             can_batch = engine != "step" and not run.listeners and not _has_banks(program)
             was_batched = can_batch and run.in_batches(engine == "batch")
             if not was_batched:
-                run.step_by_step(stepper)
+                run.step_by_step()
             run.crop()
         stats = run.machine.stats
-        for func, box in nest.needed.items() if measure else ():
-            stats[func].needed = math.prod(max(0, extent) for extent in buffers.region_of(box, run.bind)[1])
-    bind, reused = run.bind, [func for func, each in program.functions.items() if each.schedule.is_reuse_buffer]
+        if measure:
+            for func, box in nest.needed.items():
+                _, extents = buffers.region_of(box, run.bind)
+                stats[func].needed = math.prod(max(0, extent) for extent in extents)
+    # The result must not keep the run's allocations alive.
+    bind = run.bind
+    reused = [func for func, each in program.functions.items() if each.schedule.is_reuse_buffer]
     return Replay(
         {program.names[func]: stats[func] for func in [*reused, *reversed(list(nest.needed))]},
         {program.names[image]: stats[image].loads for image in program.images},
@@ -79,8 +82,11 @@ def _has_banks(program: Program) -> bool:
 
 class _Run:
     def __init__(self, request: Request, nest: LoopNest, sanitize: bool, listeners: Sequence[Listener]) -> None:
-        self._request, self._nest, self._sanitize, self._tracer = request, nest, sanitize, Tracer(request.program)
-        self.listeners = [*listeners, *[self._tracer] * self._tracer.is_wanted]
+        self._request = request
+        self._nest = nest
+        self._sanitize = sanitize
+        tracer = Tracer(request)
+        self.listeners = [*listeners, tracer] if tracer.is_wanted else listeners
         self.outputs = request.outputs if request.supplied else buffers.enlarged(nest, request)
         self.bind = Binding(buffers.all_buffers(request, self.outputs), request.params)
         self._points = math.inf
@@ -90,9 +96,11 @@ class _Run:
         return min(1.0, sum(stats.stores for stats in list(self.machine.stats.values())) / self._points)
 
     def _start(self, engine: str) -> Machine:
-        self.engine, self.machine = engine, Machine(self.bind, self._sanitize, self.listeners)
+        self.engine = engine
+        self.machine = Machine(self.bind, self._sanitize)
         for func, arrays in self.outputs.items():
-            shape, function = arrays[0].data.shape, self._request.program.functions[func]
+            shape = arrays[0].data.shape
+            function = self._request.program.functions[func]
             note_allocation(self.machine.stats[func], function, arrays[0].mins, shape, shape, 1)
         return self.machine
 
@@ -102,61 +110,61 @@ class _Run:
         self._points = max(1.0, survey.whole.points)
         if not (survey.can_batch and (survey.pays or even_if_slower)):
             return False
-        shows_through = self._request.supplied and survey.skips_stores
-        saved = [
-            (array.data, array.data.copy()) for arrays in self.outputs.values() for array in arrays if shows_through
-        ]
-        # An index that is junk may be out of bounds without harm, and only tracking junk can tell.
-        for tracks_junk in dict.fromkeys([self._sanitize, True]):
+        # Where a store is skipped, the caller's own values stay, so a failed attempt must put them back.
+        saved = []
+        if self._request.supplied and survey.skips_stores:
+            saved = [(array.data, array.data.copy()) for arrays in self.outputs.values() for array in arrays]
+        # An index that is poison may be out of bounds without harm, and only tracking poison can tell.
+        for tracks_poison in dict.fromkeys([self._sanitize, True]):
             with contextlib.suppress(NeedsStepping):
-                self._batches(survey, tracks_junk)
+                self._batches(survey, tracks_poison)
                 return True
             for data, before in saved:
                 data[...] = before
         return False
 
-    def _batches(self, survey: Survey, tracks_junk: bool) -> None:
+    def _batches(self, survey: Survey, tracks_poison: bool) -> None:
         storage: dict[Target, Storage] = {
             image: Storage([array.data], array.mins, array.data.shape, is_input=True)
             for image, array in self._request.inputs.items()
         }
         for func, arrays in self.outputs.items():
-            junk = [np.full_like(array.data, not self._request.supplied, bool) for array in arrays if tracks_junk]
-            storage[func] = Storage([array.data for array in arrays], arrays[0].mins, arrays[0].data.shape, junk=junk)
-        Batcher(self._start("batch"), survey, Batch([1] * survey.whole.depth, storage, tracks_junk)).run(
-            self._nest.body
-        )
-        if self._sanitize and any(
-            junk[self._window(func)].any() for func in self.outputs for junk in storage[func].junk
-        ):
+            storage[func] = Storage([array.data for array in arrays], arrays[0].mins, arrays[0].data.shape)
+            if tracks_poison:
+                storage[func].poison = [np.full_like(array.data, not self._request.supplied, bool) for array in arrays]
+        batch = Batch([1] * survey.whole.depth, storage, tracks_poison)
+        Batcher(self._start("batch"), survey, batch).run(self._nest.body)
+        shadows = (shadow[self._window(func)] for func in self.outputs for shadow in storage[func].poison)
+        if self._sanitize and any(shadow.any() for shadow in shadows):
             raise NeedsStepping
 
-    def step_by_step(self, stepper: Callable[[Machine], Stepper]) -> None:
-        machine, request, nest = self._start("step"), self._request, self._nest
+    def step_by_step(self) -> None:
+        machine = self._start("step")
+        request = self._request
         machine.memory = {image: Memory([array.data], array.mins, None) for image, array in request.inputs.items()}
-        if self._tracer.is_wanted:
-            required: dict[Target, Box] = {each: box for each, box in nest.accessed.items() if each in request.inputs}
-            required.update(reversed(list(nest.needed.items())))
-            self._tracer.begin({target: buffers.region_of(box, self.bind) for target, box in required.items()})
+        shadow = CLEAN if request.supplied else UNWRITTEN
         for func, arrays in reversed(list(self.outputs.items())):
-            machine.memory[func] = Memory(
-                [a.data for a in arrays], arrays[0].mins, CLEAN if request.supplied else UNWRITTEN
-            )
-            self._tell("Begin realization", func, arrays[0])
-        given = dict(machine.memory)
-        for target, memory in given.items():
+            machine.memory[func] = Memory([array.data for array in arrays], arrays[0].mins, shadow)
+        for target, memory in machine.memory.items():
             memory.divide(banks_of(request.program, target, memory.extents))
-        stepper(machine).run(nest.body)
-        for func in self.outputs:
-            given[func].reunite()
+        for listener in self.listeners:
+            listener.begin(machine, self._nest)
+        for func, arrays in reversed(list(self.outputs.items())):
+            self._notify("Begin realization", func, arrays[0])
+        memories = {func: machine.memory[func] for func in self.outputs}
+        stepper = Stepper(machine, self.listeners)
+        stepper.run(self._nest.body)
         for func, arrays in self.outputs.items():
-            self._tell("End realization", func, arrays[0])
-        if self._tracer.is_wanted:
-            self._tracer.end()
-        for func in self.outputs if self._sanitize else ():
-            self._check_for_poison(func)
+            memories[func].reunite()
+            self._notify("End realization", func, arrays[0])
+        for listener in self.listeners:
+            listener.end()
+        if self._sanitize:
+            for func, memory in memories.items():
+                for each in memory.shadows:
+                    check_output(func, each[self._window(func)], request.outputs[func][0].mins, stepper.poison_causes)
 
-    def _tell(self, event: str, func: FuncSymbol, array: Array) -> None:
+    def _notify(self, event: str, func: FuncSymbol, array: Array) -> None:
         for listener in self.listeners:
             listener.region(event, func, list(zip(array.mins, array.data.shape, strict=True)))
 
@@ -165,16 +173,6 @@ class _Run:
         asked = self._request.outputs[func][0]
         sides = zip(asked.mins, self.outputs[func][0].mins, asked.data.shape, strict=True)
         return (*[slice(low - first, low - first + extent) for low, first, extent in sides], ...)
-
-    def _check_for_poison(self, func: FuncSymbol) -> None:
-        for shadow in [shadow[self._window(func)] for shadow in self.machine.memory[func].shadows]:
-            if shadow.any():
-                offset = np.argwhere(shadow.T)[0][::-1]
-                where = show_point(func.label, (offset + np.array(self._request.outputs[func][0].mins, int)).tolist())
-                if (code := shadow[tuple(offset)]) == UNWRITTEN:
-                    raise Finding("poison", f"The output {where} was never written.", func.source)
-                cause = self.machine.poisons[code - 1]()
-                raise Finding(cause.kind, f"The output {where} is poison: {cause.message}", cause.source)
 
     def crop(self) -> None:
         for func, arrays in self._request.outputs.items():

@@ -43,15 +43,14 @@ class Replay:
 
     @cached_property
     def outline(self) -> str:
+        """The loop nest as text, with this run's sizes filled in."""
         return self._outline()
 
 
-def _biggest(
-    extents: Sequence[Any], others: Sequence[Any], active: Any
-) -> tuple[tuple[int, ...], tuple[int, ...]] | None:
-    """Of several iterations at once, the extents and `others` of the first active one with the most points."""
-    if active is True and not any(each.__class__ is np.ndarray for each in (*extents, *others)):
-        return tuple([max(0, extent) for extent in extents]), tuple(others)
+def _largest_region(mins: Sequence[Any], extents: Sequence[Any], active: Any) -> Region | None:
+    """Of several iterations at once, the region of the first active one with the most points."""
+    if active is True and not any(each.__class__ is np.ndarray for each in (*mins, *extents)):
+        return tuple(mins), tuple([max(0, extent) for extent in extents])
     sizes = [np.maximum(0, extent) for extent in extents]
     points = np.where(active, math.prod(sizes), -1)
     if points.max() < 0:
@@ -62,12 +61,13 @@ def _biggest(
         where = best or (0,) * np.ndim(value)
         return int(value[tuple(np.minimum(where, np.subtract(value.shape, 1)))] if np.ndim(value) else value)
 
-    return tuple(map(there, sizes)), tuple(map(there, others))
+    return tuple(map(there, mins)), tuple(map(there, sizes))
 
 
 def larger(region: Region | None, mins: Sequence[Any], extents: Sequence[Any], active: Any = True) -> Region | None:
-    found = _biggest(extents, mins, active)
-    return region if found is None or (region and math.prod(region[1]) >= math.prod(found[0])) else (found[1], found[0])
+    """Whichever has more points: `region`, or the largest among the active iterations."""
+    found = _largest_region(mins, extents, active)
+    return region if found is None or (region and math.prod(region[1]) >= math.prod(found[1])) else found
 
 
 def note_allocation(
@@ -81,9 +81,9 @@ def note_allocation(
 ) -> None:
     """`copies` counts the lanes and ring buffers that hold one each at the same time."""
     stats.allocated = larger(stats.allocated, mins, extents, active)
-    if found := _biggest(sizes, (), active):
-        if stats.allocation is None or math.prod(found[0]) > math.prod(stats.allocation):
-            stats.allocation = found[0]
-        stats.peak_bytes = max(
-            stats.peak_bytes, math.prod(found[0]) * copies * sum(type_.bytes for type_ in function.types)
-        )
+    if found := _largest_region((), sizes, active):
+        _, largest = found
+        points = math.prod(largest)
+        if stats.allocation is None or points > math.prod(stats.allocation):
+            stats.allocation = largest
+        stats.peak_bytes = max(stats.peak_bytes, points * copies * sum(type_.bytes for type_ in function.types))

@@ -105,7 +105,7 @@ def argmax_of_a_window(f, source):
     f[x, y] = hl.argmax(source[x + r.x, y + r.y])
 
 
-def lookup_through_junk(f, source):
+def lookup_through_poison(f, source):
     which, table, looked_up = hl.funcs("which table looked_up")
     which[x, y] = hl.i32(source[x, y]) % 5
     table[x] = x * x
@@ -130,7 +130,7 @@ def checked(f, source):
 
 ALGORITHMS = [
     histogram, float_sum_in_order, last_writer_wins, pointer_chase, scan_of_tuples, some_undef, argmax_of_a_window,
-    lookup_through_junk, sliding_strips, checked,
+    lookup_through_poison, sliding_strips, checked,
 ]  # fmt: skip
 
 
@@ -188,9 +188,9 @@ def test_both_engines_report_a_fault_in_the_nest(monkeypatch, fault, kind):
 
 
 def test_a_retry_starts_from_the_callers_buffer():
-    """The first attempt gives up at the junk index, after the update has already run once."""
+    """The first attempt gives up at the poison index, after the update has already run once."""
     f, g = hl.funcs("f g")
-    lookup_through_junk(g, hl.BoundaryConditions.repeat_edge(hl.Buffer(PIXELS)))
+    lookup_through_poison(g, hl.BoundaryConditions.repeat_edge(hl.Buffer(PIXELS)))
     f[x, y] = hl.undef(hl.Int(32))
     f[x, y] += 1
     f[x, y] += g[x, y]

@@ -188,26 +188,26 @@ def test_a_broken_promise_is_found_though_the_read_is_in_bounds():
     check(finding(script, [3]), "promise", "g(2)", "the value is 2", "g.x = 2")
 
 
-JUNK = "p[x] = x; p.compute_root(); f.compute_root(); "
+POISON = "p[x] = x; p.compute_root(); f.compute_root(); "
 ROUNDED = "; g[x] = f[x]; f.split(x, xo, xi, 4, RoundUp)"
 HARMLESS = {
     "recomputed in parallel": "g[x] = x; g.parallel(x, 4)",
     "recomputed across lanes": "g[x] = x; g.split(x, xo, xi, 4).split(xo, xoo, xoi, 2).vectorize(xoi)",
     "recomputed on a GPU": "g[x] = x; g.gpu_tile(x, xi, 4)",
-    "NaN recomputed in parallel": JUNK + "f[x] = hl.sqrt(p[x] - 9); g[x] = hl.is_nan(f[x]); f.parallel(x, 4)",
+    "NaN recomputed in parallel": POISON + "f[x] = hl.sqrt(p[x] - 9); g[x] = hl.is_nan(f[x]); f.parallel(x, 4)",
     "each task has its own storage": TILES + "; g.parallel(xo)",
     "each lane has its own storage": "f[x] = x; f[x] += 1; g[x] = f[x] + f[x + 1]; g.vectorize(x, 4)",
-    "junk in a tail": JUNK + "f[x] = p[x]" + ROUNDED,
-    "junk as a divisor": JUNK + "f[x] = 100 / p[x]" + ROUNDED,
-    "junk as an index": JUNK + "h[x] = x; h.compute_root(); f[x] = h[hl.clamp(p[x], 0, 5)]" + ROUNDED,
-    "junk as an index of known range": "p[x] = x % 3; h[x] = x; f[x] = h[p[x]]; [k.compute_root() for k in (p, h, f)]"
+    "poison in a tail": POISON + "f[x] = p[x]" + ROUNDED,
+    "poison as a divisor": POISON + "f[x] = 100 / p[x]" + ROUNDED,
+    "poison as an index": POISON + "h[x] = x; h.compute_root(); f[x] = h[hl.clamp(p[x], 0, 5)]" + ROUNDED,
+    "poison as an index of known range": "p[x] = x % 3; h[x] = x; f[x] = h[p[x]]; [k.compute_root() for k in (p, h, f)]"
     + ROUNDED,
-    "junk breaks a promise": JUNK
+    "poison breaks a promise": POISON
     + "h[x] = x; h.compute_root(); f[x] = h[hl.unsafe_promise_clamped(p[x], 0, 5)]"
     + ROUNDED,
-    "junk in an update's tail": "f[x] = x; f[x] += 1; g[x] = f[x]; f.compute_root().update().parallel(x, 4)",
-    "junk in the arm not chosen": "f[x] = x; g[x] = hl.select(x < 2, f[x], 0); f.compute_root()",
-    "masked loads": JUNK + "f[x] = p[x]; g[x] = f[x]; f.vectorize(x, 4, PredicateLoads)",
+    "poison in an update's tail": "f[x] = x; f[x] += 1; g[x] = f[x]; f.compute_root().update().parallel(x, 4)",
+    "poison in the arm not chosen": "f[x] = x; g[x] = hl.select(x < 2, f[x], 0); f.compute_root()",
+    "masked loads": POISON + "f[x] = p[x]; g[x] = f[x]; f.vectorize(x, 4, PredicateLoads)",
     "atomic in parallel": COLLIDING.format("+=") + ".atomic().parallel(r.x)",
     "atomic across lanes": COLLIDING.format("+=") + ".atomic().vectorize(r.x)",
     "one value from two iterations": COLLIDING.format("=").replace("1 + r.x", "1") + ".parallel(r.x)",

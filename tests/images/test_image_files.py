@@ -294,7 +294,9 @@ def test_any_layout_in_memory_is_written(tmp_path, name, shape):
 
 
 def test_no_decoder_is_loaded_before_a_file_needs_it():
-    code = "import sys, conformance.scripts.halide_io; print({'PIL', 'png', 'tifffile', 'imagecodecs'} & {*sys.modules})"
+    code = (
+        "import sys, conformance.scripts.halide_io; print({'PIL', 'png', 'tifffile', 'imagecodecs'} & {*sys.modules})"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

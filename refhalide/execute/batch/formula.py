@@ -1,13 +1,13 @@
-"""A store's terms, evaluated over one piece, along with where their values are junk."""
+"""A store's terms, evaluated over one piece, along with where their values are poison."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from refhalide.execute.batch.indices import Affine, Clamped, in_closed_form, spelled_out
+from refhalide.execute.batch.indices import Affine, Clamped, in_closed_form, materialized
 from refhalide.execute.batch.pieces import Piece, Scattered
 from refhalide.execute.batch.state import Batch, CannotDefer
 from refhalide.execute.batch.storage import Access
@@ -25,7 +25,8 @@ class Formula:
     """The terms in order, each with the operands that nothing after it needs, so that their arrays can be freed."""
 
     def __init__(self, roots: Sequence[Term], sanitize: bool) -> None:
-        self.terms, self.sanitize = walk(roots), sanitize
+        self.terms = walk(roots)
+        self.sanitize = sanitize
         self.loaded = [term.data[0] for term in self.terms if term.op == "load" and term.reads]
         self.is_shallow = len(self.terms) < _MOST_NESTED_CALLS
         self.has_effects = any(term.op in EFFECTS for term in self.terms)
@@ -44,9 +45,12 @@ class Evaluation:
     def __init__(
         self, formula: Formula, batch: Batch, piece: Piece | Scattered, point: Mapping[Term, Any], has_loads: bool
     ) -> None:
-        self._formula, self._batch, self._piece, self._has_loads = formula, batch, piece, has_loads
+        self._formula = formula
+        self._batch = batch
+        self._piece = piece
+        self._has_loads = has_loads
         self._values: dict[Term, Any] = dict(point)
-        self._junk: dict[Term, Any] = {}
+        self._poison: dict[Term, Any] = {}
         self._carried: set[Term] = set()
         self._later: dict[Term, ByTurn] = {}
         self._is_deferred = batch.deferral is not None
@@ -78,14 +82,17 @@ class Evaluation:
         return self._operation(term, False)(0)
 
     def advance(self, turn: int) -> None:
+        """Computes the loop-carried terms for one iteration of the deferred loop."""
         values = self._values
         for term, compute in self._later.items():
             values[term] = compute(turn)
 
     def is_carried(self, terms: Sequence[Term]) -> bool:
+        """Whether any of the terms depends on an earlier iteration of the deferred loop."""
         return not self._carried.isdisjoint(terms)
 
     def index(self, term: Term) -> Any:
+        """The term's value as an index, in closed form where it has one."""
         value = self._values[term]
         return value if value.__class__ in (Affine, Clamped) else as_index(value)
 
@@ -93,111 +100,105 @@ class Evaluation:
         """A value that is known for the whole piece, as one iteration of the deferred loop sees it."""
         if not (in_turn and self._is_deferred and value.__class__ is np.ndarray and value.ndim):
             return lambda turn: value
-        rows: ByTurn = (
-            value if len(value) > 1 else np.broadcast_to(value, (self._piece.shape[0], *value.shape[1:]))
-        ).__getitem__
-        return rows
+        rows = value if len(value) > 1 else np.broadcast_to(value, (self._piece.shape[0], *value.shape[1:]))
+        return cast(ByTurn, rows.__getitem__)
 
     def getter(self, term: Term, in_turn: bool = True) -> ByTurn:
         """The term's value in its own numpy type."""
         values = self._values
         if term in self._carried:
             # With one user, it can be computed when asked for, which saves a good part of each iteration.
-            if self._formula.uses[term] == 1 and not self._batch.tracks_junk and self._formula.is_shallow:
+            if self._formula.uses[term] == 1 and not self._batch.tracks_poison and self._formula.is_shallow:
                 return self._later.pop(term)
             return lambda turn: values[term]
-        return self.by_turn(typed(term, spelled_out(values[term])), in_turn)
+        return self.by_turn(typed(term, materialized(values[term])), in_turn)
 
-    def junk(self, term: Term, turn: int | None = None) -> Any:
-        """Where the term's value is junk, or None if it is good throughout."""
-        junk = self._junk.get(term)
-        return junk if junk is None or turn is None or term in self._carried else self.by_turn(junk)(turn)
+    def poison(self, term: Term, turn: int | None = None) -> Any:
+        """Where the term's value is poison, or None if it is good throughout."""
+        poison = self._poison.get(term)
+        return poison if poison is None or turn is None or term in self._carried else self.by_turn(poison)(turn)
 
     def _operation(self, term: Term, in_turn: bool) -> ByTurn:
         if not term.reads:
-            value = self._formula.steps[term]([spelled_out(self._values[arg]) for arg in term.args])
+            value = self._formula.steps[term]([materialized(self._values[arg]) for arg in term.args])
             return lambda turn: value
         getters = [self.getter(arg, in_turn) for arg in term.args]
-        kernel = (
-            self._effect(term)
-            if term.op in EFFECTS
-            else kernel_for(term.op, term.type, tuple([arg.type for arg in term.args]))
-        )
-        if not self._batch.tracks_junk and len(getters) == 2:
+        types = tuple([arg.type for arg in term.args])
+        kernel = self._effect(term) if term.op in EFFECTS else kernel_for(term.op, term.type, types)
+        if not self._batch.tracks_poison and len(getters) == 2:
             left, right = getters
             return lambda turn: kernel(left(turn), right(turn))
-        if not self._batch.tracks_junk and len(getters) == 1:
+        if not self._batch.tracks_poison and len(getters) == 1:
             only = getters[0]
             return lambda turn: kernel(only(turn))
 
         def compute(turn: int) -> Any:
             operands = [getter(turn) for getter in getters]
-            if self._junk:
-                self._junk[term] = _spread(
-                    term, operands, [self.junk(arg, turn if in_turn else None) for arg in term.args]
-                )
+            if self._poison:
+                poisons = [self.poison(arg, turn if in_turn else None) for arg in term.args]
+                self._poison[term] = _propagated(term, operands, poisons)
             return kernel(*operands)
 
         return compute
 
     def _effect(self, term: Term) -> Callable[..., Any]:
         def checked(first: Any, second: Any, *rest: Any) -> Any:
-            holds = (
-                first if term.op == "require" else (second <= first) & (first <= rest[0]) | (not self._formula.sanitize)
-            )
-            junk = self._junk.get(term)
-            if not np.all(holds if junk is None else holds | junk):
+            if term.op == "require":
+                holds = first
+            else:
+                holds = (second <= first) & (first <= rest[0]) if self._formula.sanitize else True
+            poison = self._poison.get(term)
+            if not np.all(holds if poison is None else holds | poison):
                 raise NeedsStepping
             return second if term.op == "require" else first
 
         return checked
 
     def _load(self, term: Term, in_turn: bool) -> ByTurn:
-        (target, element), piece, junks = term.data, self._piece, self._junk
+        target, element = term.data
+        piece = self._piece
+        poisons = self._poison
         if not self._has_loads and term.reads:
-            if self._batch.tracks_junk:
-                junks[term] = np.True_
+            if self._batch.tracks_poison:
+                poisons[term] = np.True_
             return lambda turn: term.type.dtype.type(0)
         point = [self.index(arg) for arg in term.args]
         storage, plain_point = self._batch.storage[target].without_clamps(point)
         index, outside = storage.locate(plain_point, piece)
-        inherited = _either([junks.get(arg) for arg in term.args])
+        inherited = _either([poisons.get(arg) for arg in term.args])
         if outside is not None and (inherited is None or np.any(outside & ~inherited)):
             raise NeedsStepping
         read = Access(storage.arrays[element], index, piece.shape, in_turn).reader()
-        if not storage.junk and inherited is None:
+        if not storage.poison and inherited is None:
             return read
-        shadow = Access(storage.junk[element], index, piece.shape, in_turn) if storage.junk else None
+        shadow = Access(storage.poison[element], index, piece.shape, in_turn) if storage.poison else None
         tags = [
-            (Access(array, index, piece.shape, in_turn), self.by_turn(spelled_out(point[d]), in_turn))
+            (Access(array, index, piece.shape, in_turn), self.by_turn(materialized(point[d]), in_turn))
             for d, array in storage.tags.items()
         ]
         from_index = self.by_turn(inherited, in_turn)
 
         def load(turn: int) -> Any:
-            found = [
-                from_index(turn),
-                shadow.read(turn) if shadow else None,
-                *[held.read(turn) != wanted(turn) for held, wanted in tags],
-            ]
-            junk = _either([each for each in found if each is not None and each.any()])
-            if junk is not None or term in junks:
-                junks[term] = None if junk is None else np.array(junk)
+            found = [from_index(turn), shadow.read(turn) if shadow else None]
+            found += [held.read(turn) != wanted(turn) for held, wanted in tags]
+            poison = _either([each for each in found if each is not None and each.any()])
+            if poison is not None or term in poisons:
+                poisons[term] = None if poison is None else np.array(poison)
             return read(turn)
 
         return load
 
 
-def _either(junks: Sequence[Any]) -> Any:
-    present = [junk for junk in junks if junk is not None]
+def _either(poisons: Sequence[Any]) -> Any:
+    present = [poison for poison in poisons if poison is not None]
     return reduce(np.logical_or, present) if present else None
 
 
-def _spread(term: Term, operands: Sequence[Any], junks: Sequence[Any]) -> Any:
-    """Junk follows the operands, except from an arm that is not chosen."""
-    if term.op not in ("select", "mux") or all(junk is None for junk in junks[1:]):
-        return _either(junks)
-    arms = [np.False_ if junk is None else junk for junk in junks[1:]]
+def _propagated(term: Term, operands: Sequence[Any], poisons: Sequence[Any]) -> Any:
+    """Poison follows the operands, except from an arm that is not chosen."""
+    if term.op not in ("select", "mux") or all(poison is None for poison in poisons[1:]):
+        return _either(poisons)
+    arms = [np.False_ if poison is None else poison for poison in poisons[1:]]
     cases = [operands[0] == (1 if term.op == "select" else i) for i in range(len(arms) - 1)]
-    junk = _either([junks[0], np.select(cases, arms[:-1], arms[-1]) if cases else arms[0]])
-    return junk if junk.any() else None
+    poison = _either([poisons[0], np.select(cases, arms[:-1], arms[-1]) if cases else arms[0]])
+    return poison if poison.any() else None

@@ -20,6 +20,7 @@ class Affine(NamedTuple):
 
     @staticmethod
     def of(base: int, strides: Sequence[int], shape: Sequence[int]) -> "Affine | int":
+        """The index with this base and these strides, or an int if it is the same throughout the piece."""
         least = most = base
         for stride, size in zip(strides, shape, strict=True):
             if stride < 0:
@@ -30,24 +31,25 @@ class Affine(NamedTuple):
 
 
 class Clamped(NamedTuple):
+    """An affine index clamped to [low, high]. Either limit may be infinite."""
+
     index: Affine  # type: ignore[assignment]
     low: float
     high: float
 
 
-def spelled_out(value: Any) -> Any:
+def materialized(value: Any) -> Any:
     """As an array with an axis for each of the piece's, or as it is if it is not in closed form."""
     if value.__class__ is Clamped:
         low, high = max(value.low, value.index.least), min(value.high, value.index.most)
-        return np.clip(spelled_out(value.index), low, high)
+        return np.clip(materialized(value.index), low, high)
     if value.__class__ is not Affine:
         return value
     total: Any = value.base
     for axis, (stride, size) in enumerate(zip(value.strides, value.shape, strict=True)):
         if stride and size > 1:
-            total = total + np.arange(0, stride * size, stride).reshape(
-                [size if a == axis else 1 for a in range(len(value.shape))]
-            )
+            shape = [size if a == axis else 1 for a in range(len(value.shape))]
+            total = total + np.arange(0, stride * size, stride).reshape(shape)
     return total
 
 
@@ -63,12 +65,13 @@ def combined(operands: Sequence[Any], factors: Sequence[int], offset: int) -> An
         if operand.__class__ is int:
             base += factor * operand
         elif operand.__class__ is Affine:
-            base, shape = base + factor * operand.base, operand.shape
+            base += factor * operand.base
+            shape = operand.shape
             scaled = operand.strides if factor == 1 else [factor * stride for stride in operand.strides]
             strides = scaled if strides is None else [a + b for a, b in zip(strides, scaled, strict=True)]
         else:
             arrays = [
-                spelled_out(each) if k == 1 else spelled_out(each) * k
+                materialized(each) if k == 1 else materialized(each) * k
                 for each, k in zip(operands, factors, strict=True)
             ]
             return sum(arrays[1:], arrays[0] + offset if offset else arrays[0])
@@ -76,11 +79,12 @@ def combined(operands: Sequence[Any], factors: Sequence[int], offset: int) -> An
 
 
 def modulo(value: Any, modulus: int) -> Any:
+    """The remainder, in closed form if the index does not wrap within the piece."""
     if value.__class__ is Affine:
         value = Affine.of(value.base, [stride if stride % modulus else 0 for stride in value.strides], value.shape)
     if value.__class__ is Affine and value.least // modulus == value.most // modulus:
         return combined([value], [1], -(value.least // modulus) * modulus)
-    return spelled_out(value) % modulus
+    return materialized(value) % modulus
 
 
 def in_closed_form(term: Term, operands: Sequence[Any]) -> Any:
@@ -96,5 +100,6 @@ def in_closed_form(term: Term, operands: Sequence[Any]) -> Any:
     low, high = (min(low, limit), min(high, limit)) if term.op == "min" else (max(low, limit), max(high, limit))
     if index.most <= low or high <= index.least or low == high:
         return max(low, min(high, index.least))
-    low, high = low if index.least < low else -math.inf, high if index.most > high else math.inf
+    low = low if index.least < low else -math.inf
+    high = high if index.most > high else math.inf
     return index if (low, high) == (-math.inf, math.inf) else Clamped(index, low, high)

@@ -20,21 +20,30 @@ from refhalide.symbolic import algebra as alg
 
 
 class Batcher(Engine):
+    """Runs a nest as the survey planned it. Raises NeedsStepping at any fault."""
+
     def __init__(self, machine: Machine, survey: Survey, batch: Batch) -> None:
         super().__init__(machine)
-        self._survey, self._batch = survey, batch
-        self._accumulating = 0
+        self._survey = survey
+        self._batch = batch
+        self._accumulating = False
 
     def _for(self, loop: st.For) -> Run:
-        machine, batch, plan = self._machine, self._batch, self._survey.plans[loop]
-        first, extent = machine.slot(loop.min), machine.slot(alg.extent(loop.min, loop.max))
-        axis, frame = len(machine.frames) - 1, machine.enter(loop)
-        body, mode = self._block(loop.body), plan.mode
+        machine = self._machine
+        batch = self._batch
+        plan = self._survey.plans[loop]
+        mode = plan.mode
+        first = machine.slot(loop.min)
+        extent = machine.slot(alg.extent(loop.min, loop.max))
+        axis = len(machine.frames) - 1
+        frame = machine.enter(loop)
+        body = self._block(loop.body)
         machine.leave()
 
         def together(values: Values, start: int, count: int) -> None:
             offsets = start if count == 1 else along(axis, np.arange(start, start + count), len(batch.shape))
-            batch.shape[axis], held = count, len(batch.masks)
+            batch.shape[axis] = count
+            held = len(batch.masks)
             try:
                 if values[extent].__class__ is np.ndarray and values[extent].min() < start + count:
                     batch.masks.append(offsets < values[extent])
@@ -43,7 +52,8 @@ class Batcher(Engine):
                     values[slot] = step(values)
                 body(values)
             finally:
-                batch.shape[axis], batch.masks[held:] = 1, []
+                batch.shape[axis] = 1
+                del batch.masks[held:]
 
         def deferred(values: Values, start: int, count: int) -> None:
             deferral = batch.deferral = Deferral(axis, plan.carried)
@@ -62,29 +72,32 @@ class Batcher(Engine):
 
         def run(values: Values) -> None:
             nonlocal mode
-            total, done = _largest(values[extent], batch.active), 0
+            total = _largest(values[extent], batch.active)
+            done = 0
             while done < total:
-                room = (
-                    1 if mode is Mode.IN_TURN else max(1, int(BATCH_POINTS / (batch.size * plan.points_per_iteration)))
-                )
+                fitting = max(1, int(BATCH_POINTS / (batch.size * plan.points_per_iteration)))
+                room = 1 if mode is Mode.IN_TURN else fitting
                 # A sequential loop's plan must be whole before any of it runs, and an accumulation must keep its order.
                 whole = batch.deferral or (mode is Mode.ACCUMULATED and self._accumulating)
                 count = total if whole else min(room, total - done)
-                self._accumulating += mode is Mode.ACCUMULATED and count > 1
+                was_accumulating = self._accumulating
+                self._accumulating |= mode is Mode.ACCUMULATED and count > 1
+                run_iterations = deferred if mode is Mode.DEFERRED and count > 1 else together
                 try:
-                    (deferred if mode is Mode.DEFERRED and count > 1 else together)(values, done, count)
+                    run_iterations(values, done, count)
                     done += count
                 except CannotDefer:
                     if mode is not Mode.DEFERRED:
                         raise
                     mode = Mode.IN_TURN
                 finally:
-                    self._accumulating -= mode is Mode.ACCUMULATED and count > 1
+                    self._accumulating = was_accumulating
 
         return run
 
     def _if(self, branch: st.If) -> Run:
-        slots, then = [self._machine.slot(part) for part in alg.conjuncts(branch.condition)], self._block(branch.then)
+        slots = [self._machine.slot(part) for part in alg.conjuncts(branch.condition)]
+        then = self._block(branch.then)
         masks = self._batch.masks
 
         def run(values: Values) -> None:
@@ -97,17 +110,18 @@ class Batcher(Engine):
         return run
 
     def _realize(self, realize: st.Realize) -> Run:
-        machine, batch, function = self._machine, self._batch, realize.function
-        box, size_slots = self._box(realize.box), [machine.slot(size) for size in realize.extents]
-        folds = {d: machine.bind.number(fold) for d, fold in realize.folds.items()}
-        copies = machine.bind.number(realize.copies) * machine.lanes_around()
-        body, stats = self._block(realize.body), machine.stats[function.symbol]
-        stats.folds |= {function.args[d]: fold for d, fold in folds.items()}
+        machine = self._machine
+        batch = self._batch
+        function = realize.function
+        box, size_slots, folds, copies = self._layout(realize)
+        body = self._block(realize.body)
+        stats = machine.stats[function.symbol]
 
         def run(values: Values) -> None:
-            active, (mins, extents) = batch.active(), mins_and_extents(box, values)
+            active = batch.active()
             if not np.any(active):
                 return
+            mins, extents = mins_and_extents(box, values)
             sizes = [values[slot] for slot in size_slots]
             note_allocation(stats, function, mins, extents, sizes, copies, active)
             axes = [axis for axis in reversed(range(len(batch.shape))) if batch.shape[axis] > 1]
@@ -115,8 +129,8 @@ class Batcher(Engine):
             with machine.budget.holding(function, room, batch.size):
                 arrays = fresh_arrays(function, room, [batch.shape[axis] for axis in axes])
                 storage = batch.storage[function.symbol] = Storage(arrays, mins, extents, axes, folds)
-                if batch.tracks_junk:
-                    storage.junk = [np.ones_like(array, bool) for array in arrays]
+                if batch.tracks_poison:
+                    storage.poison = [np.ones_like(array, bool) for array in arrays]
                     storage.tags = {d: np.zeros_like(arrays[0], np.int32) for d in folds}
                 body(values)
                 del batch.storage[function.symbol]
@@ -124,7 +138,8 @@ class Batcher(Engine):
         return run
 
     def _phase(self, phase: st.Produce | st.Consume) -> Run:
-        body, stats = self._block(phase.body), self._machine.stats[phase.function.symbol]
+        body = self._block(phase.body)
+        stats = self._machine.stats[phase.function.symbol]
         if isinstance(phase, st.Consume):
             return body
         box = self._box(phase.box)
@@ -148,7 +163,9 @@ class Batcher(Engine):
         return run
 
     def _prefetch(self, prefetch: st.Prefetch) -> Run:
-        batch, box, stats = self._batch, self._box(prefetch.box), self._machine.stats[prefetch.target]
+        batch = self._batch
+        box = self._box(prefetch.box)
+        stats = self._machine.stats[prefetch.target]
 
         def run(values: Values) -> None:
             storage = batch.storage[prefetch.target]

@@ -1,6 +1,6 @@
 """Cutting a batch into boxes in which its indices are affine and its masks are the same throughout.
 
-Tails, guards and warm-ups each bend a batch in a place or two. Between the bends, an access is a strided view.
+Tails, guards and warm-ups make an index piecewise affine. Between its breakpoints, an access is a strided view.
 """
 
 from collections.abc import Sequence
@@ -22,7 +22,8 @@ class Piece:
     def __init__(self, window: _Window, first_axis: int | None) -> None:
         self.starts = [part.start for part in window]
         self.axes = [axis for axis, part in enumerate(window) if part.stop - part.start > 1 and axis != first_axis]
-        self.axes[:0] = [] if first_axis is None else [first_axis]
+        if first_axis is not None:
+            self.axes.insert(0, first_axis)
         self.shape = tuple([window[axis].stop - window[axis].start for axis in self.axes])
         self._seen: dict[int, Any] = {}
 
@@ -41,7 +42,7 @@ class Piece:
             return base
         strides = []
         for axis, size in zip(self.axes, self.shape, strict=True):
-            step = size > 1 and value.shape[axis] > 1
+            step = 1 if size > 1 and value.shape[axis] > 1 else 0
             corner[axis] += step
             strides.append(value.item(*corner) - base)
             corner[axis] -= step
@@ -53,7 +54,7 @@ class Piece:
 
 
 class Scattered:
-    """The iterations that a mask picks, in a row and in order, for a batch that bends too often to cut."""
+    """The iterations that a mask picks, in a row and in order, for a batch that has too many breakpoints to cut."""
 
     def __init__(self, shape: Sequence[int], mask: Any) -> None:
         self._batch_shape = tuple(shape)
@@ -61,16 +62,19 @@ class Scattered:
         self.shape = (int(np.prod(shape)) if self._mask is None else int(np.count_nonzero(self._mask)),)
 
     def local(self, value: Any) -> Any:
+        """A control value of the batch at each of these iterations."""
         if value.__class__ is not np.ndarray:
             return value
         spread = np.broadcast_to(value, self._batch_shape)
         return spread.ravel() if self._mask is None else spread[self._mask]
 
     def position(self, axis: int) -> Any:
+        """Each iteration's number along an axis of the batch."""
         return self.local(along(axis, np.arange(self._batch_shape[axis]), len(self._batch_shape)))
 
 
 def along(axis: int, values: NDArray[Any], rank: int) -> NDArray[Any]:
+    """A 1-D array laid along one of `rank` axes."""
     return values.reshape([-1 if each == axis else 1 for each in range(rank)])
 
 
@@ -94,22 +98,21 @@ def cut(
                 if id(array) in is_mask:
                     break
                 continue
-            if bend := _first_bend(part):
-                axis, ends = bend
+            if found := _breakpoints(part):
+                axis, ends = found
                 if len(pending) + len(pieces) + len(ends) > _MOST_PIECES:
                     return None
                 start = window[axis].start
                 for low, high in reversed(list(zip([0, *ends], ends, strict=False))):
-                    pending.append(
-                        ((*window[:axis], slice(start + low, start + high), *window[axis + 1 :]), left[position:])
-                    )
+                    narrowed = (*window[:axis], slice(start + low, start + high), *window[axis + 1 :])
+                    pending.append((narrowed, left[position:]))
                 break
         else:
             pieces.append(Piece(window, first_axis))
     return pieces
 
 
-def _first_bend(part: NDArray[Any]) -> tuple[int, list[int]] | None:
+def _breakpoints(part: NDArray[Any]) -> tuple[int, list[int]] | None:
     """The outermost axis along which `part` does not take even steps, and where its even runs end."""
     for axis, size in enumerate(part.shape):
         if size == 1:

@@ -32,15 +32,17 @@ class Batch:
 
     shape: list[int]
     storage: dict[Target, Storage]
-    tracks_junk: bool
+    tracks_poison: bool
     masks: list[Any] = field(default_factory=list)
     deferral: Deferral | None = None
 
     @property
     def size(self) -> int:
+        """How many iterations are running together, masked or not."""
         return math.prod(self.shape)
 
     def active(self) -> Any:
+        """The mask of the iterations that run."""
         return conjunction(self.masks)
 
     def count(self, add: Callable[[], None]) -> None:
@@ -52,4 +54,5 @@ class Batch:
 
 
 def conjunction(masks: Sequence[Any]) -> Any:
+    """Where all the masks hold."""
     return reduce(operator.and_, masks, True)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
-from refhalide.execute.batch.indices import Affine, Clamped, combined, modulo, spelled_out
+from refhalide.execute.batch.indices import Affine, Clamped, combined, materialized, modulo
 from refhalide.execute.batch.pieces import Piece, Scattered
 
 _LEAST_MARGIN, _MOST_MARGIN = 8, 512
@@ -18,36 +18,36 @@ _LEAST_MARGIN, _MOST_MARGIN = 8, 512
 @dataclass
 class Storage:
     """Each array has the Func's dimensions, x first, and then one for each of `axes`: every iteration of a batched
-    loop has its own allocation. `junk` marks what is unwritten or poison, and `tags` what each folded slot holds."""
+    loop has its own allocation. `poison` marks what is unwritten or poison, and `tags` what each folded slot holds."""
 
     arrays: Sequence[NDArray[Any]]
     mins: Sequence[Any]
     extents: Sequence[Any]
     axes: Sequence[int] = ()
     folds: Mapping[int, int] = field(default_factory=dict)
-    junk: Sequence[NDArray[np.bool_]] = ()
+    poison: Sequence[NDArray[np.bool_]] = ()
     tags: Mapping[int, NDArray[np.int32]] = field(default_factory=dict)
     is_input: bool = False
     _padded: "Storage | None" = None
 
     def locate(self, point: Sequence[Any], piece: Piece | Scattered) -> tuple[list[Any], Any]:
         """The index into the arrays, and which points are outside the allocation, if any. Those get index zero."""
-        index, outside = [], None
+        index = []
+        outside = None
         for d, coordinate in enumerate(point):
             low, extent = piece.local(self.mins[d]), piece.local(self.extents[d])
-            offset = (
-                combined([coordinate], [1], -low) if low.__class__ is int else combined([coordinate, low], [1, -1], 0)
-            )
+            if low.__class__ is int:
+                offset = combined([coordinate], [1], -low)
+            else:
+                offset = combined([coordinate, low], [1, -1], 0)
             if offset.__class__ is Clamped:
-                offset = spelled_out(offset)
-            fits = (
-                _ends(offset)[1] < extent
-                if extent.__class__ is int
-                else _ends(combined([offset, extent], [1, -1], 0))[1] < 0
-            )
-            if not fits or _ends(offset)[0] < 0:
-                beyond = (spelled_out(offset) < 0) | (spelled_out(offset) >= spelled_out(extent))
-                offset, outside = spelled_out(offset) * (1 - beyond), beyond if outside is None else outside | beyond
+                offset = materialized(offset)
+            least, most = _ends(offset)
+            fits = most < extent if extent.__class__ is int else _ends(combined([offset, extent], [1, -1], 0))[1] < 0
+            if not fits or least < 0:
+                beyond = (materialized(offset) < 0) | (materialized(offset) >= materialized(extent))
+                offset = materialized(offset) * (1 - beyond)
+                outside = beyond if outside is None else outside | beyond
             index.append(modulo(coordinate, self.folds[d]) if d in self.folds else offset)
         return [*index, *[piece.position(axis) for axis in self.axes]], outside
 
@@ -69,7 +69,7 @@ class Storage:
         have = [low - padded for low, padded in zip(self.mins, (self._padded or self).mins, strict=True)]
         if self._padded is None or any(want > got for want, got in zip(margins, have, strict=True)):
             margins = [
-                max(got, 2 * want, _LEAST_MARGIN * (d < 2))
+                max(got, 2 * want, _LEAST_MARGIN if d < 2 else 0)
                 for d, (want, got) in enumerate(zip(margins, have, strict=True))
             ]
             padded = np.pad(self.arrays[0].T, [(margin, margin) for margin in margins[::-1]], "edge").T
@@ -127,13 +127,14 @@ class Access:
             pending = False
             for d, each in enumerate(index):
                 if each.__class__ is Affine and any(each.strides[axis] and shape[axis] > 1 for axis in gathered):
-                    each = index[d] = spelled_out(each)
+                    each = index[d] = materialized(each)
                 if each.__class__ is np.ndarray:
                     varies = {axis for axis, size in enumerate(each.shape) if size > 1}
                     pending |= not varies <= gathered
                     gathered |= varies
         corner: Any = []
-        strides, picked = _strides(array, index, len(shape)), []
+        strides = _strides(array, index, len(shape))
+        picked = []
         for d, each in enumerate(index):
             if each.__class__ is np.ndarray and each.size > 1:
                 picked.append(d)
@@ -149,8 +150,10 @@ class Access:
             [*[strides[a] for a in lead], *[array.strides[d] for d in picked], *[strides[a] for a in trail]],
         )
         keys = [index[d].reshape([index[d].shape[axis] for axis in order]) for d in picked]
-        laid_out = [*lead, *order, *trail][in_turn:]
-        self._layout = None if laid_out == sorted(laid_out) else [axis - in_turn for axis in laid_out]
+        laid_out = [*lead, *order, *trail]
+        if in_turn:
+            laid_out = [axis - 1 for axis in laid_out[1:]]
+        self._layout = None if laid_out == sorted(laid_out) else laid_out
         self._inverse = self._layout and np.argsort(self._layout).tolist()
         self._key = (*[slice(None)] * len(lead), *keys) if keys else ...
         if in_turn and keys:
@@ -158,6 +161,7 @@ class Access:
             self._keys = list(zip(*[key.tolist() if key.ndim == 1 else key for key in each_turn], strict=True))
 
     def read(self, turn: int) -> Any:
+        """The values at the index: for the whole piece, or for this iteration of its first axis."""
         value = self._view[self._key if self._keys is None else self._keys[turn]]
         return value.transpose(self._inverse) if self._inverse else value
 
@@ -167,6 +171,7 @@ class Access:
         return self.read if keys is None or self._inverse else lambda turn: view[keys[turn]]
 
     def write(self, turn: int, value: Any) -> None:
+        """Stores where `read` would read."""
         if self._layout and value.__class__ is np.ndarray and value.ndim:
             value = value.transpose(self._layout)
         self._view[self._key if self._keys is None else self._keys[turn]] = value

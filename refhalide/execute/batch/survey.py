@@ -29,6 +29,8 @@ class NeedsStepping(Exception):
 
 
 class Mode(enum.Enum):
+    """How a loop's iterations are run."""
+
     TOGETHER = "the iterations are independent, and become an axis"
     ACCUMULATED = "they become an axis, and the store folds their values in, in order"
     DEFERRED = "they are planned as an axis, and what carries over between them then runs one at a time"
@@ -51,16 +53,21 @@ class Summary:
 
 @dataclass(frozen=True)
 class Plan:
+    """How to run one loop. `carried` are the Funcs through which an iteration can depend on an earlier one."""
+
     mode: Mode
     points_per_iteration: float
     carried: frozenset[FuncSymbol]
 
 
 class Survey:
+    """Plans every loop of a nest, and estimates what each engine would cost."""
+
     def __init__(self, body: st.Block, bind: Binding) -> None:
         self.plans: dict[st.For, Plan] = {}
         self.accumulating: set[st.Store] = set()
-        self.skips_stores, self.can_batch = False, True
+        self.skips_stores = False
+        self.can_batch = True
         self._bind = bind
         self._ranges: dict[Term, Span] = {}
         self._around: list[tuple[st.For, float]] = []
@@ -70,6 +77,7 @@ class Survey:
 
     @property
     def pays(self) -> bool:
+        """Whether the batch engine is expected to be the faster one."""
         return self.whole.planning_cost < self.whole.stepping_cost
 
     @property
@@ -96,19 +104,18 @@ class Survey:
                 return self._for(statement)
             case st.If():
                 condition = self._bind(statement.condition)
-                return self._block(
-                    statement.otherwise if condition.op == "const" and not condition.data else statement.then
-                )
+                is_false = condition.op == "const" and not condition.data
+                return self._block(statement.otherwise if is_false else statement.then)
             case st.Realize(function=function):
                 self.can_batch &= not (function.schedule.memoized or function.schedule.is_reuse_buffer)
-                self._folded |= {function.symbol} if statement.folds else set()
+                if statement.folds:
+                    self._folded.add(function.symbol)
                 summary = self._block(statement.body)
                 summary.unallocated.discard(function.symbol)
                 summary.allocates = True
                 # Every iteration in a batch gets its own allocation, however little of it is stored to.
-                summary.points = max(
-                    summary.points, math.prod(self._at_most(self._bind(size)) for size in statement.extents)
-                )
+                allocated = math.prod(self._at_most(self._bind(size)) for size in statement.extents)
+                summary.points = max(summary.points, allocated)
                 return summary
             case st.Produce():
                 summary = self._block(statement.body)
@@ -128,9 +135,7 @@ class Survey:
         own = [loop for loop, _ in self._around if stage.function.symbol in loop.writes]
         ordered = [loop for loop in own if loop.loop.role is Role.ORDERED_REDUCTION]
         if ordered and accumulation(store) and stage.function.symbol not in self._folded:
-            width = 1.0
-            for loop, count in self._around:
-                width *= 1 if loop in ordered else count
+            width = math.prod(count for loop, count in self._around if loop not in ordered)
             scatters = any(index.free - {stage.variables[name] for name in stage.pure.values()} for index in stage.site)
             if (scatters or width < _FEW_POINTS) and _innermost_store(ordered[0]) is store:
                 self.accumulating.add(store)
@@ -165,7 +170,8 @@ class Survey:
 
         if mode is Mode.DEFERRED:
             body.planning_cost += count * body.planning_cost / _PLAN
-        body.planning_cost *= count if mode is Mode.IN_TURN else 1
+        elif mode is Mode.IN_TURN:
+            body.planning_cost *= count
         body.stepping_cost *= 1 + count / 4 if loop.loop.kind is LoopKind.VECTORIZED else count
         body.points *= count
         body.depth += 1
@@ -186,10 +192,11 @@ def _innermost_store(loop: st.For) -> st.Store | None:
 
 def accumulation(store: st.Store) -> tuple[str, Term] | None:
     """The operator and the item, if the store is `f[site] = f[site] op item` and numpy can do that in order."""
-    stage, value = store.stage, store.stage.values[0]
-    operators = (
-        ("add", "sub") if value.type in (F32, F64) else () if value.type.is_float else ("add", "sub", "min", "max")
-    )
+    stage = store.stage
+    value = stage.values[0]
+    if value.type.is_float and value.type not in (F32, F64):
+        return None
+    operators = ("add", "sub") if value.type.is_float else ("add", "sub", "min", "max")
     if len(stage.values) > 1 or value.op not in operators or value.type.is_bool or len(value.args) != 2:
         return None
     own, item = value.args if value.op == "sub" or _is_own(store, value.args[0]) else value.args[::-1]

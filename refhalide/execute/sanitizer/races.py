@@ -1,17 +1,32 @@
 """Finds races from the accesses themselves, whatever order the iterations happened to run in."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
+
+from refhalide.execute.evaluation import Values
+from refhalide.execute.machine import at_lane
+from refhalide.execute.sanitizer.reporting import LazyFinding, Reporter
+from refhalide.lower.graph import Target
+from refhalide.lower.statements import For, Store
+from refhalide.symbolic.terms import Term
 
 
 class RaceLog:
-    """The accesses of one run of a parallel, vector or GPU loop to the storage outside it."""
+    """The accesses of one run of a parallel, vector or GPU loop to the storage outside it.
 
-    def __init__(self) -> None:
+    `slot` holds the loop's variable. `private` Funcs are allocated inside it, and it stores to the `shared` ones.
+    """
+
+    def __init__(self, loop: For, slot: int) -> None:
+        self.loop = loop
+        self.slot = slot
+        self.private: set[Target] = set()
+        self.shared: set[Target] = set()
         self._writes: dict[Hashable, dict[int, Any]] = {}
         self._reads: dict[Hashable, set[int]] = {}
 
     def clear(self) -> None:
+        """Forgets the accesses, for a new run of the loop."""
         self._writes.clear()
         self._reads.clear()
 
@@ -33,3 +48,43 @@ class RaceLog:
         if rival is None and address in self._reads:
             rival = next((other for other in self._reads[address] if other != iteration), None)
         return rival
+
+
+class StoreRaces:
+    """Enters one Store's accesses in the `logs` of the unordered loops around it."""
+
+    def __init__(self, store: Store, logs: Sequence[RaceLog], reporter: Reporter) -> None:
+        self._func = store.stage.function.symbol
+        self._logs = list(logs)
+        self._reporter = reporter
+        self._own_logs = [log for log in logs if self._func not in log.private and not store.atomic]
+        for log in self._own_logs:
+            log.shared.add(self._func)
+        self.is_logged = bool(self._own_logs)
+        # The loads of the current run of the store, each with its logs, its point and its index in memory.
+        self.reads: list[tuple[Term, list[RaceLog], Sequence[Any], tuple[Any, ...]]] = []
+
+    def logs_for_load(self, target: Target) -> list[RaceLog]:
+        """The logs of the loops whose iterations could race with a load of `target`."""
+        logs = self._own_logs if target is self._func else [log for log in self._logs if target in log.shared]
+        self.is_logged |= bool(logs)
+        return logs
+
+    def log(self, values: Values, place: Hashable, point: Sequence[Any], value: Any, lane: int) -> list[LazyFinding]:
+        """Logs one lane's reads and its store to `place`, an element and an index. Returns the races that they make."""
+        accesses: list[tuple[RaceLog, int | None, str, Target, Sequence[Any]]] = []
+        for load, logs, load_point, index in self.reads:
+            target, element = load.data
+            address = target, (element, *[at_lane(each, lane) for each in index])
+            for log in logs:
+                rival = log.read(address, at_lane(values[log.slot], lane))
+                accesses.append((log, rival, "read", target, load_point))
+        for log in self._own_logs:
+            rival = log.write((self._func, place), at_lane(values[log.slot], lane), value)
+            accesses.append((log, rival, "stored to", self._func, point))
+        races = []
+        for log, rival, verb, target, where in accesses:
+            if rival is not None:
+                reason = f"racing with iteration {rival} of the {log.loop.loop.kind.value} loop {log.loop.title}"
+                races.append(self._reporter.finding(values, "race", verb, target, where, lane, reason))
+        return races

@@ -7,12 +7,14 @@ import numpy as np
 
 from refhalide.execute.engine import Engine, mins_and_extents, prefetched
 from refhalide.execute.evaluation import Values
-from refhalide.execute.machine import LANES, Run, lane_count, one_lane
+from refhalide.execute.listeners import Bounds, Listener, announcing
+from refhalide.execute.machine import LANES, Machine, Run, lane_count, one_lane
 from refhalide.execute.memory import Memory
 from refhalide.execute.sanitizer.races import RaceLog
+from refhalide.execute.sanitizer.reporting import LazyFinding
 from refhalide.execute.statistics import larger, note_allocation
+from refhalide.execute.step.loads import Operands
 from refhalide.execute.step.stores import StoreRunner
-from refhalide.execute.tracing import Bounds
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.printing import show_value
 from refhalide.ir.schedule import LoopKind
@@ -21,24 +23,38 @@ from refhalide.support.errors import HalideError
 
 
 class Stepper(Engine):
+    """Runs a nest one store at a time. `poison_causes` has the finding that each poison stands for."""
+
+    def __init__(self, machine: Machine, listeners: Sequence[Listener]) -> None:
+        super().__init__(machine)
+        self._listeners = listeners
+        self._race_logs: list[RaceLog] = []
+        self.poison_causes: list[LazyFinding] = []
+
+    def _announcing(self, statement: st.Statement, run: Run) -> Run:
+        return announcing(self._listeners, self._machine, statement, run)
+
     def _for(self, loop: st.For) -> Run:
         machine = self._machine
         first, last = machine.slot(loop.min), machine.slot(loop.max)
         frame = machine.enter(loop)
-        if machine.sanitize and not loop.loop.kind.is_ordered:
-            frame.races = RaceLog()
-        body, var, steps = self._block(loop.body), frame.slot, frame.steps
+        var = frame.slot
+        may_race = machine.sanitize and not loop.loop.kind.is_ordered
+        if may_race:
+            self._race_logs.append(RaceLog(loop, var))
+        body = self._announcing(loop, self._block(loop.body))
+        race_log = self._race_logs.pop() if may_race else None
         machine.leave()
 
         def iteration(values: Values) -> None:
-            for slot, step in steps:
+            for slot, step in frame.steps:
                 values[slot] = step(values)
             body(values)
 
         def run(values: Values) -> None:
             low, high = values[first], values[last]
-            if frame.races:
-                frame.races.clear()
+            if race_log:
+                race_log.clear()
             if loop.loop.kind is LoopKind.VECTORIZED:
                 _run_lanes(values, var, low, high, last, iteration)
             elif low.__class__ is high.__class__ is int:
@@ -52,28 +68,41 @@ class Stepper(Engine):
         return run
 
     def _if(self, branch: st.If) -> Run:
-        slot, then = self._machine.slot(branch.condition), self._block(branch.then)
-        return lambda values: _run_where(values[slot], then, values)
+        slot = self._machine.slot(branch.condition)
+        then = self._block(branch.then)
+        return self._announcing(branch, lambda values: _run_where(values[slot], then, values))
 
     def _store(self, store: st.Store) -> Run:
-        return StoreRunner(self._machine, store).run
+        machine = self._machine
+        operands = Operands(machine, store, self._listeners, self._race_logs, self.poison_causes)
+        if self._listeners:
+            # A listener may ask for a variable that the store itself does not use.
+            for value in store.point.values():
+                machine.slot(value)
+        run = self._announcing(store, StoreRunner(machine, store, operands, self._listeners).run)
+
+        def lane_by_lane(values: Values) -> None:
+            for lane in range(lane_count(values) or 1):
+                run(one_lane(values, lane) if lane_count(values) else values)
+
+        return lane_by_lane if store.atomic else run
 
     def _realize(self, realize: st.Realize) -> Run:
-        machine, function = self._machine, realize.function
-        func, box = function.symbol, self._box(realize.box)
-        size_slots, copies = (
-            [machine.slot(size) for size in realize.extents],
-            machine.bind.number(realize.copies) * machine.lanes_around(),
-        )
-        folds = {d: machine.bind.number(fold) for d, fold in realize.folds.items()}
-        machine.depths[func] = len(machine.frames)
+        machine = self._machine
+        function = realize.function
+        func = function.symbol
         lane_slot = machine.lane_slots[func] = machine.new_slot(0)
-        body, stats = self._block(realize.body), machine.stats[func]
-        stats.folds |= {function.args[d]: fold for d, fold in folds.items()}
+        for log in self._race_logs:
+            log.private.add(func)
+        body = self._block(realize.body)
+        box, size_slots, folds, copies = self._layout(realize)
+        stats = machine.stats[func]
         memoized: dict[tuple[tuple[int, int], ...], Memory] = {}
 
         def run(values: Values) -> None:
-            lanes, bounds, (mins, extents) = lane_count(values), _bounds(box, values), mins_and_extents(box, values)
+            lanes = lane_count(values)
+            bounds = _bounds(box, values)
+            mins, extents = mins_and_extents(box, values)
             sizes = [values[slot] for slot in size_slots]
             room = [max(1, _largest(size)) for size in sizes]
             note_allocation(stats, function, mins, extents, sizes, copies)
@@ -86,39 +115,45 @@ class Stepper(Engine):
                     memoized[tuple(bounds)] = memory
                 values[lane_slot] = np.arange(lanes) if lanes else 0
                 machine.memory[func] = memory
-                self._tell("Begin realization", func, bounds)
+                self._notify("Begin realization", func, bounds)
                 body(values)
-                self._tell("End realization", func, bounds)
+                self._notify("End realization", func, bounds)
                 del machine.memory[func]
 
-        return run
+        return self._announcing(realize, run)
 
     def _phase(self, phase: st.Produce | st.Consume) -> Run:
-        machine, func, box, body = self._machine, phase.function.symbol, self._box(phase.box), self._block(phase.body)
-        event, stats = type(phase).__name__, machine.stats[func]
-        if event == "Consume" and not machine.listeners:
+        machine = self._machine
+        func = phase.function.symbol
+        box = self._box(phase.box)
+        body = self._block(phase.body)
+        event = type(phase).__name__
+        stats = machine.stats[func]
+        if event == "Consume" and not self._listeners:
             return body
         last = self._box(phase.last) if isinstance(phase, st.Produce) and phase.last is not None else None
 
         def run(values: Values) -> None:
-            bounds, finished = _bounds(box, values), None if last is None else _bounds(last, values)
+            bounds = _bounds(box, values)
+            finished = None if last is None else _bounds(last, values)
             if event == "Produce":
                 stats.computed = larger(stats.computed, *mins_and_extents(box, values))
-            self._tell(event, func, bounds)
+            self._notify(event, func, bounds)
             if finished is None or machine.memory[func].holds != finished:
                 body(values)
-            self._tell(f"End {event.lower()}", func, bounds)
+            self._notify(f"End {event.lower()}", func, bounds)
             if finished is not None:
                 machine.memory[func].remember(finished)
 
-        return run
+        return self._announcing(phase, run)
 
-    def _tell(self, event: str, func: FuncSymbol, bounds: Bounds) -> None:
-        for listener in self._machine.listeners:
+    def _notify(self, event: str, func: FuncSymbol, bounds: Bounds) -> None:
+        for listener in self._listeners:
             listener.region(event, func, bounds)
 
     def _check(self, check: st.Check) -> Run:
-        condition, shown = self._machine.slot(check.condition), [self._machine.slot(term) for term in check.shown]
+        condition = self._machine.slot(check.condition)
+        shown = [self._machine.slot(term) for term in check.shown]
 
         def run(values: Values) -> None:
             if not np.all(values[condition]):
@@ -130,18 +165,20 @@ class Stepper(Engine):
                     "".join(next(numbers) if piece is None else piece for piece in check.text), check.source
                 )
 
-        return run
+        return self._announcing(check, run)
 
     def _prefetch(self, prefetch: st.Prefetch) -> Run:
-        machine, box = self._machine, self._box(prefetch.box)
+        machine = self._machine
+        box = self._box(prefetch.box)
 
         def run(values: Values) -> None:
-            memory, lane = machine.memory[prefetch.target], values[machine.lane_slots.get(prefetch.target, LANES)]
+            memory = machine.memory[prefetch.target]
+            lane = values[machine.lane_slots.get(prefetch.target, LANES)]
             mins = [low[lane] if low.__class__ is np.ndarray else low for low in memory.mins]
             counts = prefetched(prefetch.strategy, box, values, mins, memory.extents)
             machine.stats[prefetch.target].prefetched += int(np.broadcast_to(counts, lane_count(values) or 1).sum())
 
-        return run
+        return self._announcing(prefetch, run)
 
 
 def _run_where(condition: Any, body: Run, values: Values) -> None:
@@ -155,14 +192,13 @@ def _run_where(condition: Any, body: Run, values: Values) -> None:
 
 def _run_lanes(values: Values, var: int, low: Any, high: Any, last: int, body: Run) -> None:
     """A vector loop inside another multiplies the lanes, with the inner one varying fastest."""
-    width, outer = _largest(high - low) + 1, lane_count(values)
+    width = _largest(high - low) + 1
     if width <= 0:
         return
-    wide = (
-        [np.repeat(value, width) if value.__class__ is np.ndarray else value for value in values]
-        if outer
-        else list(values)
-    )
+    outer = lane_count(values)
+    wide = list(values)
+    if outer:
+        wide = [np.repeat(value, width) if value.__class__ is np.ndarray else value for value in values]
     wide[LANES] = np.arange(width * max(outer, 1))
     wide[var] = (np.repeat(low, width) if low.__class__ is np.ndarray else low) + wide[LANES] % width
     _run_where(wide[var] <= wide[last], body, wide)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from refhalide.execute import Finding
+from refhalide.execute.listeners import Bounds
 from refhalide.execute.machine import Machine
-from refhalide.execute.tracing import Bounds
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.program import Request
 from refhalide.lower import statements as st

@@ -1,24 +1,21 @@
 """Watching the stepping engine. Nothing here decides what runs: it notes what did."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from refhalide.execute import Finding, replay
-from refhalide.execute.evaluation import Values
-from refhalide.execute.machine import Machine, Run, lane_count, one_lane
-from refhalide.execute.step.engine import Stepper
-from refhalide.execute.tracing import Bounds
+from refhalide.execute.listeners import Bounds, Listener, Scope
+from refhalide.execute.machine import Machine
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.program import Realizable, Request
 from refhalide.ir.schedule import LoopKind
 from refhalide.ir.types import ScalarType
 from refhalide.lower import statements as st
 from refhalide.lower.graph import Target
-from refhalide.lower.lowering import lower
 from refhalide.lower.printer import outline_lines, show_term
-from refhalide.symbolic import algebra as alg
 from refhalide.view.traces.events import Point, Trace
 from refhalide.view.traces.journal import Journal, Lane, Place
 from refhalide.view.traces.limits import check_size
@@ -33,44 +30,68 @@ def trace(f: Realizable, sizes: Any = ()) -> Trace:
 
 
 def trace_request(request: Request, title: str) -> Trace:
+    """Records the replay of a request. Raises HalideError if the trace would be past the limits."""
     check_size(request)
-    watcher = _Watcher(request)
+    recorder = _Recorder(request)
     try:
-        replay(request, sanitize=True, listeners=[watcher], stepper=watcher.attach)
+        replay(request, sanitize=True, listeners=[recorder])
     except Finding as finding:
-        watcher.journal.finding(finding, watcher.unfinished_reads())
+        recorder.journal.finding(finding, recorder.unfinished_reads())
     else:
-        watcher.journal.end()
-    return watcher.journal.trace(title)
+        recorder.journal.end()
+    return recorder.journal.trace(title)
 
 
 def _lanes(value: Any, count: int) -> list[Any]:
-    return (
-        value.tolist() if value.__class__ is np.ndarray else [value.item() if hasattr(value, "item") else value] * count
-    )
+    if value.__class__ is np.ndarray:
+        return list(value.tolist())
+    return [np.asarray(value).item()] * count
 
 
 def _points(coordinates: Sequence[Any], count: int) -> list[Point]:
     return list(zip(*[_lanes(each, count) for each in coordinates], strict=True)) if coordinates else [()] * count
 
 
-class _Watcher(Stepper):
-    """It is the engine, to see each statement begin, and the engine's listener, to see what each touches."""
+class _Recorder(Listener):
+    """Passes the engine's events to a journal, with the line and the loops at which each happened."""
 
     journal: Journal
 
     def __init__(self, request: Request) -> None:
         self._request = request
+        self._places: list[Place] = []
         self._loads: list[tuple[Target, Sequence[Any]]] = []
         self._stored: dict[Point, list[Any]] = {}
-        self._around: list[Place] = []
-        self._lines: dict[st.Statement, tuple[int, int]] = {}
 
-    def attach(self, machine: Machine) -> "_Watcher":
-        self._machine, lines = machine, outline_lines(lower(self._request.program), machine.bind)
+    def begin(self, machine: Machine, nest: st.LoopNest) -> None:
+        lines = outline_lines(nest, machine.bind)
+        self._bind = machine.bind
+        self._binding_in = functools.cache(machine.binding_in)
         self._lines = {statement: (number, depth) for number, (statement, depth, _) in enumerate(lines)}
         self.journal = Journal(self._request, machine, ["  " * depth + text for _, depth, text in lines])
-        return self
+
+    def enter(self, statement: st.Statement, scope: Scope) -> None:
+        match statement:
+            # In an innermost loop, the store says all that a step for the iteration would.
+            case st.For() if statement in self._lines and not _is_innermost(statement.body):
+                first = int(np.min(scope[statement.min]))
+                last = int(np.max(scope[statement.max]))
+                self.journal.iteration(self._place(statement, scope), statement, first, last)
+            case st.If() if not np.all(scope[statement.condition]):
+                self._skipped(statement, scope)
+            case st.Realize() | st.Produce():
+                self._places.append(self._place(statement, scope))
+            case st.Store():
+                self.journal.place = self._place(statement, scope)
+
+    def leave(self, statement: st.Statement, scope: Scope) -> None:
+        match statement:
+            case st.Realize() | st.Produce():
+                self._places.pop()
+            case st.Store():
+                self.journal.store(self.journal.place, statement.stage, self._store_lanes(statement, scope))
+                self._loads = []
+                self._stored = {}
 
     def access(
         self, event: str, target: Target, element: int, type_: ScalarType, point: Sequence[Any], value: Any
@@ -84,108 +105,56 @@ class _Watcher(Stepper):
 
     def region(self, event: str, target: Target, bounds: Bounds) -> None:
         assert isinstance(target, FuncSymbol)
-        if self._around and event != "Consume" and event != "End consume":
-            self.journal.region(event, target, bounds, self._around[-1])
+        if self._places and event not in ("Consume", "End consume"):
+            self.journal.region(event, target, bounds, self._places[-1])
 
     def unfinished_reads(self) -> list[tuple[Target, Point]]:
+        """What the current store had read when a finding stopped it."""
         return [
             (target, each) for target, point in self._loads for each in _points(point, np.broadcast(0, *point).size)
         ]
 
-    def _locator(self, statement: st.Statement) -> "_Locator":
-        frames = [(each.loop, each.slot) for each in self._machine.frames if each.loop in self._lines and each.loop]
-        return _Locator(*self._lines[statement], frames)
+    def _place(self, statement: st.Statement, scope: Scope) -> Place:
+        loops = [(loop, _shown(scope[loop.var])) for loop in scope.loops if loop in self._lines]
+        task = tuple([(loop, value) for loop, value in loops if _makes_tasks(loop.loop.kind)])
+        func = loops[-1][0].writes[0] if loops else None
+        return Place(*self._lines[statement], tuple([(loop.title, value) for loop, value in loops]), task, func)
 
-    def _scoped(self, statement: st.Statement, run: Run) -> Run:
-        locate = self._locator(statement)
+    def _store_points(self, store: st.Store, scope: Scope) -> list[Point]:
+        """The point that each lane stores to. The list is empty if data decides that."""
+        site = [self._binding_in(store)(term) for term in store.stage.site]
+        if any(term.reads for term in site):
+            return []
+        return _points([scope[term] for term in site], scope.lanes)
 
-        def scoped(values: Values) -> None:
-            self._around.append(locate(values))
-            run(values)
-            self._around.pop()
+    def _skipped(self, branch: st.If, scope: Scope) -> None:
+        holds = _lanes(scope[branch.condition], scope.lanes)
+        func = None
+        masked = []
+        if len(branch.then) == 1 and isinstance(store := branch.then[0], st.Store):
+            func = store.stage.function.symbol
+            masked = [point for lane, point in enumerate(self._store_points(store, scope)) if not holds[lane]]
+        self.journal.skip(self._place(branch, scope), show_term(self._bind(branch.condition)), func, masked, any(holds))
 
-        return scoped
+    def _store_lanes(self, store: st.Store, scope: Scope) -> list[Lane]:
+        count = scope.lanes
+        bind = self._binding_in(store)
+        points = self._store_points(store, scope) or list(self._stored)
+        iterations = _points([scope[value] for value in store.point.values()], count)
+        takes_effect = _lanes(scope[bind(store.takes_effect)], count)
+        has_loads = _lanes(scope[bind(store.loads)], count)
+        loads = [(target, _points(point, count)) for target, point in self._loads]
+        lanes = []
+        for lane, (point, iteration) in enumerate(zip(points, iterations, strict=False)):
+            is_stored = point in self._stored and takes_effect[lane]
+            values = tuple(self._stored[point][-len(store.stage.values) :]) if is_stored else None
+            reads = [(target, where[lane]) for target, where in loads if has_loads[lane]]
+            lanes.append(Lane(point, iteration, values, reads))
+        return lanes
 
-    def _realize(self, realize: st.Realize) -> Run:
-        return self._scoped(realize, super()._realize(realize))
 
-    def _phase(self, phase: st.Produce | st.Consume) -> Run:
-        return self._scoped(phase, super()._phase(phase))
-
-    def _block(self, body: st.Block) -> Run:
-        run, frame = super()._block(body), self._machine.frames[-1]
-        loop = frame.loop
-        # In an innermost loop, the store says all that a step for the iteration would.
-        if loop is None or body is not loop.body or loop not in self._lines or _is_innermost(body):
-            return run
-        locate, ends = self._locator(loop), [self._machine.slot(end) for end in (loop.min, loop.max)]
-
-        def iteration(values: Values) -> None:
-            first, last = int(np.min(values[ends[0]])), int(np.max(values[ends[1]]))
-            self.journal.iteration(locate(values), loop, first, last)
-            run(values)
-
-        return iteration
-
-    def _if(self, branch: st.If) -> Run:
-        machine, run, locate = self._machine, super()._if(branch), self._locator(branch)
-        slot, text = machine.slot(branch.condition), show_term(machine.bind(branch.condition))
-        store = branch.then[0] if len(branch.then) == 1 and isinstance(branch.then[0], st.Store) else None
-        site = self._site(store) if store else None
-
-        def guard(values: Values) -> None:
-            if not np.all(values[slot]):
-                count = lane_count(values) or 1
-                points = _points([values[each] for each in site], count) if site is not None else []
-                off = [point for point, holds in zip(points, _lanes(values[slot], count), strict=False) if not holds]
-                func = store.stage.function.symbol if store else None
-                self.journal.skip(locate(values), text, func, off, bool(np.any(values[slot])))
-            run(values)
-
-        return guard
-
-    def _site(self, store: st.Store) -> list[int] | None:
-        """The slots of the point stored to, unless data decides it."""
-        bind = self._machine.bind
-        at_point = alg.Substitution({var: bind(value) for var, value in store.point.items()})
-        terms = [bind(at_point(bind(term))) for term in store.stage.site]
-        return None if any(term.reads for term in terms) else [self._machine.bound_slot(term) for term in terms]
-
-    def _store(self, store: st.Store) -> Run:
-        machine, run, locate, site = self._machine, super()._store(store), self._locator(store), self._site(store)
-        variables = [machine.slot(value) for value in store.point.values()]
-        masks = [machine.slot(each) for each in (store.takes_effect, store.loads)]
-
-        def watched(values: Values) -> None:
-            count = lane_count(values) or 1
-            if count > 1 and store.atomic:
-                # As in the engine, atomic lanes take turns.
-                for lane in range(count):
-                    watched(one_lane(values, lane))
-                return
-            self._loads, self._stored = [], {}
-            place = self.journal.place = locate(values)
-            run(values)
-            points = list(self._stored) if site is None else _points([values[each] for each in site], count)
-            effective, has_loads = (_lanes(values[each], count) for each in masks)
-            reads = [(target, _points(point, count)) for target, point in self._loads]
-            lanes = [
-                Lane(
-                    point,
-                    iteration,
-                    tuple(self._stored[point][-len(store.stage.values) :])
-                    if point in self._stored and effective[lane]
-                    else None,
-                    [(target, where[lane]) for target, where in reads if has_loads[lane]],
-                )
-                for lane, (point, iteration) in enumerate(
-                    zip(points, _points([values[each] for each in variables], count), strict=False)
-                )
-            ]
-            self.journal.store(place, store.stage, lanes)
-            self._loads = []
-
-        return watched
+def _makes_tasks(kind: LoopKind) -> bool:
+    return not kind.is_ordered and kind is not LoopKind.VECTORIZED
 
 
 def _is_innermost(body: st.Block) -> bool:
@@ -195,23 +164,6 @@ def _is_innermost(body: st.Block) -> bool:
         return isinstance(each, st.Store) or (isinstance(each, st.If) and _is_innermost(each.then))
 
     return all(map(is_store, body))
-
-
-class _Locator:
-    """Reads the live loops around one statement."""
-
-    def __init__(self, line: int, depth: int, frames: Sequence[tuple[st.For, int]]) -> None:
-        self._line, self._depth = line, depth
-        self._frames = [(loop.title, slot) for loop, slot in frames]
-        self._tasks = [
-            slot for loop, slot in frames if not loop.loop.kind.is_ordered and loop.loop.kind is not LoopKind.VECTORIZED
-        ]
-        self._func = frames[-1][0].writes[0] if frames else None
-
-    def __call__(self, values: Values) -> Place:
-        loops = tuple([(title, _shown(values[slot])) for title, slot in self._frames])
-        task = tuple([(slot, _shown(values[slot])) for slot in self._tasks])
-        return Place(self._line, self._depth, loops, task, self._func)
 
 
 def _shown(value: Any) -> str:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from refhalide.execute.tracing import Bounds
+from refhalide.execute.listeners import Bounds
 from refhalide.ir.program import Request
 from refhalide.ir.schedule import LoopKind, Split, TailStrategy
 from refhalide.lower.graph import variants
