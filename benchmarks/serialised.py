@@ -48,7 +48,9 @@ def reloaded(request: Request) -> Request:
             inputs[image.name].set(_buffer(image.type, array))
             # The file has lost the constraints, and with them any leave to have a stride.
             inputs[image.name]._constraints.clear()
-    inputs |= {param.name: param.owner for param in request.params}
+    inputs |= {
+        param.name: hl.Param(public_type(param.type), param.name, value) for param, value in request.params.items()
+    }
     pipeline = deserialize_pipeline(serialised(request), inputs)
     types = [type_ for func in request.outputs for type_ in request.program.functions[func].types]
     arrays = [array for each in request.outputs.values() for array in each]

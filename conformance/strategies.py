@@ -57,8 +57,8 @@ def schedules(
     they are legal wherever the algorithm is. If `f` lacks a boundary condition, that leaves only the exact tails.
     With `hls`, they have reuse buffers, banks and pipelines, which real Halide lacks.
     """
-    program = _program(f)
-    made = Schedules(program, Style("gpu" if gpu else "fpga" if hls else "cpu"))
+    program = _pipeline(f)._freeze()
+    made = Schedules(_pipeline(f), Style("gpu" if gpu else "fpga" if hls else "cpu"))
     is_exposed = size is None and not _stays_inside(program)
 
     @st.composite
@@ -71,7 +71,7 @@ def schedules(
                 return
             nest = lower(pipeline._freeze())
             if dice.percent(35):
-                add_a_promise(dice, nest, lambda term: term, is_exact=False)
+                add_a_promise(dice, pipeline, nest, lambda term: term, is_exact=False)
             if not _can_be_enlarged(program := pipeline._freeze()):
                 raise ScheduleError("At some size, enlarging the output would only make its tails reach further.")
             if not is_exposed and not _stays_inside(program):
@@ -86,7 +86,7 @@ def schedules(
 
 def sizes(f: hl.Func | hl.Pipeline) -> st.SearchStrategy[list[int]]:
     """Small sizes for `f`: extents of 1, and one either side of each of its split factors and their multiples."""
-    program = _program(f)
+    program = _pipeline(f)._freeze()
     return st.composite(lambda draw: data.size(_dice(draw), program))()
 
 
@@ -111,10 +111,10 @@ def _dice(draw: st.DrawFn) -> Dice:
     return Dice(lambda count: draw(st.integers(0, count - 1)) if count > 1 else 0)
 
 
-def _program(f: hl.Func | hl.Pipeline) -> Program:
+def _pipeline(f: hl.Func | hl.Pipeline) -> hl.Pipeline:
     if not isinstance(f, hl.Func | hl.Pipeline):
         raise TypeError(f"Expected a Func or a Pipeline built with `import refhalide as hl`, and got {type(f)}.")
-    return (hl.Pipeline(f) if isinstance(f, hl.Func) else f)._freeze()
+    return hl.Pipeline(f) if isinstance(f, hl.Func) else f
 
 
 def _without_data(program: Program, low: int = 0, extent: int = 1) -> Request:
@@ -124,14 +124,14 @@ def _without_data(program: Program, low: int = 0, extent: int = 1) -> Request:
         return Array(np.broadcast_to(np.zeros((), type_.dtype), (count,) * rank), (first,) * rank)
 
     images = {
-        each: each.owner._array() if each.role == "embedded" else blank(each.type, each.dimensions, 0, 16)
-        for each in program.images
+        symbol: image.data if image.data and symbol.role == "embedded" else blank(symbol.type, symbol.dimensions, 0, 16)
+        for symbol, image in program.images.items()
     }
     outputs = {
         func: tuple(blank(each.symbol.type, each.symbol.dimensions, low, extent) for each in elements)
         for func, elements in program.buffers.items()
     }
-    params = {each: 1 if each.owner._value is None else each.owner._value for each in program.params}
+    params = {symbol: 1 if param.value is None else param.value for symbol, param in program.params.items()}
     return Request(program, images, params, outputs, False, None)
 
 

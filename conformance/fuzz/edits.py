@@ -11,13 +11,12 @@ import numpy as np
 from conformance.recipes.arrays import ramp
 from conformance.recipes.building import request_of, with_inputs_that_fit
 from conformance.recipes.editing import at_root, rewritten, with_definitions, with_steps
-from conformance.recipes.recipe import Recipe, StageName, Step
+from conformance.recipes.recipe import Recipe, Step
 from refhalide.ir.definition import Definition
 from refhalide.ir.expr import Call, Const, FuncSymbol, Load, Node, Op, ParamValue, Var, postorder, rewrite
 from refhalide.ir.program import Array
-from refhalide.ir.schedule import TailStrategy
+from refhalide.ir.schedule import LoopName, StageName, TailStrategy
 from refhalide.ir.types import I32, ScalarType
-from refhalide.schedule.directives import LoopName
 
 Edit = Callable[[], Recipe]
 Pass = Callable[[Recipe], Iterator[Edit]]
@@ -100,21 +99,21 @@ def _without(recipe: Recipe, gone: Step) -> Recipe:
 
 def plainer_steps(recipe: Recipe) -> Iterator[Edit]:
     for position, step in enumerate(recipe.steps):
-        for args in _plainer_arguments(step):
+        for args in _plainer_arguments(recipe, step):
             changed = [*recipe.steps[:position], replace(step, args=args), *recipe.steps[position + 1 :]]
             yield partial(with_steps, recipe, changed)
         if step.name == "compute_at" and isinstance(step.stage.target, FuncSymbol):
             yield partial(at_root, recipe, step.stage.target)
 
 
-def _plainer_arguments(step: Step) -> Iterator[tuple[Any, ...]]:
+def _plainer_arguments(recipe: Recipe, step: Step) -> Iterator[tuple[Any, ...]]:
     if step.args and isinstance(step.args[-1], enum.Enum) and step.name != "store_in":
         yield step.args[:-1]
         if isinstance(step.args[-1], TailStrategy) and step.args[-1] is not TailStrategy.GuardWithIf:
             yield (*step.args[:-1], TailStrategy.GuardWithIf)
     for position, arg in enumerate(step.args):
         smaller = [2, arg // 2] if type(arg) is int and step.name in _SPLITS and arg > 2 else []
-        for value in dict.fromkeys([arg.param.owner._value] if isinstance(arg, ParamValue) else smaller):
+        for value in dict.fromkeys([recipe.params[arg.param][1]] if isinstance(arg, ParamValue) else smaller):
             yield (*step.args[:position], value, *step.args[position + 1 :])
 
 

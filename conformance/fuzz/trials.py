@@ -19,18 +19,18 @@ from conformance.fuzz.generation.schedules import Schedules
 from conformance.fuzz.generation.style import Style
 from conformance.fuzz.reproducers import features, is_known_by_cause, reproducer, signature
 from conformance.fuzz.shrinking import Failing, is_sound, shrunk
-from conformance.recipes.copying import unscheduled_copy
 from conformance.recipes.recording import recipe_of
 from conformance.spec.binding import bind
 from conformance.spec.loading import load_spec
-from conformance.spec.seeding import fitted_size, seed_inputs
+from conformance.spec.seeding import fitted_size, seeded_inputs
 from conformance.support import progress
 from conformance.support.settings import Settings
 from conformance.verdict.judging import judge
 from conformance.verdict.reference import Reference, reference_for
 from conformance.verdict.report import Result
 from refhalide.ir.program import Request
-from refhalide.lang.pipeline import request_for
+from refhalide.lang.copying import unscheduled_copy
+from refhalide.lang.requests import request_for
 from refhalide.support.errors import HalideError, UndefinedError, UsageError
 
 FAILURES = ("mismatch", "fault")
@@ -124,38 +124,44 @@ class Bench:
 
     def _from_spec(self, text: str, varies_schedule: bool) -> Callable[[Dice, int], Request]:
         plan, spec = self._plan, load_spec(text, dict(self._plan.values), self._plan.target)
-        images = [each for each in spec.pipeline._freeze().images if each.role == "input"]
-        free = [each for each in images if each.name not in dict(plan.files) and not each.owner.get().defined()]
+        written = spec.pipeline._freeze()
+        images = [each for each in written.images if each.role == "input"]
+        free = [each for each in images if each.name not in dict(plan.files) and written.images[each].data is None]
         rank = spec.pipeline.outputs()[0].dimensions()
         has_data = len(free) < len(images) or any(
-            each.role == "embedded" and each.dimensions >= rank for each in spec.pipeline._freeze().images
+            each.role == "embedded" and each.dimensions >= rank for each in written.images
         )
-        written = spec.pipeline._freeze()
         # A size that is drawn would seldom meet the output's constraints, and an even one often does.
         is_constrained = not all(is_free(image) for each in written.buffers.values() for image in each)
         small = fitted_size(written, (*(_EVEN_SIZE if is_constrained else _ENUMERATED_SIZE), *[2] * rank)[:rank])
         size = plan.size or spec.size or (None if plan.files else small)
         request, _ = bind(replace(spec, images={}), dict(plan.files), size)
-        program, size = request.program, request.outputs[request.program.outputs[0]][0].data.shape
+        size = request.outputs[request.program.outputs[0]][0].data.shape
+        given = {each.name: value for each, value in request.params.items()} | {
+            each.name: request.inputs[each] for each in images
+        }
         freedom = Freedom(
             size if plan.size or is_constrained or (has_data and (spec.size or plan.files)) else None,
             [each.name for each in free],
+            given=given,
         )
         # The algorithm must be sound before any trial can mean anything.
         reference_for(request, False)
         if plan.is_exhaustive:
-            choices = exhaustive.all_choices(program)
+            choices = exhaustive.all_choices(spec.pipeline)
             self.count = len(choices)
 
             def enumerated(dice: Dice, number: int) -> Request:
-                copy = exhaustive.scheduled(program, choices[number])._freeze()
-                seed_inputs(copy, [each for each in copy.images if each.name in freedom.inputs], size, size)
-                return request_for(copy, size)
+                copy = exhaustive.scheduled(spec.pipeline, choices[number])._freeze()
+                unbound = [each for each in copy.images if each.name in freedom.inputs]
+                return request_for(copy, size, given | seeded_inputs(copy, unbound, size, size, given))
 
             return enumerated
         if not varies_schedule:
-            return lambda dice, number: fitted_request(dice, unscheduled_copy(program), replace(freedom, is_plain=True))
-        schedules = Schedules(program, replace(self._style, exact_floats=False))
+            return lambda dice, number: fitted_request(
+                dice, unscheduled_copy(spec.pipeline), replace(freedom, is_plain=True)
+            )
+        schedules = Schedules(spec.pipeline, replace(self._style, exact_floats=False))
         return lambda dice, number: scheduled_request(dice, schedules, freedom)
 
     def run(self, number: int, only: str = "", passes: Sequence[edits.Pass] = edits.SCHEDULE_PASSES) -> Trial:

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from conformance.recipes.recipe import callees, reachable
-from refhalide.ir.definition import Definition
+from refhalide.ir.definition import Definition, callees
 from refhalide.ir.expr import BufferField, Call, Const, Load, Node, Op, ParamValue, ReductionVar, Var
 from refhalide.ir.program import Request
 from refhalide.support.errors import UsageError
@@ -74,8 +73,7 @@ def of_request(request: Request) -> Fingerprint:
         return _digest(len(definition.values), *[digests[root] for root in [*definition.roots, *ends]])
 
     functions = request.program.functions
-    algorithm = reachable({func: each.definitions for func, each in functions.items()}, request.outputs)
-    reads = {func: set(callees(functions[func].definitions)) - {func} for func in algorithm}
+    reads = {func: set(callees(functions[func].definitions)) - {func} for func in request.program.algorithm}
     for func in TopologicalSorter(reads).static_order():
         known[func] = _digest(*[stage(each, functions[func].args) for each in functions[func].definitions])
     regions = [arrays[0].region for arrays in request.outputs.values()]

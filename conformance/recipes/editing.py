@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from conformance.recipes.recipe import Recipe, StageName, Step
+from conformance.recipes.recipe import Recipe, Step
 from refhalide.execute.statistics import Region
 from refhalide.ir.definition import Definition
 from refhalide.ir.expr import Call, Const, FuncSymbol, Node, Op, ReductionVar, Var, postorder, rewrite
 from refhalide.ir.program import Array
+from refhalide.ir.schedule import StageName
 from refhalide.ir.types import I32
 
 PLACING = frozenset(
@@ -37,7 +38,7 @@ def ending_at(recipe: Recipe, func: FuncSymbol, stage: int, region: Region) -> R
     shifted = tuple(Op(I32, (var, Const(I32, low)), "add") for var, low in zip(point, mins, strict=True))
     types = [value.type for value in recipe.funcs[func][0].values]
     copy = Definition(point, tuple(Call(type_, shifted, func, i, None) for i, type_ in enumerate(types)), None)
-    output = FuncSymbol(func.label, None, None)
+    output = FuncSymbol(func.label, None)
     cut_short = replace(
         recipe,
         funcs={**recipe.funcs, func: recipe.funcs[func][: stage + 1], output: (copy,)},

@@ -4,18 +4,22 @@ from dataclasses import replace
 
 from conformance.recipes.recipe import Recipe
 from refhalide.ir.program import Program
-from refhalide.lang.loops import with_start
+from refhalide.ir.schedule import Directive, LoopName
 from refhalide.support.errors import UnsupportedError
 
 _FOR_HARDWARE = ("reuse_at", "partition_storage", "reshape_storage", "pipeline")
 _OF_A_TRANSFER = ("hexagon_user_dma", "async_", "ring_buffer")
 
 
+def is_short_prefetch(directive: Directive) -> bool:
+    """Whether it names one loop, where Halide 21 wants two."""
+    return directive.name == "prefetch" and not any(isinstance(arg, LoopName) for arg in directive.args[2:3])
+
+
 def is_plain_halide(program: Program) -> bool:
     """Whether Halide 21 could run the source that made it."""
     for each in program.directives:
-        is_short = each.name == "prefetch" and len(with_start(None, each.args[2:])) > len(each.args[2:])
-        if is_short or each.name in (*_FOR_HARDWARE, _OF_A_TRANSFER[0]):
+        if is_short_prefetch(each) or each.name in (*_FOR_HARDWARE, _OF_A_TRANSFER[0]):
             return False
     return not any(image.banking for image in program.images.values())
 

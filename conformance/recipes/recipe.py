@@ -1,31 +1,21 @@
 """The calls that build a request: its definitions, its directives and its data."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from refhalide.ir.definition import Definition
-from refhalide.ir.expr import BufferField, Call, FuncSymbol, ImageSymbol, Load, Node, ParamSymbol, ParamValue, postorder
+from refhalide.ir.definition import Definition, reachable
+from refhalide.ir.expr import BufferField, FuncSymbol, ImageSymbol, Load, Node, ParamSymbol, ParamValue, postorder
 from refhalide.ir.program import Array, Image, Param
-from refhalide.ir.schedule import Level
+from refhalide.ir.schedule import Level, StageName
 from refhalide.ir.types import Scalar
 
 Target = FuncSymbol | ImageSymbol
 
 
 @dataclass(frozen=True)
-class StageName:
-    """`branch` holds the conditions of the specializations that lead to it."""
-
-    target: Target
-    index: int = 0
-    branch: tuple[Node, ...] = ()
-
-
-@dataclass(frozen=True)
 class Step:
-    """One scheduling call. An argument is a number, text, an enum, a Node, a LoopName, a Level, a StageName, or a tuple
-    of these."""
+    """One scheduling call. Its arguments are those of a Directive."""
 
     stage: StageName
     name: str
@@ -96,19 +86,6 @@ class Recipe:
             params={symbol: bound for symbol, bound in self.params.items() if symbol in used},
             buffers=buffers,
         )
-
-
-def callees(definitions: Iterable[Definition]) -> list[FuncSymbol]:
-    return list(dict.fromkeys(n.func for definition in definitions for n in definition.nodes if isinstance(n, Call)))
-
-
-def reachable(funcs: Mapping[FuncSymbol, Sequence[Definition]], roots: Iterable[FuncSymbol]) -> set[FuncSymbol]:
-    found, pending = set(roots), list(roots)
-    while pending:
-        fresh = set(callees(funcs[pending.pop()])) - found
-        found |= fresh
-        pending += fresh
-    return found
 
 
 def _symbols(nodes: Iterable[Node]) -> set[ImageSymbol | ParamSymbol]:

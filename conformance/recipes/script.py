@@ -8,12 +8,11 @@ from typing import Any
 from conformance.recipes.arrays import buffer_lines
 from conformance.recipes.expressions import Expressions, number_text, type_text
 from conformance.recipes.naming import Names
-from conformance.recipes.recipe import Recipe, StageName, Step
+from conformance.recipes.recipe import Recipe, Step
 from refhalide.ir.definition import Definition
 from refhalide.ir.expr import Const, Domain, FuncSymbol, ImageSymbol, Node, Op, ReductionVar, Var, postorder
 from refhalide.ir.program import Array, Image
-from refhalide.ir.schedule import Level
-from refhalide.schedule.directives import LoopName
+from refhalide.ir.schedule import Level, LoopName, StageName
 
 _WIDTH = 116
 # These return something other than what they were called on.

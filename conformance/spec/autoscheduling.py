@@ -6,37 +6,37 @@ from typing import Any
 from conformance.backends.halide import client
 from conformance.recipes.recording import recipe_of
 from conformance.recipes.script import script_of
-from conformance.spec.definition import Autoscheduler, estimate_of
+from conformance.spec.definition import Autoscheduler
 from refhalide import Pipeline
 from refhalide.interop.hlpipe import deserialize_pipeline
 from refhalide.ir.expr import Const, Node
 from refhalide.ir.program import Array, Program, Request
+from refhalide.lang.copying import unscheduled_copy
 
 # Adams2019 can take minutes.
 _TIMEOUT_SECONDS = 1800
 Region = list[tuple[int, int]]
 
 
-def autoscheduled(plain: Request, written: Program, autoscheduler: Autoscheduler) -> tuple[Pipeline, str]:
-    """Also returns a note. `plain` is `written` with no schedule, and the result shares its inputs.
+def autoscheduled(plain: Request, original: Pipeline, autoscheduler: Autoscheduler) -> tuple[Pipeline, str]:
+    """Also returns a note. `plain` is `original` with no schedule. The result has the same Params and ImageParams.
 
     The pipeline's own estimates are used, so that the schedule is the one that would ship. The data stands in for
     any that it lacks.
     """
+    written = original._freeze()
     regions = []
     for func, arrays in zip(written.outputs, plain.outputs.values(), strict=True):
         function = written.functions[func]
         own = {function.args.index(each.var): (each.min, each.extent) for each in function.schedule.estimates}
-        for dimension, (low, extent) in written.buffers[func][0].symbol.owner._estimates.items():
-            own.setdefault(dimension, (low._node, extent._node))
-        regions.append(_region(arrays[0], own))
+        regions.append(_region(arrays[0], {**written.buffers[func][0].estimates, **own}))
     images = {symbol: array for symbol, array in plain.inputs.items() if symbol.role == "input"}
     estimates: dict[str, Any] = {
-        symbol.name: _region(array, {d: (a._node, b._node) for d, (a, b) in symbol.owner._estimates.items()})
-        for symbol, array in images.items()
+        symbol.name: _region(array, plain.program.images[symbol].estimates) for symbol, array in images.items()
     }
     for param, value in plain.params.items():
-        guess = value if estimate_of(param) is None else estimate_of(param)
+        estimate = plain.program.params[param].estimate
+        guess = value if estimate is None else estimate
         estimates[param.name] = bool(guess) if param.type.is_bool else guess
     task = {"do": "autoschedule", "autoscheduler": autoscheduler.name, "options": dict(autoscheduler.options)}
     reply = client.ask(
@@ -49,7 +49,7 @@ def autoscheduled(plain: Request, written: Program, autoscheduler: Autoscheduler
         },
         _TIMEOUT_SECONDS,
     )
-    pipeline = deserialize_pipeline(reply["serialised"], {each.name: each.owner for each in [*images, *plain.params]})
+    pipeline = deserialize_pipeline(reply["serialised"], unscheduled_copy(original)._inputs())
     size = "x".join(str(extent) for _, extent in regions[0]) or "a scalar"
     note = f"{autoscheduler.name} of Halide {reply['version']} scheduled it for {size} on {autoscheduler.target}."
     if _updates(pipeline._freeze()) > _updates(plain.program):

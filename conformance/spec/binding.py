@@ -4,20 +4,22 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from conformance.images.chain_ends import check_frame_size, check_input_file, exgested_as, ingested_as
 from conformance.images.reading import read_image
-from conformance.recipes.copying import unscheduled_copy
 from conformance.spec.autoscheduling import autoscheduled
 from conformance.spec.definition import Spec
-from conformance.spec.seeding import constant_constraints, seed_inputs, storage_order
+from conformance.spec.seeding import constant_constraints, seeded_inputs, storage_order
 from refhalide import Buffer
-from refhalide.ir.expr import ImageSymbol, ParamSymbol
-from refhalide.ir.program import Image, Program, Request
+from refhalide.ir.expr import ParamSymbol
+from refhalide.ir.program import Array, Image, Param, Program, Request
 from refhalide.ir.types import BF16, Scalar
-from refhalide.lang.pipeline import request_for
+from refhalide.lang.copying import unscheduled_copy
+from refhalide.lang.params import scalar_for
+from refhalide.lang.requests import request_for
 from refhalide.lang.types import public_type
 from refhalide.support.errors import HalideError, UsageError
 
@@ -28,13 +30,8 @@ def bind(spec: Spec, files: Mapping[str, str] = {}, size: tuple[int, ...] | None
     """Returns the request, and a note on each thing that the user left to us."""
     if spec.autoscheduler is None:
         return _bound(spec, files, size)
-    plain = unscheduled_copy(spec.pipeline._freeze())
-    seeded = [each.owner for each in plain._freeze().images if each.role == "input" and not each.owner._bound]
-    request, _ = _bound(replace(spec, pipeline=plain), files, size)
-    pipeline, note = autoscheduled(request, spec.pipeline._freeze(), spec.autoscheduler)
-    # The new schedule's tails may read further.
-    for image in seeded:
-        image.reset()
+    plain, _ = _bound(replace(spec, pipeline=unscheduled_copy(spec.pipeline)), files, size)
+    pipeline, note = autoscheduled(plain, spec.pipeline, spec.autoscheduler)
     request, notes = _bound(replace(spec, pipeline=pipeline), files, size)
     return request, [note, *notes]
 
@@ -42,28 +39,28 @@ def bind(spec: Spec, files: Mapping[str, str] = {}, size: tuple[int, ...] | None
 def _bound(spec: Spec, files: Mapping[str, str], size: tuple[int, ...] | None) -> tuple[Request, list[str]]:
     program, values = spec.pipeline._freeze(), spec.values
     images = {symbol.name: image for symbol, image in program.images.items() if symbol.role == "input"}
-    params = {symbol.name: symbol for symbol in program.params}
+    params = {symbol.name: param for symbol, param in program.params.items()}
     _check_names("input", files, images)
     _check_names("Param", values, params)
     notes = list(spec.notes)
-    for name, symbol in params.items():
-        _bind_param(symbol, values.get(name))
+    given: dict[str, Any] = {name: _param_value(param, values.get(name)) for name, param in params.items()}
     for name, image in images.items():
         if name in files:
-            _bind_file(program, image, Path(files[name]).expanduser())
+            given[name] = _from_file(program, image, Path(files[name]).expanduser())
         elif name in spec.images:
-            _bind_file(program, image, spec.images[name])
+            given[name] = _from_file(program, image, spec.images[name])
             notes.append(f"The input {name} is the gallery's photograph. Pass --input {name}=FILE for your own.")
-    symbols = [image.symbol for image in images.values()]
-    unbound = [symbol for symbol in symbols if not symbol.owner.get().defined()]
-    size = _output_size(program, size or spec.size, [symbol for symbol in symbols if symbol not in unbound])
+        elif image.data is not None:
+            given[name] = image.data
+    unbound = [image.symbol for name, image in images.items() if name not in given]
+    size = _output_size(program, size or spec.size, [given[name].data.shape for name in images if name in given])
     for layout in exgested_as(program):
         check_frame_size(layout, size)
     target = size if spec.mins is None else _placed(program, size, spec.mins)
-    seed_inputs(program, unbound, size, target)
-    for seeded in unbound:
-        check_frame_size(ingested_as(program, seeded), np.shape(seeded.owner.get())[::-1])
-    request = request_for(program, target)
+    given |= seeded_inputs(program, unbound, size, target, given)
+    for symbol in unbound:
+        check_frame_size(ingested_as(program, symbol), given[symbol.name].data.shape)
+    request = request_for(program, target, given)
     notes += [
         f"The input {symbol.name} was not bound, so it has seeded random {symbol.type} data over "
         f"{request.inputs[symbol].region}. Pass --input {symbol.name}=FILE for your own."
@@ -89,13 +86,14 @@ def _check_names(kind: str, given: Iterable[str], known: Mapping[str, object]) -
             raise UsageError(f"The pipeline reads no {kind} called {name}. It has {', '.join(known) or 'none'}.")
 
 
-def _bind_param(symbol: ParamSymbol, text: str | None) -> None:
+def _param_value(param: Param, text: str | None) -> Scalar:
+    symbol = param.symbol
     if text is None:
-        if symbol.owner._value is None:
+        if param.value is None:
             raise UsageError(f"The Param {symbol.name} has no value. Pass --param {symbol.name}=VALUE.", symbol.source)
-        return
+        return param.value
     try:
-        symbol.owner.set(_number(symbol, text))
+        return scalar_for(symbol.name, symbol.type, _number(symbol, text))
     except (ValueError, OverflowError, HalideError) as error:
         type_ = symbol.type
         wanted = f"a whole number from {type_.min} to {type_.max}"
@@ -111,7 +109,7 @@ def _number(symbol: ParamSymbol, text: str) -> Scalar:
     return int(text, 16 if "x" in text.lower() else 10)
 
 
-def _bind_file(program: Program, image: Image, path: Path) -> None:
+def _from_file(program: Program, image: Image, path: Path) -> Array:
     symbol, array = image.symbol, read_image(path)
     check_input_file(program, symbol, path, array)
     # A bfloat16 is the high half of a float32, and is written as one.
@@ -138,10 +136,10 @@ def _bind_file(program: Program, image: Image, path: Path) -> None:
         )
     buffer = Buffer(public_type(symbol.type), array.shape[::-1], storage_order(image), symbol.name)
     np.asarray(buffer)[...] = array
-    symbol.owner.set(buffer)
+    return buffer._array()
 
 
-def _output_size(program: Program, size: tuple[int, ...] | None, bound: Iterable[ImageSymbol]) -> tuple[int, ...]:
+def _output_size(program: Program, size: tuple[int, ...] | None, shapes: Iterable[tuple[int, ...]]) -> tuple[int, ...]:
     output = program.functions[program.outputs[0]]
     name, rank = output.symbol.label, len(output.args)
     form = "x".join("WHC"[:rank] if rank <= 3 else "N" * rank)
@@ -154,7 +152,6 @@ def _output_size(program: Program, size: tuple[int, ...] | None, bound: Iterable
     if all(("extent", dimension) in fixed for dimension in range(rank)):
         return tuple(fixed["extent", dimension] for dimension in range(rank))
     # A colour input gives a grey output its size, but an image says nothing of how long a histogram is.
-    shapes: list[tuple[int, ...]] = [np.shape(symbol.owner.get())[::-1] for symbol in bound]
     fitting = [shape for shape in shapes if len(shape) == rank or len(shape) > rank > 1]
     if not fitting:
         raise UsageError(f"No input gives {name} a size. Pass --size {form}, or set SIZE in the file.")

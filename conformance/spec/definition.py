@@ -5,10 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from conformance.scripts.origin import Origin
-from refhalide import Expr, Pipeline
-from refhalide.ir.expr import Const, ParamSymbol
-from refhalide.ir.types import Scalar
-from refhalide.lang.coercion import constant
+from refhalide import Pipeline
 
 
 @dataclass(frozen=True)
@@ -40,11 +37,3 @@ class Spec:
         if self.source is None or self.autoscheduler:
             return None
         return replace(self.source, overridden=frozenset(self.values))
-
-
-def estimate_of(param: ParamSymbol) -> Scalar | None:
-    given = param.owner._estimate
-    if isinstance(given, int | float):
-        return constant(param.type, given).value
-    node = Expr(given)._node
-    return constant(param.type, node.value).value if isinstance(node, Const) else None

@@ -11,7 +11,7 @@ from typing import Any
 
 from conformance.scripts.origin import Origin
 from conformance.scripts.running import running
-from conformance.spec.definition import Autoscheduler, Spec, estimate_of
+from conformance.spec.definition import Autoscheduler, Spec
 from refhalide import Func, Generator, Pipeline, Target, gallery
 from refhalide.interop.hlpipe import deserialize_pipeline
 from refhalide.lang.generator import parameter_names, params_for_halide, pipeline_of, registered
@@ -118,12 +118,11 @@ def _generated(generator: Any, origin: Origin, values: Mapping[str, str]) -> Spe
     pipeline = pipeline_of(generator, target, chosen, autoscheduler=origin.autoscheduler)
     values = {name: value for name, value in values.items() if name not in chosen}
     notes = [f"The Generator was built for {target}. Pass --target for another."] * (not origin.target)
-    for param in pipeline._freeze().params:
-        if param.name not in values and param.owner._value is None and (guess := estimate_of(param)) is not None:
-            values[param.name] = str(guess)
-            notes.append(
-                f"The Param {param.name} has its estimate, {guess}. Pass --param {param.name}=VALUE for another."
-            )
+    for symbol, param in pipeline._freeze().params.items():
+        name = symbol.name
+        if name not in values and param.value is None and param.estimate is not None:
+            values[name] = str(param.estimate)
+            notes.append(f"The Param {name} has its estimate, {param.estimate}. Pass --param {name}=VALUE for another.")
     if (wanted := generator._alias_settings.get("autoscheduler")) and not origin.autoscheduler:
         raise UsageError(f"The alias {origin.name} has no schedule of its own. Pass --autoschedule {wanted}.")
     origin = replace(origin, target=str(target), generator_params=params_for_halide(generator, chosen))

@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,27 +12,31 @@ from conformance.images.reading import MAX_PIXELS
 from refhalide import Buffer
 from refhalide.execute import query_bounds
 from refhalide.ir.expr import BufferField, Const, ImageSymbol
-from refhalide.ir.program import Image, Program
+from refhalide.ir.program import Array, Image, Program
 from refhalide.ir.types import SIGNIFICAND_BITS, ScalarType
-from refhalide.lang.pipeline import request_for
+from refhalide.lang.requests import request_for
 from refhalide.lang.types import public_type
 from refhalide.support.errors import UsageError
 
 _CHANNELS = 3
 
 
-def seed_inputs(program: Program, unbound: Sequence[ImageSymbol], size: Sequence[int], target: Any) -> None:
-    """Binds each input to data that covers what the pipeline reads of it. `target` is what `realize` will be given.
+def seeded_inputs(
+    program: Program, unbound: Sequence[ImageSymbol], size: Sequence[int], target: Any, given: Mapping[str, Any] = {}
+) -> dict[str, Array]:
+    """By name, data that covers what the pipeline reads of each input. `target` and `given` are as for `request_for`.
 
     Along a dimension whose bounds the algorithm itself uses, as a boundary condition does, what is read depends on the
     input. There the input is as large as the output.
     """
     if not unbound:
-        return
+        return {}
     guesses = {symbol: _guess(program.images[symbol], size) for symbol in unbound}
-    for symbol, spans in guesses.items():
-        _bind(program.images[symbol], spans)
-    request = request_for(program, target)
+
+    def arrays() -> dict[str, Array]:
+        return {symbol.name: _seeded(program.images[symbol], spans) for symbol, spans in guesses.items()}
+
+    request = request_for(program, target, {**given, **arrays()})
     # A replay first enlarges its output to fit the tails, and the producers then read more.
     read = query_bounds(request, enlarge=not request.supplied)
     settled = _settled_dimensions(program)
@@ -41,7 +45,7 @@ def seed_inputs(program: Program, unbound: Sequence[ImageSymbol], size: Sequence
             for dimension, (low, extent) in enumerate(zip(*read[symbol], strict=True)):
                 if (symbol, dimension) not in settled and extent > 0:
                     spans[dimension] = (low, extent)
-        _bind(program.images[symbol], spans)
+    return arrays()
 
 
 def constant_constraints(image: Image) -> dict[tuple[str, int], int]:
@@ -78,7 +82,7 @@ def _settled_dimensions(program: Program) -> set[tuple[ImageSymbol, int]]:
     return {(field.image, field.dimension) for field in fields if field.field != "stride"}
 
 
-def _bind(image: Image, spans: Sequence[tuple[int, int]]) -> None:
+def _seeded(image: Image, spans: Sequence[tuple[int, int]]) -> Array:
     symbol, extents = image.symbol, [extent for _, extent in spans]
     if math.prod(extents) > MAX_PIXELS:
         raise UsageError(
@@ -88,7 +92,7 @@ def _bind(image: Image, spans: Sequence[tuple[int, int]]) -> None:
     buffer = Buffer(public_type(symbol.type), extents, storage_order(image), symbol.name)
     buffer.set_min([low for low, _ in spans])
     np.asarray(buffer)[...] = _values(symbol.type, extents[::-1], zlib.crc32(symbol.name.encode()))
-    symbol.owner.set(buffer)
+    return buffer._array()
 
 
 def _values(type_: ScalarType, shape: Sequence[int], seed: int) -> NDArray[Any]:

@@ -80,7 +80,7 @@ def check_gradient(
             f"The adjoint's shape is {np.shape(adjoint)}, and the output's is {arrays[0].data.shape[::-1]}."
         )
     values = request.inputs.get(symbol) or Array(np.array(request.params[symbol]), ())
-    given = _derivative_values(derivative, request, values)
+    given = _derivative_values(derivative, f, values)
     output_at, weights = _as_function(request, symbol), np.asarray(1 if adjoint is None else adjoint, float).T
     middle, slopes = output_at(values.data.astype(float)), {}
     for index in _chosen(values.data.shape, points):
@@ -129,10 +129,10 @@ class _Probe:
         return abs(given - self._slope) <= allowed
 
 
-def _derivative_values(derivative: Any, request: Request, values: Array) -> NDArray[Any]:
+def _derivative_values(derivative: Any, f: Any, values: Array) -> NDArray[Any]:
     if isinstance(derivative, str | os.PathLike):
-        inputs = [*request.params, *(each for each in request.inputs if each.role == "input")]
-        derivative = deserialize_pipeline(derivative, {each.name: each.owner for each in inputs})
+        pipeline = hl.Pipeline(f) if isinstance(f, hl.Func) else f
+        derivative = deserialize_pipeline(derivative, pipeline._inputs())
     outputs = [derivative] if isinstance(derivative, hl.Func) else derivative.outputs()
     if len(outputs) != 1 or outputs[0].outputs() != 1 or outputs[0].dimensions() != values.data.ndim:
         raise UsageError(f"The derivative must have one output, of {values.data.ndim} dimensions like wrt.")

@@ -1,10 +1,10 @@
 """One stage of a Func: its pure definition, or one update."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from refhalide.ir.expr import Domain, Node, ReductionRange, postorder
+from refhalide.ir.expr import Call, Domain, FuncSymbol, Node, ReductionRange, postorder
 from refhalide.support.source import SourceLine
 
 
@@ -35,3 +35,16 @@ class Definition:
     @cached_property
     def nodes(self) -> list[Node]:
         return postorder([*self.roots, *(end for r in self.ranges for end in (r.min, r.extent))])
+
+
+def callees(definitions: Iterable[Definition]) -> list[FuncSymbol]:
+    return list(dict.fromkeys(n.func for definition in definitions for n in definition.nodes if isinstance(n, Call)))
+
+
+def reachable(funcs: Mapping[FuncSymbol, Sequence[Definition]], roots: Iterable[FuncSymbol]) -> set[FuncSymbol]:
+    found, pending = set(roots), list(roots)
+    while pending:
+        fresh = set(callees(funcs[pending.pop()])) - found
+        found |= fresh
+        pending += fresh
+    return found

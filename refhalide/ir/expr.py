@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
 from refhalide.ir.types import I32, Scalar, ScalarType
@@ -11,11 +11,10 @@ from refhalide.support.source import SourceLine
 
 @dataclass(frozen=True, eq=False)
 class Symbol:
-    """The identity of something a program names. `owner` is the front end's handle, and only it looks inside."""
+    """The identity of something a program names."""
 
     name: str
     source: SourceLine | None
-    owner: Any = field(repr=False)
 
     @property
     def label(self) -> str:

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
-from refhalide.ir.definition import Definition
+from refhalide.ir.definition import Definition, reachable
 from refhalide.ir.expr import BufferField, FuncSymbol, ImageSymbol, Node, ParamSymbol
 from refhalide.ir.schedule import Banking, Directive, FuncSchedule, Wrapper
 from refhalide.ir.types import Scalar, ScalarType
@@ -37,20 +37,45 @@ class Constraint:
 
 
 @dataclass(frozen=True, eq=False)
+class Array:
+    """A view of a buffer with its axes in Halide's order, x first."""
+
+    data: NDArray[Any]
+    mins: tuple[int, ...]
+
+    @property
+    def region(self) -> str:
+        return show_region(self.mins, self.data.shape)
+
+    def field(self, name: str, dimension: int) -> int:
+        if name == "stride":
+            return self.data.strides[dimension] // self.data.itemsize
+        return self.mins[dimension] if name == "min" else int(self.data.shape[dimension])
+
+
+@dataclass(frozen=True, eq=False)
 class Image:
+    """`data` is what it was bound to when the Program was frozen. `estimates` has a min and an extent, by dimension."""
+
     symbol: ImageSymbol
     constraints: tuple[Constraint, ...] = ()
     wrappers: tuple[Wrapper, ...] = ()
     traced: bool = False
     alignment: int = 1
     banking: Banking = field(default_factory=Banking)
+    estimates: Mapping[int, tuple[Node | None, Node | None]] = field(default_factory=dict)
+    data: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Param:
+    """`value` is what it was set to when the Program was frozen."""
+
     symbol: ParamSymbol
     min: Node | None = None
     max: Node | None = None
+    value: Scalar | None = None
+    estimate: Scalar | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +89,13 @@ class Program:
     buffers: Mapping[FuncSymbol, tuple[Image, ...]]
     requirements: tuple[Node, ...]
     directives: tuple[Directive, ...]
+
+    @property
+    def algorithm(self) -> dict[FuncSymbol, tuple[Definition, ...]]:
+        """The definitions that the outputs need, producers first, without the Funcs that directives made."""
+        definitions = {func: function.definitions for func, function in self.functions.items()}
+        needed = reachable(definitions, self.outputs)
+        return {func: each for func, each in definitions.items() if func in needed}
 
     def line_of(self, func: FuncSymbol, directive: str) -> SourceLine | None:
         """Where a directive was last given to a Func."""
@@ -80,23 +112,6 @@ class Program:
             names[symbol] = f"{symbol.label}${uses[symbol.label]}" if uses[symbol.label] else symbol.label
             uses[symbol.label] += 1
         return names
-
-
-@dataclass(frozen=True, eq=False)
-class Array:
-    """A view of a buffer with its axes in Halide's order, x first."""
-
-    data: NDArray[Any]
-    mins: tuple[int, ...]
-
-    @property
-    def region(self) -> str:
-        return show_region(self.mins, self.data.shape)
-
-    def field(self, name: str, dimension: int) -> int:
-        if name == "stride":
-            return self.data.strides[dimension] // self.data.itemsize
-        return self.mins[dimension] if name == "min" else int(self.data.shape[dimension])
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import enum
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from refhalide.ir.definition import Definition
 from refhalide.ir.expr import FuncSymbol, ImageSymbol, Node
@@ -23,18 +23,36 @@ LoopAlignStrategy = enum.Enum("LoopAlignStrategy", "AlignStart AlignEnd NoAlign 
 DeviceAPI = enum.Enum("DeviceAPI", "None Host Default_GPU CUDA Vulkan OpenCL Metal Hexagon", start=0)
 
 
+class LoopName(NamedTuple):
+    name: str
+    is_rvar: bool
+
+    def __str__(self) -> str:
+        return self.name.replace("$", ".")
+
+
+@dataclass(frozen=True)
+class StageName:
+    """`branch` holds the conditions of the specializations that lead to it."""
+
+    target: FuncSymbol | ImageSymbol
+    index: int = 0
+    branch: tuple[Node, ...] = ()
+
+
 @dataclass(frozen=True)
 class Directive:
     """One scheduling call as it was made, so that a schedule can be printed, or applied to another implementation.
 
-    `branch` leads through specializations to the schedule that the call changed. `made` is the Func that `in_`,
-    `clone_in` or `rfactor` returned.
+    An argument is a number, text, an enum, a Node, a LoopName, a Level, a StageName, None, or a tuple of these.
+    `branch` holds the conditions of the specializations that lead to the schedule that the call changed. `made` is the
+    Func that `in_`, `clone_in` or `rfactor` returned.
     """
 
     name: str
     func: FuncSymbol
     stage: int | None
-    branch: tuple[int, ...]
+    branch: tuple[Node, ...]
     args: tuple[Any, ...]
     options: dict[str, Any]
     source: SourceLine | None

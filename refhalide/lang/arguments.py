@@ -10,6 +10,7 @@ from refhalide.ir.program import Program
 from refhalide.lang.buffer import Buffer
 from refhalide.lang.context import misuse
 from refhalide.lang.expr import Expr
+from refhalide.lang.handles import handle_of
 from refhalide.lang.params import ImageParam, OutputImageParam, Param
 from refhalide.lang.types import Type
 from refhalide.lang.variables import Range
@@ -55,7 +56,7 @@ def _inputs(program: Program) -> Iterator[ImageSymbol | ParamSymbol]:
 
 
 def inferred_arguments(program: Program) -> list[Argument]:
-    return [Argument(symbol.owner) for symbol in _inputs(program)]
+    return [Argument(handle_of(symbol)) for symbol in _inputs(program)]
 
 
 def checked_arguments(program: Program, given: Sequence[Any]) -> list[Argument]:

@@ -16,6 +16,7 @@ from refhalide.ir.types import ScalarType, type_of_dtype
 from refhalide.lang.coercion import constant, is_integer_literal, items_of
 from refhalide.lang.context import fresh_name, misuse, user_line
 from refhalide.lang.expr import Expr, Operand
+from refhalide.lang.handles import linked
 from refhalide.lang.host_only import HostOnly
 from refhalide.lang.types import Type, public_type, scalar_of
 from refhalide.lang.variables import coordinates
@@ -159,7 +160,8 @@ class Buffer(HostOnly):
         point = items_of(key)
         if any(isinstance(coordinate, Operand) for coordinate in point):
             if self._symbol is None or self._symbol.dimensions != self.dimensions():
-                self._symbol = ImageSymbol(self._name, user_line(), self, self._type, self.dimensions(), "embedded")
+                symbol = ImageSymbol(self._name, user_line(), self._type, self.dimensions(), "embedded")
+                self._symbol = linked(symbol, self)
             return Expr(Load(self._type, coordinates(self._name, point, self.dimensions()), self._symbol, user_line()))
         return self._require_memory().item(*self._offsets(point))
 

@@ -11,6 +11,7 @@ from refhalide.lang.arguments import Argument, ArgumentKind, checked_arguments, 
 from refhalide.lang.bounds_queries import answer_queries
 from refhalide.lang.buffer import Buffer, as_buffer
 from refhalide.lang.context import misuse
+from refhalide.lang.handles import handle_of
 from refhalide.lang.params import scalar_for
 from refhalide.lang.requests import bind_request, checked_input, output_images
 from refhalide.lang.types import scalar_of
@@ -38,7 +39,7 @@ class Callable:
         outputs = [_buffer(name, given[name]) for name in self._names[len(self._inputs) :]]
         passed = {argument.name for argument in self._inputs if argument.kind is not ArgumentKind.InputScalar}
         inputs: dict[ImageSymbol, Buffer] = {
-            image: values[image.name] if image.name in passed else image.owner for image in program.images
+            image: values[image.name] if image.name in passed else handle_of(image) for image in program.images
         }
         buffers = inputs | dict(zip(self._outputs, outputs, strict=True))
         queries = {image: buffer for image, buffer in buffers.items() if buffer._is_query}

@@ -12,6 +12,7 @@ from refhalide.ir.schedule import Directive, FuncSchedule, StageSchedule, Storag
 from refhalide.ir.types import I32, ScalarType
 from refhalide.lang import context
 from refhalide.lang.context import misuse, user_line
+from refhalide.lang.handles import handle_of, linked
 from refhalide.lang.variables import PLACEHOLDER, implicit_index
 from refhalide.schedule.directives import plain_schedule
 from refhalide.support.limits import MAX_EXPRESSION_DEPTH
@@ -27,7 +28,7 @@ class FuncRecord:
     """What every handle on one Func shares."""
 
     def __init__(self, name: str) -> None:
-        self.symbol = FuncSymbol(name, user_line(), self)
+        self.symbol = linked(FuncSymbol(name, user_line()), self)
         self.args: tuple[str, ...] = ()
         self.types: tuple[ScalarType, ...] = ()
         self.rank: int | None = None
@@ -60,7 +61,7 @@ class FuncRecord:
             self.schedule = replace(self.schedule, storage=tuple(StorageDim(arg) for arg in self.args))
         for node in definition.nodes:
             if isinstance(node, Call) and node.func is not self.symbol:
-                node.func.owner.used_by = self.symbol
+                handle_of(node.func).used_by = self.symbol
         self.definitions.append(definition)
         stage = schedule or plain_schedule(self.symbol, definition)
         self.schedule = replace(self.schedule, stages=(*self.schedule.stages, stage))
@@ -94,7 +95,8 @@ class FuncRecord:
     ) -> Definition:
         name = self.symbol.label
         domain = only_domain(f"An update of {name}", nodes) or domain
-        predicate = domain.owner._predicate if domain and domain.owner else None
+        rdom = handle_of(domain) if domain else None
+        predicate = None if rdom is None else rdom._predicate
         if predicate:
             nodes = postorder([*site, *values, predicate])
             only_domain(f"An update of {name}", nodes)
@@ -112,8 +114,8 @@ class FuncRecord:
                             f"This update of {name} is pure in {var}, so it can read itself only at {var}, and not "
                             f"at {show(arg)}. Use an RDom for a scan."
                         )
-        if domain and domain.owner:
-            domain.owner._used = True
+        if rdom is not None:
+            rdom._used = True
         return Definition(tuple(site), tuple(values), user_line(), domain, predicate)
 
 

@@ -4,11 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from refhalide.ir import expr as ir
-from refhalide.ir.program import Function, Image, Param, Program
+from refhalide.ir.program import Array, Function, Image, Param, Program
 from refhalide.ir.schedule import FuncSchedule, Level, Split, StageSchedule
+from refhalide.ir.types import Scalar
+from refhalide.lang.buffer import Buffer
+from refhalide.lang.coercion import constant
 from refhalide.lang.context import misuse
 from refhalide.lang.defining import FuncRecord
+from refhalide.lang.directive_log import frozen_directive
+from refhalide.lang.handles import handle_of
 from refhalide.lang.params import OutputImageParam
+from refhalide.lang.params import Param as ParamHandle
 from refhalide.lang.types import public_type
 from refhalide.support.errors import HalideError, ScheduleError
 from refhalide.support.limits import MAX_FUNCS, deep_recursion
@@ -35,7 +41,7 @@ def freeze(outputs: Sequence[FuncRecord], requirements: Sequence[ir.Node] = ()) 
     for symbol in [*freezer.params, *(image for image in freezer.images if image.role == "input")]:
         if named.setdefault(symbol.name, symbol) is not symbol:
             raise HalideError(f"Two inputs of this pipeline are both called {symbol.name}.", symbol.source)
-    log = sorted(entry for symbol in freezer.functions for entry in symbol.owner.directives)
+    log = sorted(entry for symbol in freezer.functions for entry in handle_of(symbol).directives)
     return Program(
         tuple(record.symbol for record in outputs),
         freezer.functions,
@@ -43,7 +49,7 @@ def freeze(outputs: Sequence[FuncRecord], requirements: Sequence[ir.Node] = ()) 
         freezer.params,
         buffers,
         tuple(requirements),
-        tuple(directive for _, directive in log),
+        tuple(frozen_directive(directive) for _, directive in log),
     )
 
 
@@ -73,21 +79,22 @@ class _Freezer:
             if stage.definition not in record.definitions:
                 self.add_nodes(stage.definition.nodes)
             for reuse in stage.reuses:
-                self.add_func(reuse.buffer.owner)
+                self.add_func(handle_of(reuse.buffer))
         for wrapper in schedule.wrappers:
-            self.add_func(wrapper.func.owner)
+            self.add_func(handle_of(wrapper.func))
 
     def add_nodes(self, nodes: Sequence[ir.Node], is_buffer: bool = False) -> None:
         for node in nodes:
             if isinstance(node, ir.Call):
-                if node.func.owner.schedule.is_reuse_buffer and not is_buffer:
+                if handle_of(node.func).schedule.is_reuse_buffer and not is_buffer:
                     raise ScheduleError(
                         f"{node.func.label} is a reuse buffer, so no definition can read it.", node.source
                     )
-                self.add_func(node.func.owner)
+                self.add_func(handle_of(node.func))
             elif isinstance(node, ir.ParamValue) and node.param not in self.params:
-                limits = node.param.owner._min, node.param.owner._max
-                self.params[node.param] = Param(node.param, *limits)
+                param = handle_of(node.param)
+                limits = param._min, param._max
+                self.params[node.param] = Param(node.param, *limits, param._value, _estimate(param))
                 self.add_nodes(ir.postorder(limit for limit in limits if limit))
             elif isinstance(node, ir.Load | ir.BufferField) and node.image not in self._seen:
                 self._add_image(node.image)
@@ -95,19 +102,41 @@ class _Freezer:
     def _add_image(self, symbol: ir.ImageSymbol) -> None:
         self._seen.add(symbol)
         if symbol.role == "embedded":
-            self.images[symbol] = Image(symbol)
+            self.images[symbol] = Image(symbol, data=_data(symbol))
         elif symbol.role == "input":
-            handle = symbol.owner
+            handle = handle_of(symbol)
             self.images[symbol] = replace(
-                self.image_of(handle), wrappers=tuple(handle._wrappers), traced=handle._traced, banking=handle._banking
+                self.image_of(handle),
+                data=_data(symbol),
+                wrappers=tuple(handle._wrappers),
+                traced=handle._traced,
+                banking=handle._banking,
             )
             for wrapper in handle._wrappers:
-                self.add_func(wrapper.func.owner)
+                self.add_func(handle_of(wrapper.func))
 
     def image_of(self, handle: OutputImageParam) -> Image:
         constraints = tuple(handle._constraints.values())
         self.add_nodes(ir.postorder(constraint.value for constraint in constraints))
-        return Image(handle._symbol, constraints, alignment=handle._alignment)
+        estimates = {dimension: (low._node, extent._node) for dimension, (low, extent) in handle._estimates.items()}
+        return Image(handle._symbol, constraints, alignment=handle._alignment, estimates=estimates)
+
+
+def buffer_of(symbol: ir.ImageSymbol) -> Buffer | None:
+    """What an input is bound to now."""
+    handle = handle_of(symbol)
+    buffer: Buffer | None = handle if symbol.role == "embedded" else handle._buffer
+    return buffer
+
+
+def _data(symbol: ir.ImageSymbol) -> Array | None:
+    buffer = buffer_of(symbol)
+    return None if buffer is None or buffer._is_query else buffer._array()
+
+
+def _estimate(param: ParamHandle) -> Scalar | None:
+    node = param._estimate_expr()._node
+    return constant(param._symbol.type, node.value).value if isinstance(node, ir.Const) else None
 
 
 def _level(record: FuncRecord, what: str) -> Level:

@@ -14,11 +14,13 @@ from refhalide.ir.schedule import (
     Directive,
     LoopAlignStrategy,
     LoopKind,
+    LoopName,
     Partition,
     Prefetch,
     PrefetchBoundStrategy,
     Reuse,
     Specialization,
+    StageName,
     StageSchedule,
     TailStrategy,
 )
@@ -26,12 +28,12 @@ from refhalide.ir.types import BOOL
 from refhalide.lang.coercion import boolean, index
 from refhalide.lang.context import fresh_name, user_line
 from refhalide.lang.defining import FuncRecord
+from refhalide.lang.handles import handle_of
 from refhalide.lang.hardware import whole_number
 from refhalide.lang.keywords import plain_call
 from refhalide.lang.loop_level import LoopLevel
 from refhalide.lang.variables import RDom, RVar, Var, loop_name
 from refhalide.schedule import directives
-from refhalide.schedule.directives import LoopName
 from refhalide.support.errors import ScheduleError
 
 if TYPE_CHECKING:
@@ -58,7 +60,8 @@ def directive(method: Method) -> Method:
             record.schedule = before
             raise ScheduleError(f"{self._title()}.{method.__name__} is refused: {error.message}", source) from None
         made = result._record.symbol if result is not None and result._record is not record else None
-        record.record(Directive(method.__name__, record.symbol, self._index, self._branch, args, kwargs, source, made))
+        branch = self._name_as_data().branch
+        record.record(Directive(method.__name__, record.symbol, self._index, branch, args, kwargs, source, made))
         return result
 
     return cast(Method, call)
@@ -75,6 +78,15 @@ class LoopDirectives:
     _record: FuncRecord
     _index: int | None = None
     _branch: tuple[int, ...] = ()
+
+    def _name_as_data(self) -> StageName:
+        index = self._index or 0
+        conditions = []
+        schedule: Any = self._record.schedule.stages[index] if self._branch else None
+        for position in self._branch:
+            conditions.append(schedule.specializations[position].condition)
+            schedule = schedule.specializations[position].schedule
+        return StageName(self._record.symbol, index, tuple(conditions))
 
     def _title(self) -> str:
         return self._record.symbol.label + (f".update({self._index - 1})" if self._index else "")
@@ -279,7 +291,7 @@ class LoopDirectives:
 
         loop = self._loops.loops[directives.find_loop(self._loops, loop_name(var))]
         target = _symbol_of(source)
-        is_buffer = isinstance(target, ir.FuncSymbol) and target.owner.schedule.is_reuse_buffer
+        is_buffer = isinstance(target, ir.FuncSymbol) and handle_of(target).schedule.is_reuse_buffer
         if is_buffer and target not in [each.buffer for each in self._loops.reuses]:
             raise ScheduleError(f"{target.label} is the buffer of another stage.")
         if target in [each.target for each in self._loops.reuses]:

@@ -13,6 +13,7 @@ from refhalide.lang.buffer import Buffer, as_buffer
 from refhalide.lang.coercion import cast_node, constant, index
 from refhalide.lang.context import fresh_name, misuse, user_line
 from refhalide.lang.expr import Expr, Operand
+from refhalide.lang.handles import linked
 from refhalide.lang.hardware import partitioned
 from refhalide.lang.types import Type, public_type, scalar_of
 from refhalide.lang.variables import coordinates
@@ -46,7 +47,7 @@ class Param(Operand):
     def __init__(self, type: Type, name: Any = "", value: Any = None) -> None:
         if not isinstance(name, str):
             name, value = "", name
-        self._symbol = ir.ParamSymbol(name or fresh_name("p"), user_line(), self, scalar_of(type))
+        self._symbol = linked(ir.ParamSymbol(name or fresh_name("p"), user_line(), scalar_of(type)), self)
         self._value: Scalar | None = None
         self._min: ir.Node | None = None
         self._max: ir.Node | None = None
@@ -158,7 +159,7 @@ class OutputImageParam:
         self._constraints: dict[tuple[str, int], Constraint] = {}
         self._estimates: dict[int, tuple[Expr, Expr]] = {}
         if type is not None:
-            self._declared = ir.ImageSymbol(name, user_line(), self, scalar_of(type), dimensions, role)
+            self._declared = linked(ir.ImageSymbol(name, user_line(), scalar_of(type), dimensions, role), self)
         self._alignment = type.bytes() if type else 1
         if dimensions:
             self.dim(0).set_stride(1)

@@ -5,16 +5,25 @@ from collections.abc import Sequence
 from typing import Any
 
 from refhalide.execute import query_bounds, replay
-from refhalide.ir.expr import ImageSymbol, Node
+from refhalide.ir.expr import FuncSymbol, ImageSymbol, Node
 from refhalide.ir.program import Array, Program, Request
 from refhalide.lang.bounds_queries import answer_queries
 from refhalide.lang.buffer import Buffer
 from refhalide.lang.coercion import as_node
 from refhalide.lang.compiling import Compilable
 from refhalide.lang.context import misuse
-from refhalide.lang.freezing import freeze
+from refhalide.lang.freezing import buffer_of, freeze
 from refhalide.lang.func import Func
-from refhalide.lang.requests import bind_request, bound_input, bound_params, given_buffers, output_images
+from refhalide.lang.handles import handle_of
+from refhalide.lang.requests import (
+    bind_request,
+    bound_input,
+    bound_params,
+    checked_input,
+    given_buffers,
+    output_images,
+    request_for,
+)
 from refhalide.lang.special import require
 from refhalide.lang.types import public_type
 from refhalide.lang.unsupported import AUTOSCHEDULER, refused
@@ -40,7 +49,7 @@ class Pipeline(Compilable):
 
     def get_func(self, index: int) -> Func:
         """The Funcs of the pipeline are numbered from the inputs to the outputs."""
-        return Func._of(list(self._freeze().functions)[index].owner)
+        return list(self._funcs().values())[index]
 
     def add_requirement(self, condition: Any, *args: Any) -> None:
         self._requirements.append(as_node(require(condition, 0, *args)))
@@ -53,8 +62,22 @@ class Pipeline(Compilable):
             raise misuse("This Pipeline has no outputs.")
         return freeze([func._record for func in self._outputs], self._requirements)
 
+    def _funcs(self) -> dict[FuncSymbol, Func]:
+        return {symbol: Func._of(handle_of(symbol)) for symbol in self._freeze().functions}
+
+    def _inputs(self) -> dict[str, Any]:
+        """The Params and ImageParams, by name."""
+        program = self._freeze()
+        symbols = [*program.params, *(image for image in program.images if image.role == "input")]
+        return {symbol.name: handle_of(symbol) for symbol in symbols}
+
     def _request(self, target: Any) -> Request:
-        return request_for(self._freeze(), target)
+        program = self._freeze()
+        for symbol in program.images:
+            if (buffer := buffer_of(symbol)) is not None:
+                buffer._require_memory()
+                checked_input(symbol, buffer)
+        return request_for(program, target)
 
     def realize(self, sizes: Any = (), target: Any = None, *, dst: Any = None) -> Any:
         """As `Func.realize`, with a Buffer for each element of each output. `target` does not change the replay."""
@@ -65,9 +88,9 @@ class Pipeline(Compilable):
     def infer_input_bounds(self, dst: Any, target: Any = None) -> None:
         """Gives each unbound ImageParam a new buffer that covers what computing `dst` would read."""
         program = self._freeze()
-        unbound = [symbol for symbol in program.images if symbol.role == "input" and symbol.owner._buffer is None]
+        unbound = [symbol for symbol in program.images if buffer_of(symbol) is None]
         try:
-            bound = {symbol: bound_input(symbol) for symbol in program.images if symbol not in unbound}
+            bound = {symbol: bound_input(image) for symbol, image in program.images.items() if symbol not in unbound}
             _settle_output_queries(program, dst, bound)
             request = bind_request(program, dst, bound, bound_params(program))
             regions = query_bounds(request, enlarge=not request.supplied)
@@ -77,7 +100,7 @@ class Pipeline(Compilable):
             mins, extents = regions[symbol]
             buffer = Buffer(public_type(symbol.type), extents, symbol.name)
             buffer.set_min(mins)
-            symbol.owner.set(buffer)
+            handle_of(symbol).set(buffer)
 
     apply_autoscheduler = refused("apply_autoscheduler", AUTOSCHEDULER)
 
@@ -89,14 +112,6 @@ class Pipeline(Compilable):
         if not self._outputs:
             return "<halide.Pipeline Pipeline()>"
         return f"<halide.Pipeline [{','.join(repr(func.name()) for func in self._outputs)}]>"
-
-
-def request_for(program: Program, target: Any) -> Request:
-    """With the inputs and Params as they are bound now."""
-    for buffer in given_buffers(program, target) or ():
-        buffer._require_memory()
-    inputs = {symbol: bound_input(symbol) for symbol in program.images}
-    return bind_request(program, target, inputs, bound_params(program))
 
 
 def _settle_output_queries(program: Program, dst: Any, inputs: dict[ImageSymbol, Array]) -> None:

@@ -10,6 +10,7 @@ from refhalide.lang.context import misuse
 from refhalide.lang.defining import only_domain
 from refhalide.lang.expr import Expr
 from refhalide.lang.func import Func
+from refhalide.lang.handles import handle_of
 from refhalide.lang.special import select
 from refhalide.lang.variables import RDom, rvar_of
 
@@ -26,7 +27,7 @@ class _Reduction:
         if domain is None:
             raise misuse(f"The expression in hl.{kind} must use an RDom, or be given one as the first argument.")
         self.domain: ir.Domain = domain
-        predicate = domain.owner._predicate
+        predicate = handle_of(domain)._predicate
         outer: dict[str, ir.Node] = {}
         for node in ir.postorder([value, *([predicate] if predicate else [])]):
             if isinstance(node, ir.Var) or (isinstance(node, ir.ReductionVar) and node.domain is not domain):

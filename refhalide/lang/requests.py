@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from refhalide.ir.expr import FuncSymbol, ImageSymbol, ParamSymbol
-from refhalide.ir.program import Array, Program, Request
+from refhalide.ir.program import Array, Image, Program, Request
 from refhalide.ir.types import Scalar
 from refhalide.lang.buffer import Buffer, as_buffer
 from refhalide.lang.coercion import is_integer_literal, is_sequence
@@ -61,36 +61,41 @@ def bind_request(
     return Request(program, inputs, params, outputs, supplied, result)
 
 
-def bound_input(symbol: ImageSymbol) -> Array:
-    buffer: Buffer | None = symbol.owner if symbol.role == "embedded" else symbol.owner._buffer
-    if buffer is None:
+def request_for(program: Program, target: Any, given: Mapping[str, Any] = {}) -> Request:
+    """`given` has, by name, the Arrays and values that replace those which the Program was frozen with."""
+    for buffer in given_buffers(program, target) or ():
+        buffer._require_memory()
+    inputs = {symbol: bound_input(image, given) for symbol, image in program.images.items()}
+    return bind_request(program, target, inputs, bound_params(program, given))
+
+
+def bound_input(image: Image, given: Mapping[str, Any] = {}) -> Array:
+    symbol = image.symbol
+    array: Array | None = given.get(symbol.name, image.data) if symbol.role == "input" else image.data
+    if array is None:
         raise HalideError(
             f"The input {symbol.name} has no image. Bind one with {symbol.name}.set(buffer).", symbol.source
         )
-    buffer._require_memory()
-    return checked_input(symbol, buffer)
+    if array.data.ndim != symbol.dimensions:
+        raise HalideError(
+            f"The input {symbol.name} has {symbol.dimensions} dimensions, and its image has {array.data.ndim}, "
+            f"covering {array.region}. Slice the image, or change the declaration.",
+            symbol.source,
+        )
+    return array
 
 
 def checked_input(symbol: ImageSymbol, buffer: Buffer) -> Array:
     if buffer._type is not symbol.type:
         raise misuse(f"The input {symbol.name} is {symbol.type}, and its image is {buffer._type}.")
-    if buffer.dimensions() != symbol.dimensions:
-        raise HalideError(
-            f"The input {symbol.name} has {symbol.dimensions} dimensions, and its image has {buffer.dimensions()}, "
-            f"covering {buffer._array().region}. Slice the image, or change the declaration.",
-            symbol.source,
-        )
-    return buffer._array()
+    return bound_input(Image(symbol, data=buffer._array()))
 
 
-def bound_params(program: Program) -> dict[ParamSymbol, Scalar]:
-    return {symbol: _value(symbol) for symbol in program.params}
-
-
-def _value(symbol: ParamSymbol) -> Scalar:
-    value: Scalar | None = symbol.owner._value
-    if value is None:
-        raise HalideError(
-            f"The Param {symbol.name} has no value. Give it one with {symbol.name}.set(value).", symbol.source
-        )
-    return value
+def bound_params(program: Program, given: Mapping[str, Any] = {}) -> dict[ParamSymbol, Scalar]:
+    values = {symbol: given.get(symbol.name, param.value) for symbol, param in program.params.items()}
+    for symbol, value in values.items():
+        if value is None:
+            raise HalideError(
+                f"The Param {symbol.name} has no value. Give it one with {symbol.name}.set(value).", symbol.source
+            )
+    return values

@@ -6,13 +6,13 @@ from typing import Any
 
 from refhalide.ir import expr as ir
 from refhalide.ir.printing import show
-from refhalide.ir.schedule import OUTERMOST
+from refhalide.ir.schedule import OUTERMOST, LoopName
 from refhalide.ir.types import BOOL
 from refhalide.lang.coercion import boolean, index, items_of, op
 from refhalide.lang.context import fresh_name, misuse, user_line
 from refhalide.lang.expr import Expr, Operand
+from refhalide.lang.handles import linked
 from refhalide.lang.unsupported import INTERNAL, refused
-from refhalide.schedule.directives import LoopName
 
 PLACEHOLDER = "_"
 
@@ -121,7 +121,7 @@ class RDom(Operand):
         for position, (low, extent) in enumerate(region):
             axis = "xyzw"[position] if position < 4 else position
             ranges.append(ir.ReductionRange(f"{name}${axis}", _fixed_bound(low), _fixed_bound(extent)))
-        self._domain = ir.Domain(name, user_line(), self, tuple(ranges))
+        self._domain = linked(ir.Domain(name, user_line(), tuple(ranges)), self)
         self._vars = [rvar_of(self._domain, position) for position in range(len(ranges))]
         self._predicate: ir.Node | None = None
         self._used = False

@@ -10,6 +10,7 @@ from refhalide.ir.schedule import StageSchedule, Wrapper
 from refhalide.lang.context import user_line
 from refhalide.lang.defining import FuncRecord
 from refhalide.lang.func import Func
+from refhalide.lang.handles import handle_of
 from refhalide.lang.params import ImageParam
 from refhalide.lang.variables import Var
 from refhalide.support.errors import ScheduleError
@@ -66,7 +67,7 @@ def _wrapper_for(
     for found in (wrapper.func for wrapper in existing if wrapper.consumer in symbols):
         if {wrapper.consumer for wrapper in existing if wrapper.func is found} != set(symbols):
             raise ScheduleError(f"some of these consumers already read it through {found.label}.", user_line())
-        return Func._of(found.owner), []
+        return Func._of(handle_of(found)), []
     suffix = f"{kind}_{symbols[0].name}" if symbols[0] else "global_wrapper"
     if len(symbols) > 1:
         suffix = "wrapper" if kind == "in" else "clone"

@@ -1,6 +1,7 @@
 """The passes in order."""
 
 from collections.abc import Iterator
+from weakref import WeakKeyDictionary
 
 from refhalide.ir.expr import Node
 from refhalide.ir.program import Program
@@ -20,14 +21,15 @@ from refhalide.support.source import SourceLine
 from refhalide.symbolic import algebra as alg
 from refhalide.symbolic.terms import ONE, make
 
+# A nest does not refer to its Program, so the two are freed together.
+_lowered: WeakKeyDictionary[Program, LoopNest] = WeakKeyDictionary()
+
 
 def lower(program: Program) -> LoopNest:
     """The nest holds for every size and every value of the Params: what depends on them is left as a term."""
-    # Kept on the program, so that the two are freed together.
-    kept = vars(program)
-    if "_nest" not in kept:
-        kept["_nest"] = _lower(program)
-    return kept["_nest"]  # type: ignore[no-any-return]
+    if program not in _lowered:
+        _lowered[program] = _lower(program)
+    return _lowered[program]
 
 
 def _lower(program: Program) -> LoopNest:
@@ -46,7 +48,6 @@ def _lower(program: Program) -> LoopNest:
         body, accesses = Emitter(graph, stages, placement, regions, notes).site(placement.root)
         buffers = [*program.images.values(), *(buffer for each in program.buffers.values() for buffer in each)]
         return LoopNest(
-            program,
             [*_preconditions(program, inliner, placement), *body],
             {target: box for target, _ in accesses.boxes if (box := accesses.of(target)) is not None},
             stages.readers,

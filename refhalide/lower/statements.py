@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from refhalide.ir.expr import FuncSymbol, ImageSymbol
-from refhalide.ir.program import Function, Program
+from refhalide.ir.program import Function
 from refhalide.ir.schedule import Loop, PrefetchBoundStrategy
 from refhalide.lower.graph import Target
 from refhalide.lower.stages import Box, Stage
@@ -103,7 +103,6 @@ Block = Sequence[Statement]
 class LoopNest:
     """`accessed` is what the nest touches of each input and output. `needed` is all that is required of each Func."""
 
-    program: Program
     body: Block
     accessed: Mapping[Target, Box]
     readers: Mapping[Target, Sequence[Stage]]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from refhalide.ir.definition import Definition
 from refhalide.ir.expr import Const, FuncSymbol, Node, Var
@@ -12,6 +11,7 @@ from refhalide.ir.schedule import (
     Fuse,
     Loop,
     LoopKind,
+    LoopName,
     Rename,
     Role,
     Split,
@@ -24,14 +24,6 @@ from refhalide.support.errors import ScheduleError
 from refhalide.support.source import SourceLine
 
 BLENDS = (TailStrategy.ShiftInwardsAndBlend, TailStrategy.RoundUpAndBlend)
-
-
-class LoopName(NamedTuple):
-    name: str
-    is_rvar: bool
-
-    def __str__(self) -> str:
-        return self.name.replace("$", ".")
 
 
 def plain_schedule(func: FuncSymbol, definition: Definition) -> StageSchedule:

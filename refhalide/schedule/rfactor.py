@@ -6,10 +6,10 @@ from functools import reduce
 
 from refhalide.ir.definition import Definition
 from refhalide.ir.expr import Call, Const, Domain, FuncSymbol, Node, Op, ReductionRange, ReductionVar, Var, rewrite
-from refhalide.ir.schedule import Fuse, Loop, LoopKind, Rename, Rewrite, Role, Split, StageSchedule
+from refhalide.ir.schedule import Fuse, Loop, LoopKind, LoopName, Rename, Rewrite, Role, Split, StageSchedule
 from refhalide.ir.types import BOOL, I32
 from refhalide.schedule.associativity import as_fold
-from refhalide.schedule.directives import LoopName, descendants, find_loop
+from refhalide.schedule.directives import descendants, find_loop
 from refhalide.support.errors import ScheduleError
 
 
@@ -33,7 +33,7 @@ def rfactor(
         raise ScheduleError("the update is not commutative, so only its outermost reduction variables can be kept.")
 
     def domain(names: list[str]) -> Domain | None:
-        return Domain(partial.name, definition.source, None, tuple(ranges[name] for name in names)) if names else None
+        return Domain(partial.name, definition.source, tuple(ranges[name] for name in names)) if names else None
 
     def read(symbol: FuncSymbol, site: Sequence[Node]) -> list[Node]:
         return [Call(zero.type, tuple(site), symbol, i, definition.source) for i, zero in enumerate(fold.identity)]

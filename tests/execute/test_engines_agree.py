@@ -196,8 +196,8 @@ def test_a_retry_starts_from_the_callers_buffer():
     f[x, y] += g[x, y]
     g.compute_at(f, hl.Var.outermost())
     for name in ("looked_up", "which", "table"):
-        inner = next(symbol for symbol in f._request([1, 1]).program.functions if symbol.label == name)
-        hl.Func._of(inner.owner).compute_at(f, hl.Var.outermost())
+        inner = next(func for symbol, func in hl.Pipeline(f)._funcs().items() if symbol.label == name)
+        inner.compute_at(f, hl.Var.outermost())
     result = np.full((7, 9), 100, np.int32)
     replay(f._request(result), engine="batch")
     assert result.tolist() == (101 + (PIXELS[:7, :9].astype(int) % 5) ** 2).tolist()

@@ -23,7 +23,7 @@ from conformance.recipes.recording import recipe_of
 from conformance.recipes.script import calls_of
 from refhalide.gallery import bilateral_grid, equalize
 from refhalide.ir.expr import Op
-from refhalide.lang.pipeline import request_for
+from refhalide.lang.requests import request_for
 
 x, y = hl.Var("x"), hl.Var("y")
 # Those that change no loop, region or storage, and one that Halide refuses unless its optimiser finds a use for it.
@@ -121,8 +121,8 @@ def unbounded():
 
 
 def with_image(f):
-    [symbol] = [each for each in hl.Pipeline(f)._freeze().images if each.role == "input"]
-    symbol.owner.set(np.random.default_rng(0).integers(0, 256, (6, 9), np.uint8))
+    [image] = [each for each in hl.Pipeline(f)._inputs().values() if isinstance(each, hl.ImageParam)]
+    image.set(np.random.default_rng(0).integers(0, 256, (6, 9), np.uint8))
     return f
 
 
@@ -176,8 +176,8 @@ def test_the_enumeration_is_the_stated_space_once_each():
     f, g = hl.funcs("f g")
     f[x] = x
     g[x] = f[x] + f[x + 1]
-    program = hl.Pipeline(g)._freeze()
-    copies = [exhaustive.scheduled(program, each)._freeze() for each in exhaustive.all_choices(program)]
+    pipeline = hl.Pipeline(g)
+    copies = [exhaustive.scheduled(pipeline, each)._freeze() for each in exhaustive.all_choices(pipeline)]
     texts = {calls_of(recipe_of(request_for(each, [7]))) for each in copies}
     # A stage has 7 forms. With n loops to be at, f is inline or has 1 + 2 + ... + (n + 1) pairs of levels.
     whole_or_vectors, split_serially = 1 + 7 * 3, 1 + 7 * 6

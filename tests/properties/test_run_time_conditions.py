@@ -28,7 +28,7 @@ def verdict_under_a_random_schedule(dice, f, condition=None):
             pipeline.outputs()[0].specialize(condition)
         requests.append(fitted_request(dice, pipeline, Freedom()))
 
-    Schedules(hl.Pipeline(f)._freeze(), Style()).draw(dice, finish)
+    Schedules(hl.Pipeline(f), Style()).draw(dice, finish)
     return check_request(requests[-1], ["replay"], Settings(full=True))
 
 

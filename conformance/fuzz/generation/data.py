@@ -85,6 +85,10 @@ def _factors(program: Program, axis: str) -> list[int]:
     for step in [step for stage in stages for step in stage.rewrites if isinstance(step, Split)]:
         if step.old.partition(".")[0] == axis and isinstance(step.factor, Const | ParamValue):
             found.append(
-                int(step.factor.value if isinstance(step.factor, Const) else step.factor.param.owner._value or 1)
+                int(
+                    step.factor.value
+                    if isinstance(step.factor, Const)
+                    else program.params[step.factor.param].value or 1
+                )
             )
     return found

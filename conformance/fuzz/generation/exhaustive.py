@@ -8,9 +8,8 @@ from conformance.fuzz.generation import sites
 from conformance.fuzz.generation.dice import Dice
 from conformance.fuzz.generation.loops import handle, short_name
 from conformance.fuzz.generation.sites import Uses
-from conformance.recipes.copying import unscheduled_copy
-from refhalide.ir.program import Program
 from refhalide.ir.schedule import LoopKind, Role
+from refhalide.lang.copying import unscheduled_copy
 from refhalide.support.errors import UsageError
 
 FACTOR = 4
@@ -25,20 +24,20 @@ T = hl.TailStrategy
 _BOUNDARY_CONDITIONS = frozenset(hl.BoundaryConditions.__all__)
 
 
-def all_choices(program: Program) -> list[tuple[int, ...]]:
+def all_choices(original: hl.Pipeline) -> list[tuple[int, ...]]:
     """The choices that make each schedule, for `scheduled`. Raises UsageError if there are too many."""
-    _check_size(program)
+    _check_size(original)
     found = []
-    for choices in _sequences(program):
+    for choices in _sequences(original):
         found.append(choices)
         if len(found) > MOST_SCHEDULES:
             raise _too_many()
     return found
 
 
-def scheduled(program: Program, choices: Sequence[int]) -> hl.Pipeline:
+def scheduled(original: hl.Pipeline, choices: Sequence[int]) -> hl.Pipeline:
     remaining = iter(choices)
-    return _schedule(program, Dice(lambda count: next(remaining)))
+    return _schedule(original, Dice(lambda count: next(remaining)))
 
 
 def _too_many() -> UsageError:
@@ -48,9 +47,9 @@ def _too_many() -> UsageError:
     )
 
 
-def _check_size(program: Program) -> None:
+def _check_size(original: hl.Pipeline) -> None:
     """A lower bound on the count, which refuses most large pipelines at once."""
-    functions = unscheduled_copy(program)._freeze().functions.values()
+    functions = unscheduled_copy(original)._freeze().functions.values()
     stages = [
         stage for each in functions if each.symbol.label not in _BOUNDARY_CONDITIONS for stage in each.schedule.stages
     ]
@@ -61,7 +60,7 @@ def _check_size(program: Program) -> None:
         raise _too_many()
 
 
-def _sequences(program: Program) -> Iterator[tuple[int, ...]]:
+def _sequences(original: hl.Pipeline) -> Iterator[tuple[int, ...]]:
     """Counts like an odometer, whose wheels are discovered as the schedule is made."""
     start: list[int] = []
     wheels: list[tuple[int, int]] = []
@@ -72,7 +71,7 @@ def _sequences(program: Program) -> Iterator[tuple[int, ...]]:
 
     while True:
         wheels.clear()
-        _schedule(program, Dice(below))
+        _schedule(original, Dice(below))
         yield tuple(choice for choice, _ in wheels)
         while wheels and wheels[-1][0] + 1 == wheels[-1][1]:
             wheels.pop()
@@ -81,12 +80,12 @@ def _sequences(program: Program) -> Iterator[tuple[int, ...]]:
         start[:] = [*(choice for choice, _ in wheels[:-1]), wheels[-1][0] + 1]
 
 
-def _schedule(original: Program, dice: Dice) -> hl.Pipeline:
+def _schedule(original: hl.Pipeline, dice: Dice) -> hl.Pipeline:
     pipeline = unscheduled_copy(original)
     program = pipeline._freeze()
-    uses = Uses(program)
+    uses = Uses(pipeline)
     for symbol in reversed(uses.graph.order):
-        func, paths = hl.Func._of(symbol.owner), uses.around(symbol)
+        func, paths = uses.funcs[symbol], uses.around(symbol)
         if symbol in program.outputs:
             uses.paths[symbol] = [()]
         elif symbol.label in _BOUNDARY_CONDITIONS or not dice.below(2):
@@ -103,7 +102,7 @@ def _schedule(original: Program, dice: Dice) -> hl.Pipeline:
             if choice := dice.below(1 + len(outside)):
                 sites.place(func, "store", outside[choice - 1])
         for index in range(len(program.functions[symbol].definitions)):
-            _split(dice, hl.Stage._of(symbol.owner, index), index > 0)
+            _split(dice, hl.Stage._of(func._record, index), index > 0)
     return pipeline
 
 

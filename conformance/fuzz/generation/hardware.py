@@ -7,7 +7,7 @@ from typing import Any
 import refhalide as hl
 from conformance.fuzz.generation.dice import Dice
 from conformance.fuzz.generation.loops import handle
-from refhalide.ir.expr import Call, FuncSymbol, Load
+from refhalide.ir.expr import Call, FuncSymbol, Load, Symbol
 from refhalide.ir.program import Program
 from refhalide.ir.schedule import LoopKind, Role
 from refhalide.lower.graph import Target
@@ -47,8 +47,8 @@ def random_stencil(dice: Dice) -> hl.Func:
 
 def lay_out_plainly(dice: Dice, pipeline: hl.Pipeline) -> None:
     """The few loop orders and splits under which most stencils can reuse."""
-    for symbol in [each for each in pipeline._freeze().functions if each.label in ("f", "out")]:
-        func = hl.Func._of(symbol.owner).compute_root()
+    for func in [func for symbol, func in pipeline._funcs().items() if symbol.label in ("f", "out")]:
+        func.compute_root()
         stage: Any = func.update() if func.has_update_definition() else func
         if dice.percent(25):
             stage.reorder(*dice.shuffled(func.args()))
@@ -60,20 +60,25 @@ def lay_out_plainly(dice: Dice, pipeline: hl.Pipeline) -> None:
 def customise(dice: Dice, pipeline: hl.Pipeline) -> None:
     """Adds those that lowering accepts."""
     program = pipeline._freeze()
+    funcs = pipeline._funcs()
     for symbol in lower(program).needed:
-        func = hl.Func._of(symbol.owner)
+        func = funcs[symbol]
         for index in range(len(program.functions[symbol].definitions)):
             _customise_stage(dice, pipeline, func.update(index - 1) if index else hl.Stage(func), program)
     program = pipeline._freeze()
     buffers = [each for each, function in program.functions.items() if function.schedule.is_reuse_buffer]
     for target in [*lower(program).needed, *buffers, *(each for each in program.images if each.role == "input")]:
-        holder = hl.Func._of(target.owner) if isinstance(target, FuncSymbol) else target.owner
+        holder = _holder(pipeline, target)
         if target in program.outputs and program.functions[target].schedule.banking:
             continue
         axes = dice.shuffled(range(holder.dimensions()))
         for axis in [None] if dice.percent(20) else axes[: dice.below(3)]:
             kind = dice.pick(("complete", "block", "cyclic"))
             holder.partition_storage(kind, axis, None if kind == "complete" else dice.between(1, 5))
+
+
+def _holder(pipeline: hl.Pipeline, target: Symbol) -> Any:
+    return pipeline._funcs()[target] if isinstance(target, FuncSymbol) else pipeline._inputs()[target.name]
 
 
 def reshape_an_output(dice: Dice, func: hl.Func, size: list[int]) -> None:
@@ -87,7 +92,8 @@ def reshape_an_output(dice: Dice, func: hl.Func, size: list[int]) -> None:
 
 def _customise_stage(dice: Dice, pipeline: hl.Pipeline, stage: hl.Stage, program: Program) -> None:
     loops = [loop for loop in stage._loops.loops[:-1] if loop.role is Role.PURE][::-1]
-    for source in _sources(stage, program):
+    for target in _sources(stage, program):
+        source = _holder(pipeline, target)
         for loop in [loop for loop in loops if dice.percent(75)]:
             with _if_legal(pipeline, stage) as confirm:
                 buffer = stage.reuse_at(source, handle(loop))
@@ -98,20 +104,20 @@ def _customise_stage(dice: Dice, pipeline: hl.Pipeline, stage: hl.Stage, program
         stage.pipeline(handle(serial[-1]), dice.between(1, 3))
 
 
-def _sources(stage: hl.Stage, program: Program) -> Iterator[Any]:
+def _sources(stage: hl.Stage, program: Program) -> Iterator[Target]:
     """The inputs and stored Funcs that it reads, through whatever is inlined."""
     pending, seen = [stage._loops.definition], set[Target]([stage._record.symbol])
     while pending:
         for node in pending.pop().nodes:
             if isinstance(node, Load) and node.image not in seen and node.image.role == "input":
                 seen.add(node.image)
-                yield node.image.owner
+                yield node.image
             elif isinstance(node, Call) and node.func not in seen:
                 seen.add(node.func)
                 if program.functions[node.func].schedule.compute.kind == "inline":
                     pending += program.functions[node.func].definitions
                 else:
-                    yield hl.Func._of(node.func.owner)
+                    yield node.func
 
 
 @contextlib.contextmanager

@@ -12,19 +12,22 @@ from refhalide.symbolic import algebra as alg
 from refhalide.symbolic.terms import Term
 
 
-def add_a_promise(dice: Dice, nest: st.LoopNest, bind: Callable[[Term], Term], is_exact: bool) -> bool:
+def add_a_promise(
+    dice: Dice, pipeline: hl.Pipeline, nest: st.LoopNest, bind: Callable[[Term], Term], is_exact: bool
+) -> bool:
     """`bind` fills in what is known of the sizes, and `is_exact` says that the outputs were not enlarged.
 
     Returns whether there was anything to promise.
     """
     choices: dict[str, list[tuple[hl.Func, tuple[object, ...]]]] = {}
+    funcs = pipeline._funcs()
     statements = [each for each in _statements(nest.body) if isinstance(each, st.Realize | st.Produce)]
     for statement in statements:
         function = statement.function
         # A Func that is produced in several places has a region in each.
         if sum(type(each) is type(statement) and each.function is function for each in statements) > 1:
             continue
-        func, is_aligned = hl.Func._of(function.symbol.owner), bool(function.schedule.bounds)
+        func, is_aligned = funcs[function.symbol], bool(function.schedule.bounds)
         for d, (var, (low, high)) in enumerate(zip(func.args(), statement.box, strict=True)):
             first, extent = bind(low), bind(alg.extent(low, high))
             found: dict[str, tuple[object, ...]] = {}

@@ -1,7 +1,7 @@
 """A whole random request: a schedule, and then a size and data that suit it."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,12 @@ from conformance.fuzz.generation.hardware import customise, lay_out_plainly, ran
 from conformance.fuzz.generation.promises import add_a_promise
 from conformance.fuzz.generation.schedules import Schedules
 from conformance.fuzz.generation.style import Style
-from conformance.spec.seeding import seed_inputs
+from conformance.spec.seeding import seeded_inputs
 from refhalide.execute import buffers
 from refhalide.execute.batch.survey import Survey
 from refhalide.execute.evaluation import Binding
 from refhalide.ir.program import Program, Request
-from refhalide.lang.pipeline import request_for
+from refhalide.lang.requests import request_for
 from refhalide.lower.lowering import lower
 from refhalide.lower.statements import LoopNest
 from refhalide.support.errors import HalideError
@@ -34,22 +34,24 @@ _MARGIN = 12
 class Freedom:
     """What is left to chance: the size unless it is given, and the data of the inputs that are named.
 
-    `is_plain` is for a backend that runs one fixed program: it is given neither directives nor mins.
+    `is_plain` is for a backend that runs one fixed program: it is given neither directives nor mins. `given` has the
+    other inputs and the Params, as for `request_for`.
     """
 
     size: Sequence[int] | None = None
     inputs: Collection[str] = ()
     is_generated: bool = False
     is_plain: bool = False
+    given: Mapping[str, Any] = field(default_factory=dict)
 
 
 def random_request(dice: Dice, style: Style) -> Request:
     if style.device == "fpga" and dice.percent(60):
         return stencil_request(dice)
-    program = hl.Pipeline(random_algorithm(dice, style, at_any_size=False))._freeze()
-    unbound = [each.name for each in program.images if each.role == "input" and not each.owner.get().defined()]
+    pipeline = hl.Pipeline(random_algorithm(dice, style, at_any_size=False))
+    unbound = [symbol.name for symbol, image in pipeline._freeze().images.items() if image.data is None]
     return scheduled_request(
-        dice, Schedules(program, style, is_bounded=True), Freedom(None, unbound, is_generated=True)
+        dice, Schedules(pipeline, style, is_bounded=True), Freedom(None, unbound, is_generated=True)
     )
 
 
@@ -60,8 +62,8 @@ def stencil_request(dice: Dice) -> Request:
     size = [dice.between(1, most) for most in (9, 6, 2)][: output.dimensions()]
     if dice.percent(25):
         program = pipeline._freeze()
-        seed_inputs(program, list(program.images), size, size)
-        [[whole]] = buffers.enlarged(lower(program), request_for(program, size)).values()
+        seeded = seeded_inputs(program, list(program.images), size, size)
+        [[whole]] = buffers.enlarged(lower(program), request_for(program, size, seeded)).values()
         reshape_an_output(dice, output, list(whole.data.shape))
     customise(dice, pipeline)
     return fitted_request(dice, pipeline, Freedom(size, ["src"], is_generated=True, is_plain=True))
@@ -99,8 +101,8 @@ def with_a_promise(dice: Dice, pipeline: hl.Pipeline, request: Request) -> Reque
     nest, bind = checked(request)
     with deep_recursion(), np.errstate(all="ignore"):
         is_exact = buffers.enlarged(nest, request) == request.outputs
-        if dice.percent(35) and add_a_promise(dice, nest, bind, is_exact):
-            request = pipeline._request(request.outputs[request.program.outputs[0]][0].data.shape)
+        if dice.percent(35) and add_a_promise(dice, pipeline, nest, bind, is_exact):
+            request = replace(request, program=pipeline._freeze())
             if buffers.enlarged(checked(request)[0], request) != request.outputs and is_exact:
                 raise HalideError("The promise makes the outputs grow past it.")
     return request
@@ -108,19 +110,19 @@ def with_a_promise(dice: Dice, pipeline: hl.Pipeline, request: Request) -> Reque
 
 def _with_inputs(dice: Dice, program: Program, freedom: Freedom, size: Sequence[int], target: Any) -> Request:
     symbols = [each for each in program.images if each.role == "input" and each.name in freedom.inputs]
-    seed_inputs(program, symbols, size, target)
+    seeded = seeded_inputs(program, symbols, size, target, freedom.given)
     for symbol in symbols:
-        array, tame = symbol.owner.get()._array(), freedom.is_generated or dice.percent(70)
+        array, tame = seeded[symbol.name], freedom.is_generated or dice.percent(70)
         if data.is_free(program.images[symbol]):
             # Halide's bounds inference is looser than ours in places, and it refuses an input that is too small for it.
             margins = [
                 _MARGIN * (d < 2 and freedom.is_generated and dice.percent(80)) for d in range(symbol.dimensions)
             ]
             mins, extents = np.subtract(array.mins, margins), np.add(array.data.shape, np.multiply(margins, 2))
-            symbol.owner.set(data.buffer(dice, symbol.type, mins.tolist(), extents.tolist(), tame=tame))
+            seeded[symbol.name] = data.buffer(dice, symbol.type, mins.tolist(), extents.tolist(), tame=tame)._array()
         else:
             array.data[...] = data.values(dice, symbol.type, array.data.shape, tame)
-    return request_for(program, target)
+    return request_for(program, target, {**freedom.given, **seeded})
 
 
 def checked(request: Request) -> tuple[LoopNest, Binding]:

@@ -25,6 +25,8 @@ class Scheduler:
         device = dice.weighted({"cpu": 92, "gpu": 7, "hvx": 1}) if style.device == "any" else style.device
         self._device = "cpu" if device == "fpga" else device
         self._program = program = pipeline._freeze()
+        self._funcs = pipeline._funcs()
+        self._inputs = pipeline._inputs()
         taken = {symbol.name for symbol in [*program.params, *program.images]}
         self._param_names = (name for n in itertools.count(1) if (name := f"k{n}") not in taken)
         self._copies: dict[FuncSymbol, int] = {}
@@ -39,7 +41,8 @@ class Scheduler:
         if dice.percent(4 if self._device == "hvx" else 15):
             self._wrap()
         self._program = self._pipeline._freeze()
-        self._uses = uses = Uses(self._program)
+        self._uses = uses = Uses(self._pipeline)
+        self._funcs = uses.funcs
         waiting = list(uses.graph.order)
         while waiting:
             func = waiting.pop()
@@ -54,8 +57,8 @@ class Scheduler:
         return hl.Param(hl.Int(32), next(self._param_names), value)
 
     def _nest(self, func: FuncSymbol, index: int) -> Nest:
-        regroups = self._style.exact_floats or not any(type_.is_float for type_ in func.owner.types)
-        return Nest(self._dice, hl.Stage._of(func.owner, index), self._param, self._exact, regroups)
+        regroups = self._style.exact_floats or not any(type_.is_float for type_ in self._program.functions[func].types)
+        return Nest(self._dice, hl.Stage._of(self._funcs[func]._record, index), self._param, self._exact, regroups)
 
     def _rfactor(self) -> None:
         dice, functions = self._dice, self._program.functions
@@ -72,7 +75,7 @@ class Scheduler:
 
     def _wrap(self) -> None:
         program = self._pipeline._freeze()
-        uses = Uses(program)
+        uses = Uses(self._pipeline)
         reads = [(func, reader) for func in uses.graph.order for reader, _ in uses.readers[func]]
         loads = [
             (node.image, func)
@@ -84,24 +87,27 @@ class Scheduler:
         pairs = [pair for pair in dict.fromkeys([*reads, *loads]) if not self._pinned & set(pair)]
         if pairs:
             source, reader = self._dice.pick(pairs)
-            wrapped = hl.Func._of(source.owner) if isinstance(source, FuncSymbol) else source.owner
+            wrapped = uses.funcs[source] if isinstance(source, FuncSymbol) else self._inputs[source.name]
             kind = self._dice.weighted({"in_": 3, "all": 1, "clone_in": 2 * isinstance(source, FuncSymbol)})
-            getattr(wrapped, "in_" if kind == "all" else kind)(*[hl.Func._of(reader.owner)] * (kind != "all"))
+            if kind == "all":
+                wrapped.in_()
+            else:
+                getattr(wrapped, kind)(uses.funcs[reader])
 
     def _weigh(self, func: FuncSymbol) -> tuple[int, int]:
         """How many copies inlining would make, and roughly how often each point would then be computed."""
         copies = work = 0
         for (reader, index), count in self._uses.readers[func].items():
             steps = 1
-            for each in reader.owner.schedule.stages[index].definition.ranges:
+            for each in self._uses.stages(reader)[index].definition.ranges:
                 steps *= min(int(each.extent.value), _MOST_WORK) if isinstance(each.extent, Const) else _MOST_WORK
             copies += count * self._copies[reader]
             work += count * max(1, steps) * self._work[reader]
         return copies, work
 
     def _schedule(self, symbol: FuncSymbol) -> None:
-        dice, uses, func = self._dice, self._uses, hl.Func._of(symbol.owner)
-        stages, paths = symbol.owner.schedule.stages, uses.around(symbol)
+        dice, uses, func = self._dice, self._uses, self._funcs[symbol]
+        stages, paths = uses.stages(symbol), uses.around(symbol)
         copies, work = self._weigh(symbol)
         is_output = symbol in self._program.outputs
         may_inline = copies <= _MOST_COPIES and work <= _MOST_WORK and not any(each.touched for each in stages)
@@ -211,7 +217,9 @@ class Scheduler:
         loops = [loop for loop in nest.loops if loop.kind is not LoopKind.VECTORIZED]
         if images and loops:
             var, strategy = handle(loops[-1]), self._dice.pick(list(hl.PrefetchBoundStrategy))
-            nest.attempt("prefetch", self._dice.pick(images).owner, var, var, self._dice.between(1, 2), strategy)
+            nest.attempt(
+                "prefetch", self._inputs[self._dice.pick(images).name], var, var, self._dice.between(1, 2), strategy
+            )
 
     def _alignment(self, func: hl.Func, is_output: bool) -> None:
         dice = self._dice
@@ -240,11 +248,11 @@ class Scheduler:
         nest = self._nest(parent, 0)
         nest.reshape()
         nest.mark(threads=False)
-        for _, given in parent.owner.directives:
+        for _, given in self._funcs[parent]._record.directives:
             if given.stage == 0:
-                getattr(hl.Func._of(child.owner), given.name)(*given.args)
+                getattr(self._funcs[child], given.name)(*given.args)
         for func in (parent, child):
-            sites.place(hl.Func._of(func.owner), "compute", site)
+            sites.place(self._funcs[func], "compute", site)
             self._note_place(func, site, paths, work)
         alignment = dice.pick([hl.LoopAlignStrategy[name] for name in ("Auto", "AlignStart", "AlignEnd", "NoAlign")])
-        hl.Func._of(child.owner).compute_with(hl.Func._of(parent.owner), handle(dice.pick(nest.loops)), alignment)
+        self._funcs[child].compute_with(self._funcs[parent], handle(dice.pick(nest.loops)), alignment)

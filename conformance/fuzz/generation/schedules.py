@@ -13,10 +13,10 @@ from conformance.fuzz.generation.dice import Dice
 from conformance.fuzz.generation.hardware import customise
 from conformance.fuzz.generation.scheduler import Scheduler
 from conformance.fuzz.generation.style import Style
-from conformance.recipes.copying import unscheduled_copy
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.program import Program
 from refhalide.ir.schedule import Level
+from refhalide.lang.copying import unscheduled_copy
 from refhalide.lower.lowering import lower
 from refhalide.support.errors import HalideError
 
@@ -25,14 +25,16 @@ _TRIES = (False, False, True, True, True)
 
 
 class Schedules:
-    def __init__(self, program: Program, style: Style, is_bounded: bool = False) -> None:
+    def __init__(self, pipeline: hl.Pipeline, style: Style, is_bounded: bool = False) -> None:
         """`is_bounded` vouches that any Func can be at root, which saves finding out."""
-        self._program, self._style, self._is_bounded = program, style, is_bounded
+        self._algorithm = unscheduled_copy(pipeline)
+        self._style = style
+        self._is_bounded = is_bounded
 
     def draw(self, dice: Dice, finish: Callable[[hl.Pipeline], object], exact: bool = False) -> hl.Pipeline:
         """A scheduled copy. `finish` is called on each try, and raises HalideError if that one will not do."""
         for is_cautious in _TRIES:
-            pipeline = unscheduled_copy(self._program)
+            pipeline = unscheduled_copy(self._algorithm)
             funcs = list(pipeline._freeze().functions)
             try:
                 Scheduler(dice, pipeline, self._style, {funcs[i] for i in self._pinned}, exact or is_cautious).run()
@@ -42,10 +44,10 @@ class Schedules:
             except HalideError:
                 continue
             return pipeline
-        pipeline = unscheduled_copy(self._program)
-        for position, func in enumerate(pipeline._freeze().functions):
+        pipeline = unscheduled_copy(self._algorithm)
+        for position, func in enumerate(pipeline._funcs().values()):
             if position not in self._pinned:
-                hl.Func._of(func.owner).compute_root()
+                func.compute_root()
         finish(pipeline)
         return pipeline
 
@@ -54,7 +56,7 @@ class Schedules:
         """The positions of the Funcs that only work inline, because something could not be bounded otherwise."""
         if self._is_bounded:
             return []
-        program = unscheduled_copy(self._program)._freeze()
+        program = self._algorithm._freeze()
         funcs = list(program.functions)
         if _lowers(program, set(funcs)):
             return []

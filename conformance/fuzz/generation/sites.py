@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 import refhalide as hl
 from conformance.fuzz.generation.loops import handle, short_name
 from refhalide.ir.expr import Call, FuncSymbol, Load
-from refhalide.ir.program import Program
 from refhalide.ir.schedule import Loop, LoopKind, StageSchedule
 from refhalide.lower.graph import Graph, variants
 
@@ -20,10 +19,11 @@ class Site:
     func: FuncSymbol
     name: str
     loop: Loop = field(compare=False)
+    holder: hl.Func = field(compare=False)
 
     @property
     def arguments(self) -> tuple[hl.Func, hl.Var | hl.RVar]:
-        return hl.Func._of(self.func.owner), handle(self.loop)
+        return self.holder, handle(self.loop)
 
 
 # The loops around something, outermost first.
@@ -33,7 +33,9 @@ Path = tuple[Site, ...]
 class Uses:
     """Who reads each Func, with wrappers in place. `paths` is filled in as Funcs are placed, consumers first."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, pipeline: hl.Pipeline) -> None:
+        program = pipeline._freeze()
+        self.funcs = pipeline._funcs()
         self.graph = graph = Graph(program)
         self.paths: dict[FuncSymbol, list[Path]] = {}
         self.inline: set[FuncSymbol] = set()
@@ -46,18 +48,23 @@ class Uses:
                         if isinstance(callee, FuncSymbol) and callee is not func:
                             self.readers[callee][func, index] += 1
 
+    def stages(self, func: FuncSymbol) -> Sequence[StageSchedule]:
+        """As they are scheduled so far."""
+        return self.funcs[func]._record.schedule.stages
+
     def around(self, func: FuncSymbol) -> list[Path]:
         """The loops around each use, looking through inlined consumers."""
         found: dict[tuple[tuple[Site, LoopKind], ...], Path] = {}
         for reader, index in self.readers[func]:
-            stages = [None] if reader in self.inline else variants(reader.owner.schedule.stages[index])
-            for path in [outer + _own(reader, stage) for stage in stages for outer in self.paths[reader]]:
+            stages = [None] if reader in self.inline else variants(self.stages(reader)[index])
+            for path in [outer + self._own(reader, stage) for stage in stages for outer in self.paths[reader]]:
                 found[tuple((site, site.loop.kind) for site in path)] = path
         return list(found.values())
 
-
-def _own(func: FuncSymbol, stage: StageSchedule | None) -> Path:
-    return tuple(Site(func, short_name(loop), loop) for loop in stage.loops[-2::-1]) if stage else ()
+    def _own(self, func: FuncSymbol, stage: StageSchedule | None) -> Path:
+        if stage is None:
+            return ()
+        return tuple(Site(func, short_name(loop), loop, self.funcs[func]) for loop in stage.loops[-2::-1])
 
 
 def shared(paths: Sequence[Path]) -> list[Site]:

@@ -12,12 +12,7 @@ from typing import Any
 from refhalide.ir.expr import FuncSymbol, Node
 from refhalide.ir.printing import show
 from refhalide.ir.program import Program
-from refhalide.ir.schedule import Directive, Level
-from refhalide.lang.expr import Expr
-from refhalide.lang.func import Func
-from refhalide.lang.loop_level import LoopLevel
-from refhalide.lang.params import ImageParam
-from refhalide.lang.variables import RVar, Var
+from refhalide.ir.schedule import Directive, Level, LoopName, StageName
 from refhalide.support.source import SourceLine
 from refhalide.view.traces.events import Statement
 
@@ -64,7 +59,7 @@ class Sources:
 
 def _stage_text(name: str, directive: Directive) -> str:
     update = f".update({directive.stage - 1})" if directive.stage else ""
-    return name + update + "".join(f".specialization({choice})" for choice in directive.branch)
+    return name + update + "".join(f".specialize({show(condition)})" for condition in directive.branch)
 
 
 def _call_text(directive: Directive) -> str:
@@ -74,18 +69,18 @@ def _call_text(directive: Directive) -> str:
 
 def _argument_text(value: Any) -> str:
     match value:
-        case list() | tuple():
+        case LoopName():
+            return str(value)
+        case tuple():
             return f"[{', '.join(map(_argument_text, value))}]"
         case enum.Enum():
             return value.name
-        case LoopLevel(_level=Level(func=FuncSymbol() as func, var=var)):
+        case Level(func=FuncSymbol() as func, var=var):
             return f"{func.label}, {var.replace('$', '.')}"
-        case Func():
-            return value._record.symbol.label
-        case Var() | RVar() | ImageParam():
-            return value.name().replace("$", ".")
-        case Expr(_node=Node() as node):
-            return show(node)
+        case StageName():
+            return value.target.label
+        case Node():
+            return show(value)
     return repr(value)
 
 
