@@ -46,9 +46,11 @@ def stand_ins(target: Target) -> list[str]:
     elif target.has_gpu_feature():
         devices = [each for each in ("cuda", "metal", "vulkan", "d3d12compute", "webgpu") if each in words]
         nearer = [f"halide:host-{each}" for each in (*devices, "opencl")]
-    else:
+    elif words[:3] == host[:3]:
         # Features that only this machine's processor lacks would stop the code with an illegal instruction.
-        nearer = [f"halide:{'-'.join(word for word in words if word in host)}"] * (words[:3] == host[:3])
+        nearer = [f"halide:{'-'.join(word for word in words if word in host)}"]
+    else:
+        nearer = []
     return [*nearer, "halide"]
 
 
@@ -87,7 +89,8 @@ def emit(
 def emit_hls(request: Request, function: str, stem: Path) -> tuple[list[Path], list[str]]:
     if "::" in function:
         raise UsageError("A function for HLS cannot be in a namespace.")
-    kernel, path = kernel_of(request, function), stem.with_name(f"{stem.name}.hls.cpp")
+    kernel = kernel_of(request, function)
+    path = stem.with_name(f"{stem.name}.hls.cpp")
     make_folder(stem.parent)
     write_text(path, kernel.text)
     return [path], [argument.name for argument in [*kernel.inputs, *kernel.outputs]]

@@ -23,7 +23,7 @@ from refhalide.operators.packing import as_held
 from refhalide.support.errors import HalideError, UnsupportedError, UsageError
 
 _FIELD = re.compile(r"\{\{|\}\}|\{([^{}.]+)(?:\.([^{}]+))?\}")
-_REFUSED, _UNAVAILABLE = 2, 3
+_ERRORS_BY_EXIT_STATUS = {2: HalideError, 3: UnsupportedError}
 
 
 class CommandBackend:
@@ -49,9 +49,9 @@ class CommandBackend:
                 raise UsageError(f"The command must say where the output goes, with {field}.")
             done = run_with_timeout(words, job.timeout)
             if done.returncode:
-                kinds = {_REFUSED: HalideError, _UNAVAILABLE: UnsupportedError}
                 fault = crashed(self._words[0], done.returncode, done.stdout + done.stderr)
-                raise kinds[done.returncode](fault.message) if done.returncode in kinds else fault
+                error = _ERRORS_BY_EXIT_STATUS.get(done.returncode)
+                raise error(fault.message) if error else fault
             return [_read(fields.outputs[index], array.data.T) for index, array in enumerate(job._outputs)]
 
 
@@ -61,7 +61,8 @@ class _Fields:
         self._job, self._folder = job, folder
 
     def text(self, match: re.Match[str]) -> str:
-        job, (name, part) = self._job, match.groups()
+        job = self._job
+        name, part = match.groups()
         outputs = {f"output{index}": index for index in range(len(job.dtypes))} | {"output": 0}
         if name is None:
             return match[0][0]
@@ -98,7 +99,8 @@ class _Fields:
         return str(path)
 
     def _write_frame(self, name: str, frame: Frame, field: str) -> None:
-        job, array = self._job, self._job.inputs[name]
+        job = self._job
+        array = job.inputs[name]
         layout = ingested_as(job._request.program, next(each for each in job._inputs if each.name == name))
         check_same_samples(layout, frame.layout, field)
         frame.check_fits(array)

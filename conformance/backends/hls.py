@@ -19,7 +19,7 @@ from refhalide.ir.program import Array
 from refhalide.support.errors import UsageError
 
 COMPILER = Tool("C++ compiler", "REFHALIDE_CXX", ("g++", "clang++", "c++"), "On Debian or Ubuntu, install g++.")
-# Floats are rounded as written, and junk in a tail may overflow.
+# Floats are rounded as written, and the unused values of a tail may overflow.
 _FLAGS = ("-std=c++14", "-O1", "-w", "-ffp-contract=off", "-fwrapv")
 _FUNCTION = "refhalide_kernel"
 
@@ -52,9 +52,8 @@ class HlsBackend:
                 raise crashed("The compiled C++", ran.returncode, ran.stderr)
             with taken.open("rb") as file:
                 for start in starts:
-                    start.data.T[...] = np.frombuffer(file.read(start.data.nbytes), start.data.dtype).reshape(
-                        start.data.T.shape
-                    )
+                    values = np.frombuffer(file.read(start.data.nbytes), start.data.dtype)
+                    start.data.T[...] = values.reshape(start.data.T.shape)
         return [cropped(start, wanted).T for start, wanted in zip(starts, job._outputs, strict=True)]
 
 
@@ -67,7 +66,8 @@ def _start_of(region: Array, wanted: Array) -> Array:
 
 def _driver(kernel: Kernel) -> str:
     """Reads every argument from standard input, and writes the outputs to standard output."""
-    lines, names = ["#include <stdio.h>", "int main() {"], []
+    lines = ["#include <stdio.h>", "int main() {"]
+    names = []
     for number, each in enumerate([*kernel.inputs, *kernel.outputs]):
         names.append(name := f"argument{number}")
         size = math.prod(each.region.data.shape) * each.type.bytes

@@ -18,10 +18,16 @@ from refhalide.ir.program import Array, Request
 
 
 class Job:
-    """One run of one pipeline. Arrays have numpy's axes, `[c, y, x]`. Sizes and mins have Halide's, x first."""
+    """One run of one pipeline, as a backend's `run` is given it.
+
+    `size` and `mins` are the first output's extents and minimum coordinates, x first as in Halide. `dtypes` has the
+    type of each array to return. Arrays have numpy's axes, `[c, y, x]`. `fast_math` asks for Halide's default float
+    build, and not its StrictFloat one. `timeout` is the number of seconds allowed to another process.
+    """
 
     def __init__(self, request: Request, settings: Settings, origin: Origin | None = None) -> None:
-        self._request, self._notes = request, list[str]()
+        self._request = request
+        self._notes = list[str]()
         self._origin = origin if is_plain_halide(request.program) else None
         self._settings = settings
         self._outputs = [array for arrays in request.outputs.values() for array in arrays]
@@ -42,10 +48,12 @@ class Job:
 
     @property
     def input_mins(self) -> dict[str, tuple[int, ...]]:
+        """The minimum coordinates of each input, x first, by name."""
         return {symbol.name: array.mins for symbol, array in self._inputs.items()}
 
     @property
     def params(self) -> dict[str, bool | int | float]:
+        """The value of each Param, by name."""
         return {each.name: bool(value) if each.type.is_bool else value for each, value in self._request.params.items()}
 
     @cached_property
@@ -56,13 +64,16 @@ class Job:
         return script_of(recipe)
 
     def note(self, sentence: str) -> None:
-        """Adds to the verdict."""
+        """Adds a sentence to this run's verdict, such as which device it ran on."""
         self._notes.append(sentence)
 
 
 class Backend(Protocol):
-    """Two attributes are optional: `name`, for reports, and `compiles`. Set that to True if the backend runs whatever
-    `job.script` holds, and so can be given other schedules and other pipelines."""
+    """Anything that computes a pipeline's outputs, to be checked against the oracle. It needs only a `run` method.
+
+    Two attributes are optional: `name`, for reports, and `compiles`. Set that to True if the backend runs whatever
+    `job.script` holds, and so can be given other schedules and other pipelines.
+    """
 
     def run(self, job: Job) -> NDArray[Any] | Sequence[NDArray[Any]]:
         """Returns an array for each output, and for each element of a Tuple.
@@ -73,4 +84,5 @@ class Backend(Protocol):
 
 
 def compiles(backend: Backend) -> bool:
+    """Whether the backend can be given other schedules and other pipelines."""
     return bool(getattr(backend, "compiles", False))

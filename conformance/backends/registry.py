@@ -24,6 +24,7 @@ _BUILT_IN: dict[str, Callable[[str], Backend]] = {
     "python": from_file,
     "command": CommandBackend,
 }
+_FORMS = ("replay", "halide[:TARGET]", "hvx[:VERSION]", "hls", "python:FILE.py:NAME", "command:COMMAND")
 
 
 def name_of(given: Any) -> str:
@@ -46,16 +47,7 @@ def find_backend(given: Any) -> Backend:
     installed = metadata.entry_points(group=ENTRY_POINTS)
     if family in installed.names:
         return _from_entry_point(installed[family], option)
-    names = [
-        "replay",
-        "halide[:TARGET]",
-        "hvx[:VERSION]",
-        "hls",
-        "python:FILE.py:NAME",
-        "command:COMMAND",
-        *sorted(installed.names),
-    ]
-    raise UsageError(f"There is no backend {given!r}. Use one of: {', '.join(names)}.")
+    raise UsageError(f"There is no backend {given!r}. Use one of: {', '.join([*_FORMS, *sorted(installed.names)])}.")
 
 
 def runs_the_source(backend: Backend) -> bool:

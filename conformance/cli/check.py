@@ -28,17 +28,20 @@ def check(backends: tuple[str, ...], out: Path | None, as_json: bool, **options:
     """Compare each backend's output with the oracle's."""
 
     def work() -> Outcome:
-        settings, analyse = settings_from(options), analyser(options["model"], options["target"])
+        settings = settings_from(options)
+        analyse = analyser(options["model"], options["target"])
         spec, request, notes = prepared(options)
         report = check_request(request, backends, settings, spec.origin)
-        notes += write_reproducers(request, report, settings, out) if out else []
+        if out:
+            notes += write_reproducers(request, report, settings, out)
         # A schedule that a backend refuses may be one that no model can follow either.
         analysis = None if any(each.status == "refused" for each in report.results) else analyse(request)
         report = Report((*report.results, *as_results(options["model"], analysis)))
         data = {**report.as_data(), "size": size_of(request)}
         if analysis:
             data["model"] = analysis.as_data()
-            notes += [analysis.idle or f"The model {options['model']} finds no fault."] * (not analysis.findings)
+            if not analysis.findings:
+                notes.append(analysis.idle or f"The model {options['model']} finds no fault.")
             notes += [f"The model warns: {each.message}" for each in analysis.warnings]
         status = exit_status(result.status for result in report.results)
         return Outcome(f"{title_of(options['spec'], request)}\n{report}", data, notes, status)

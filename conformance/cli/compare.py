@@ -40,7 +40,8 @@ def compare(expected: Path, actual: Path, diff: Path | None, as_json: bool, **gi
             raise UsageError(f"--diff {diff} would overwrite one of the two images.")
         bits = _depth_of_frames(expected, actual)
         right, got = (as_array(read_image(path)) for path in (expected, actual))
-        found, notes = limits.compare(right, got, allowed, bits), []
+        found = limits.compare(right, got, allowed, bits)
+        notes = []
         if diff and found.figures:
             write_image(diff, difference_picture(right, got))
         if diff:

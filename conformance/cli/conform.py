@@ -66,12 +66,13 @@ def _conform(
     runs = run_cases(cases, backends, settings, listed)
     if junit:
         write_junit(junit, summary.as_entries(runs))
-    notes = [f"Only {len(cases)} of the {len(available)} cases were chosen."] * (len(cases) < len(available))
+    notes = []
+    if len(cases) < len(available):
+        notes.append(f"Only {len(cases)} of the {len(available)} cases were chosen.")
     if any(run.reason is not None for run in runs):
         notes.append(f"The known failures are those of {listing or 'the list that comes with refhalide'}.")
-    return Outcome(
-        summary.as_text(runs), summary.as_data(runs), [*notes, *_caveats(runs, settings)], summary.exit_status(runs)
-    )
+    notes += _caveats(runs, settings)
+    return Outcome(summary.as_text(runs), summary.as_data(runs), notes, summary.exit_status(runs))
 
 
 def _caveats(runs: Sequence[Run], settings: Settings) -> Iterator[str]:

@@ -22,7 +22,8 @@ def doctor(as_json: bool) -> None:
     """Say which backends work here, and how to get the rest."""
 
     def work() -> Outcome:
-        backends, found = dict(_backends()), dict(_tools())
+        backends = dict(_backends())
+        found = dict(_tools())
         lines = [
             f"{name:<24}{'works' if each['works'] else 'missing':<9}{each['detail']}".rstrip()
             for name, each in {**backends, **found}.items()
@@ -37,9 +38,13 @@ def _backends() -> Iterator[tuple[str, dict[str, Any]]]:
     for name in ("replay", "halide", "halide:host-opencl", "hvx", "hvx:v68", "hls"):
         x, xi, probe = hl.Var("x"), hl.Var("xi"), hl.Func("probe")
         probe[x] = hl.u8(x) + 1
-        probe.gpu_tile(x, xi, 8) if "opencl" in name else probe.vectorize(x, 128)
+        if "opencl" in name:
+            probe.gpu_tile(x, xi, 8)
+        else:
+            probe.vectorize(x, 128)
         [result] = check(probe, [128], name).results
-        works, lines = result.status == "match", result.message.splitlines()
+        works = result.status == "match"
+        lines = result.message.splitlines()
         detail = next((line for line in lines if line.startswith("It ran")), "") if works else lines[0]
         yield name, {"works": works, "detail": f"{detail} {_OPENCL}" if "opencl" in name and not works else detail}
 

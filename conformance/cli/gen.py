@@ -23,6 +23,7 @@ from refhalide.support.errors import UnsupportedError, UsageError
 
 _HLS = "hls"
 _DEFAULT_KINDS = "c_header,static_library,registration"
+_OPTIONS_BY_ASSIGNMENT = {"target": "target", "autoscheduler": "autoschedule"}
 _OLDER_NAMES = {"h": "c_header", "o": "object", "cpp": "c_source", "html": "stmt_html", "py.c": "python_extension"}
 
 
@@ -47,7 +48,8 @@ def gen(as_json: bool, **options: Any) -> None:
 
 def _checked_build(options: dict[str, Any]) -> Outcome:
     options["spec"] += f":{options['generator']}" if options["generator"] else ""
-    kinds, settings = _kinds(options["kinds"]), settings_from(options)
+    kinds = _kinds(options["kinds"])
+    settings = settings_from(options)
     _take_assignments(options)
     if not options["target"] and kinds != [_HLS]:
         raise UsageError("Say what to build for, as in target=host.")
@@ -58,23 +60,26 @@ def _checked_build(options: dict[str, Any]) -> Outcome:
         raise UsageError(f"{function!r} cannot be the name of a C function. Give one with -f.")
     if Path(stem).name != stem or stem == "..":
         raise UsageError(f"-n takes a name, and {stem!r} is a path. Give the folder with -o.")
-    target, is_hls = Target(options["target"] or "host"), kinds == [_HLS]
+    target = Target(options["target"] or "host")
+    is_hls = kinds == [_HLS]
     settings = replace(settings, fast_math=settings.fast_math and "strict_float" not in str(target))
-    report = check_request(request, ["replay", *options["backends"], *[_HLS] * is_hls], settings, spec.origin)
+    backends = ["replay", *options["backends"]]
+    if is_hls:
+        backends.append(_HLS)
+    report = check_request(request, backends, settings, spec.origin)
     if report and not (options["backends"] or is_hls):
         report = Report((*report.results, _nearest(request, target, settings, spec.origin, notes)))
     data = {**report.as_data(), "files": []}
     if not report:
         return Outcome(f"{report}\nNothing was written.", data, notes, exit_status(r.status for r in report.results))
+    path = options["folder"] / stem
     if is_hls:
-        files, arguments = emit_hls(request, function, options["folder"] / stem)
+        files, arguments = emit_hls(request, function, path)
     else:
         # A file may build something else each time that it runs, so it is run again only if that was checked.
         ran_the_source = any(runs_the_source(find_backend(result.backend)) for result in report.results)
         origin = spec.origin if ran_the_source else None
-        files, arguments = emit(
-            spec.source, request, origin, target, function, options["folder"] / stem, kinds, settings
-        )
+        files, arguments = emit(spec.source, request, origin, target, function, path, kinds, settings)
     checked = " and ".join(result.backend for result in report.results)
     lines = [
         f"Checked on {checked}, and {'written for HLS' if is_hls else f'built for {target}'}.",
@@ -88,10 +93,11 @@ def _take_assignments(options: dict[str, Any]) -> None:
         name, _, value = text.partition("=")
         if not name or not value:
             raise UsageError(f"Expected NAME=VALUE, and got {text!r}.")
-        key = {"target": "target", "autoscheduler": "autoschedule"}.get(name)
-        if options[key] if key else name in options["values"]:
+        key = _OPTIONS_BY_ASSIGNMENT.get(name, name)
+        assigned = options if name in _OPTIONS_BY_ASSIGNMENT else options["values"]
+        if assigned.get(key):
             raise UsageError(f"{name} is given twice.")
-        (options if key else options["values"])[key or name] = value
+        assigned[key] = value
     if "," in options["target"]:
         raise UnsupportedError("Several targets in one library are not supported. Build each by itself.")
 

@@ -51,7 +51,8 @@ def check(
     """Compare each backend's output with the stored goldens."""
 
     def work() -> Outcome:
-        goldens, settings = Folder(folder, only), settings_from(options)
+        goldens = Folder(folder, only)
+        settings = settings_from(options)
         found = {name: find_backend(name) for name in backends}
         for path in filter(None, (report, xml)):
             make_folder(path.parent)
@@ -67,26 +68,23 @@ def check(
         elif any(entry.status == "mismatch" for _, entry in results):
             notes.append("To see what changed, add --report report.html.")
         if xml:
-            junit.write_junit(
-                xml,
-                [
-                    junit.Entry("golden", name, e.name, _VERDICTS.get(e.status, "error"), e.message)
-                    for name, e in results
-                ],
-            )
+            junit.write_junit(xml, [_junit_entry(backend, entry) for backend, entry in results])
         return _outcome(results, notes)
 
     conclude(work, as_json, lambda error: {"passed": False})
 
 
+def _junit_entry(backend: str, entry: Entry) -> junit.Entry:
+    return junit.Entry("golden", backend, entry.name, _VERDICTS.get(entry.status, "error"), entry.message)
+
+
 def _outcome(results: Sequence[tuple[str, Entry]], notes: Sequence[str]) -> Outcome:
     lines = []
     for backend, entry in sorted(results, key=lambda each: each[1].severity):
+        lines.append(f"{entry.name} on {backend}: {entry.status}")
         # A match that needed its limits says so.
-        is_plain = entry.status == "match" and entry.message.startswith("All")
-        lines.append(
-            f"{entry.name} on {backend}: {entry.status}" + f"\n{textwrap.indent(entry.message, '  ')}" * (not is_plain)
-        )
+        if entry.status != "match" or not entry.message.startswith("All"):
+            lines.append(textwrap.indent(entry.message, "  "))
     counts = Counter(entry.status for _, entry in results)
     lines.append(", ".join(f"{count} {status}" for status, count in counts.most_common()))
     data = [{"name": e.name, "backend": backend, "status": e.status, "message": e.message} for backend, e in results]
@@ -102,7 +100,8 @@ def update(folder: Path, only: Sequence[str], as_json: bool) -> None:
     """Make the goldens from the oracle. Only those that change are written."""
 
     def work() -> Outcome:
-        goldens, results = Folder(folder, only), []
+        goldens = Folder(folder, only)
+        results = []
         for listing in goldens.listings:
             try:
                 status, message = "written" if goldens.update(listing) else "unchanged", ""

@@ -14,7 +14,8 @@ from refhalide import gallery
 @json_option
 def list_(as_json: bool) -> None:
     """List the gallery's pipelines and their schedules."""
-    lines, entries = [], {}
+    lines = []
+    entries = {}
     for entry, names in gallery.SCHEDULES.items():
         module = gallery_module(entry)
         schedules = {name: inspect.getdoc(getattr(module, name)) for name in names}

@@ -34,7 +34,8 @@ def run(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     def work() -> Outcome:
         _, request, notes = prepared(options)
         arrays = [array.data.T for arrays in request.outputs.values() for array in arrays]
-        if not len(arrays) == len(paths) == len({file_of(path).resolve() for path in paths}):
+        files = {file_of(path).resolve() for path in paths}
+        if len(paths) != len(arrays) or len(files) != len(paths):
             raise UsageError(
                 f"Give -o a different file for each output and each element of a Tuple. The pipeline has {len(arrays)}."
             )
@@ -42,7 +43,8 @@ def run(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
             check_writable(path, array)
         check_output_files(request.program, paths)
         notes += replay_schedule(request).caveats
-        lines, outputs = [], []
+        lines = []
+        outputs = []
         for path, array in zip(paths, arrays, strict=True):
             write_image(path, array)
             lines.append(f"Wrote {path}: {show_size(array.shape[::-1])}, {array.dtype}.")

@@ -28,24 +28,25 @@ _UPDATE = "run refhalide golden update"
 
 class Folder:
     def __init__(self, path: Path, only: Sequence[str]) -> None:
-        self.path, self._all = path, read_manifest(path)
+        self.path = path
+        self._all = read_manifest(path)
         check_version(path)
         names = [listing.name for listing in self._all]
         if unknown := [name for name in only if name not in names]:
             raise UsageError(f"The manifest has no golden called {unknown[0]}. It has {', '.join(names)}.")
         self.listings = [listing for listing in self._all if listing.name in only or not only]
-        self._prints = fingerprints.read_fingerprints(path)
+        self._fingerprints = fingerprints.read_fingerprints(path)
 
     def unused(self) -> list[Path]:
         """Only at the top. Goldens in the folders below are pytest's."""
-        stems, inputs = {file_name(listing.name) for listing in self._all}, input_files(self.path)
+        stems = {file_name(listing.name) for listing in self._all}
+        inputs = input_files(self.path)
         found = {path: stem_of(path, self.path) for path in sorted(self.path.iterdir()) if path.resolve() not in inputs}
         return [path for path, stem in found.items() if stem and stem.partition("#")[0] not in stems]
 
     def _goldens(self, listing: Listing, count: int) -> list[Golden]:
-        return [
-            Golden(self.path, file_name(listing.name) + f"#{number}" * (number > 1)) for number in range(1, count + 1)
-        ]
+        stem = file_name(listing.name)
+        return [Golden(self.path, stem if number == 1 else f"{stem}#{number}") for number in range(1, count + 1)]
 
     def _stored(self, listing: Listing, request: Request) -> list[NDArray[Any]]:
         """Nothing, unless there is a readable golden for each output."""
@@ -64,20 +65,21 @@ class Folder:
         """Says whether a golden was written. The oracle is not asked if nothing has changed since it last was."""
         request, _ = _request(listing)
         now = fingerprints.of_request(request)
-        if self._prints.get(listing.name) == now._replace(
-            pixels=fingerprints.of_arrays(self._stored(listing, request))
-        ):
+        stored = fingerprints.of_arrays(self._stored(listing, request))
+        if self._fingerprints.get(listing.name) == now._replace(pixels=stored):
             return False
-        arrays, is_written = _arrays(reference_for(request, full=True).expected), False
+        arrays = _arrays(reference_for(request, full=True).expected)
+        is_written = False
         for golden, array in zip(self._goldens(listing, len(arrays)), arrays, strict=True):
             if golden.judge("", array, Limits(), _UPDATE).status != "match":
                 golden.write(array)
                 is_written = True
         for path in list(self._extra(listing, len(arrays))):
             path.unlink()
-        self._prints[listing.name] = now._replace(pixels=fingerprints.of_arrays(self._stored(listing, request)))
+        self._fingerprints[listing.name] = now._replace(pixels=fingerprints.of_arrays(self._stored(listing, request)))
         names = {each.name for each in self._all}
-        fingerprints.write_fingerprints(self.path, {name: each for name, each in self._prints.items() if name in names})
+        listed = {name: each for name, each in self._fingerprints.items() if name in names}
+        fingerprints.write_fingerprints(self.path, listed)
         return is_written
 
     def check(
@@ -102,26 +104,25 @@ class Folder:
                 message = f"The pipeline has fewer outputs than it has goldens. To accept that, {_UPDATE}."
                 yield name, Entry(listing.name, "mismatch", message, 1)
             for index, (golden, array) in enumerate(zip(self._goldens(listing, len(arrays)), arrays, strict=True)):
-                entry = golden.judge(
-                    listing.name + f" ({index + 1})" * (len(arrays) > 1), array, listing.limits, _UPDATE
-                )
+                title = f"{listing.name} ({index + 1})" if len(arrays) > 1 else listing.name
+                entry = golden.judge(title, array, listing.limits, _UPDATE)
                 if entry.status == "mismatch":
                     entry = replace(entry, message=self._with_cause(entry.message, listing, request, stored))
                 yield name, entry
 
     def _with_cause(self, message: str, listing: Listing, request: Request, stored: Sequence[NDArray[Any]]) -> str:
-        then, now = self._prints.get(listing.name), fingerprints.of_request(request)
+        then, now = self._fingerprints.get(listing.name), fingerprints.of_request(request)
         if then is None or then.pixels != fingerprints.of_arrays(stored):
             return f"{message}\nThis golden is not one that an update recorded, so what changed is not known."
         if then.algorithm != now.algorithm:
-            how = ", in its source or through a GeneratorParam" * bool(listing.values)
+            how = ", in its source or through a GeneratorParam" if listing.values else ""
             return f"{message}\nSince it was made, the algorithm changed{how}."
         if then.data != now.data:
             return f"{message}\nThe algorithm is the same, but its inputs, Params or size changed."
-        cause = (
+        return (
+            f"{message.rpartition(' To accept')[0]}\n"
             "Only the schedule or backend changed, so the golden is still right, and an update will not accept this."
         )
-        return f"{message.rpartition(' To accept')[0]}\n{cause}"
 
 
 def _request(listing: Listing) -> tuple[Request, Origin | None]:

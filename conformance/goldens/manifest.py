@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from conformance.images.limits import Limits
-from refhalide.support.errors import HalideError, UnsupportedError, UsageError
-from refhalide.support.files import read_toml
+from refhalide.support.errors import HalideError, UsageError
+from refhalide.support.files import check_not_newer, read_toml
 
-NAME, VERSION, MOST_BYTES = "manifest.toml", 1, 1 << 20
+NAME = "manifest.toml"
+VERSION = 1
+MOST_BYTES = 1 << 20
 _KEYS: dict[str, type] = {"spec": str, "size": list, "inputs": dict, "params": dict, "target": str, "limits": dict}
 _KINDS: dict[type, str] = {str: "text", list: "a list", dict: "a table"}
 _EXAMPLE = 'version = 1\n\n[golden.blur]\nspec = "blur"\nsize = [64, 64]'
@@ -36,8 +38,7 @@ def read_manifest(folder: Path) -> list[Listing]:
     path = folder / NAME
     table = _parsed(path)
     version = table.get("version")
-    if type(version) is int and version > VERSION:
-        raise UnsupportedError(f"{path} is version {version}, and this refhalide reads version {VERSION}. Upgrade it.")
+    check_not_newer(path, version, VERSION)
     goldens = table.get("golden")
     if type(version) is not int or version != VERSION or not isinstance(goldens, dict) or not goldens or len(table) > 2:
         raise UsageError(

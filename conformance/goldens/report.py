@@ -26,7 +26,9 @@ _SCRIPTS = ("pixels.js", "drawing.js", "viewer.js")
 def write_report(path: Path, entries: Sequence[Entry]) -> None:
     failures = sorted((entry for entry in entries if entry.status != "match"), key=_worst_first)
     matches = [entry for entry in entries if entry.status == "match"]
-    sections, room, incomplete = [], MAX_PICTURE_BYTES, 0
+    sections = []
+    room = MAX_PICTURE_BYTES
+    incomplete = 0
     for number, entry in enumerate(failures, 1):
         section, used, is_incomplete = _failure(number, entry, room)
         sections.append(section)
@@ -55,9 +57,11 @@ def _text(words: str) -> str:
 
 
 def _message(entry: Entry) -> str:
+    if not entry.message:
+        return ""
     cut = len(entry.message) - MAX_MESSAGE_CHARACTERS
-    rest = f"\n[{cut:,} more characters are left out.]" * (cut > 0)
-    return f'<pre class="message">{_text(entry.message[:MAX_MESSAGE_CHARACTERS])}{rest}</pre>' * bool(entry.message)
+    rest = f"\n[{cut:,} more characters are left out.]" if cut > 0 else ""
+    return f'<pre class="message">{_text(entry.message[:MAX_MESSAGE_CHARACTERS])}{rest}</pre>'
 
 
 def _headline(failed: int, total: int) -> str:
@@ -87,7 +91,7 @@ def _summary(failures: Sequence[Entry], matched: int) -> str:
 def _matches(matches: Sequence[Entry]) -> str:
     # A match may have something to say, such as that a tolerance was in force.
     items = "\n".join(f'<li><span class="name">{_text(entry.name)}</span>{_message(entry)}</li>' for entry in matches)
-    return f'<section id="matches"><h2>Matches</h2><ul>{items}</ul></section>' * bool(matches)
+    return f'<section id="matches"><h2>Matches</h2><ul>{items}</ul></section>' if matches else ""
 
 
 def _failure(number: int, entry: Entry, room: int) -> tuple[str, int, bool]:
@@ -99,10 +103,12 @@ def _failure(number: int, entry: Entry, room: int) -> tuple[str, int, bool]:
     parts = [f'<section class="failure" id="golden-{number}"><h2>{_label(entry)}</h2>', _message(entry)]
     if any(array is not None for array in sides.values()):
         kinds = " ".join(f"{side.capitalize()}: {_kind(array)}." for side, array in sides.items())
-        unlike = " They differ in size or type, so there is no picture of the difference."
-        parts.append(f'<p class="kinds">{kinds}{unlike * (len(arrays) == 2 and not listing)}</p>')
+        if len(arrays) == 2 and not listing:
+            kinds += " They differ in size or type, so there is no picture of the difference."
+        parts.append(f'<p class="kinds">{kinds}</p>')
     shortfall = _shortfall(embedded) if arrays else ""
-    parts.append(f'<p class="note">{shortfall}</p>' * bool(shortfall))
+    if shortfall:
+        parts.append(f'<p class="note">{shortfall}</p>')
     if embedded:
         parts.append(f'<div class="viewer"><script type="application/json">{embedded.text}</script></div>')
     if listing:
@@ -114,14 +120,17 @@ def _kind(array: NDArray[Any] | None) -> str:
     if array is None:
         return "none"
     size = "x".join(map(str, array.shape[::-1])) or "scalar"
-    return f"{size} {_text(array.dtype.name)}" + ", which cannot be drawn" * (not is_drawable(array))
+    kind = f"{size} {_text(array.dtype.name)}"
+    return kind if is_drawable(array) else f"{kind}, which cannot be drawn"
 
 
 def _shortfall(embedded: Embedded | None) -> str:
     if not embedded:
         return "The pictures are left out, to keep the report within its size limit."
+    if not embedded.is_cropped:
+        return ""
     xs, ys = embedded.xs, embedded.ys
-    return embedded.is_cropped * (
+    return (
         f"The pictures are cropped to x={xs[0]}..{xs[-1]}, y={ys[0]}..{ys[-1]}, to keep the report within its size "
         "limit. Differences outside that window are not drawn."
     )

@@ -16,7 +16,8 @@ from refhalide.ir.types import type_of_dtype
 from refhalide.support.errors import UsageError
 from refhalide.support.files import make_folder, write_text
 
-VERSION, VERSION_FILE = 1, "version.txt"
+VERSION = 1
+VERSION_FILE = "version.txt"
 # A PNG cannot say whether the array had its channels first or last, so the name does.
 _CHANNELS_LAST = ".hwc.png"
 SUFFIXES = (_CHANNELS_LAST, ".png", ".npy")

@@ -61,7 +61,8 @@ def compare(expected: NDArray[Any], actual: NDArray[Any], limits: Limits, bits: 
 
     `bits` is the depth of integers that do not fill their type, which sets the peak of the PSNR.
     """
-    changed = ["shape"] * (expected.shape != actual.shape) + ["type"] * (expected.dtype != actual.dtype)
+    is_same = {"shape": expected.shape == actual.shape, "type": expected.dtype == actual.dtype}
+    changed = [aspect for aspect, same in is_same.items() if not same]
     if changed:
         message = f"The {' and the '.join(changed)} changed: expected {describe(expected)}, got {describe(actual)}."
         return Difference(False, f"{message} No limit allows that.", 1, {})
@@ -69,9 +70,8 @@ def compare(expected: NDArray[Any], actual: NDArray[Any], limits: Limits, bits: 
     assert type_ is not None
     inexact = beyond = differing(expected, actual, type_)
     if limits.atol is not None or (limits.ulp is not None and type_.is_float):
-        beyond = differing(expected, actual, type_, limits.ulp or 0) & ~(
-            distance(expected, actual) <= (limits.atol or 0)
-        )
+        is_within_atol = distance(expected, actual) <= (limits.atol or 0)
+        beyond = differing(expected, actual, type_, limits.ulp or 0) & ~is_within_atol
     total, changes, strays = (_pixels(mask) for mask in (np.ones_like(inexact), inexact, beyond))
     figures = {
         "pixels": changes,
@@ -80,7 +80,8 @@ def compare(expected: NDArray[Any], actual: NDArray[Any], limits: Limits, bits: 
     }
     if not changes:
         return Difference(True, f"All {total:,} pixels are equal.", 0, figures)
-    psnr, lines = figures["psnr"], [f"{changes:,} of {total:,} pixels differ. Limits in force: {limits}."]
+    psnr = figures["psnr"]
+    lines = [f"{changes:,} of {total:,} pixels differ. Limits in force: {limits}."]
     has_floor_only = limits.psnr is not None and limits == Limits(psnr=limits.psnr)
     too_many = strays > (limits.pixels or 0) and not has_floor_only
     too_noisy = limits.psnr is not None and (psnr is None or psnr < limits.psnr) and figures["largest"] != 0
@@ -90,9 +91,10 @@ def compare(expected: NDArray[Any], actual: NDArray[Any], limits: Limits, bits: 
     if too_noisy:
         lines.append(f"The PSNR must be at least {limits.psnr:g} dB.")
     lines.append(_reached(figures))
-    if too_many or too_noisy:
-        lines += _first_points(expected, actual, beyond if too_many else inexact)
-    return Difference(not (too_many or too_noisy), "\n".join(lines), changes / total * (too_many or too_noisy), figures)
+    if not (too_many or too_noisy):
+        return Difference(True, "\n".join(lines), 0.0, figures)
+    lines += _first_points(expected, actual, beyond if too_many else inexact)
+    return Difference(False, "\n".join(lines), changes / total, figures)
 
 
 def _pixels(mask: NDArray[np.bool_]) -> int:
@@ -106,15 +108,12 @@ def _figures(a: NDArray[Any], b: NDArray[Any], count: int, bits: int | None) -> 
         return {"largest": None, "ulp": None, "psnr": None}
     largest = gaps.max(initial=0).item()
     peak = 1 if is_float or a.dtype == bool else 2 ** (bits or 8 * a.itemsize) - 1
-    # Scaled by the largest, so that the squares neither overflow nor vanish.
-    psnr = largest and 20 * (math.log10(peak) - math.log10(largest)) - 10 * math.log10(
-        np.square(gaps / largest).sum() / count
-    )
-    return {
-        "largest": largest,
-        "ulp": int(steps_apart(a, b).max(initial=0)) if is_float else None,
-        "psnr": psnr if largest else None,
-    }
+    psnr = None
+    if largest:
+        # Scaled by the largest, so that the squares neither overflow nor vanish.
+        mean_square = np.square(gaps / largest).sum() / count
+        psnr = 20 * (math.log10(peak) - math.log10(largest)) - 10 * math.log10(mean_square)
+    return {"largest": largest, "ulp": int(steps_apart(a, b).max(initial=0)) if is_float else None, "psnr": psnr}
 
 
 def _reached(figures: Mapping[str, Any]) -> str:

@@ -80,7 +80,7 @@ def _misfit(picture: _Picture, array: NDArray[Any]) -> str | None:
     if array.ndim not in (2, 3) or (len(array) if array.ndim == 3 else 1) not in picture.channels:
         grey = "(x, y), or " if 1 in picture.channels else ""
         counts = " or ".join(map(str, picture.channels))
-        return f"{grey}(x, y, c) with {counts} channel{'s' * (counts != '1')}, {found}"
+        return f"{grey}(x, y, c) with {counts} channel{'' if counts == '1' else 's'}, {found}"
     if not all(0 < side <= picture.max_side for side in array.shape[-2:]):
         return f"from 1 to {picture.max_side:,} pixels a side, {found}"
     return None

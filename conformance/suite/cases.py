@@ -53,7 +53,8 @@ def _files(folder: Path) -> Iterator[Path]:
         raise UsageError(f"Cannot read {folder}: {error.strerror}.") from error
     for entry in entries:
         if not os.path.isdir(entry):
-            yield from [entry] * (entry.suffix == ".py")
+            if entry.suffix == ".py":
+                yield entry
         elif not any(entry.samefile(above) for above in entry.parents):
             yield from _files(entry)
 

@@ -30,7 +30,8 @@ def read_known_failures(path: Path, cases: Collection[str]) -> KnownFailures:
     """`cases` names all that exist, whether or not they will be run."""
     lines = _lines(path)
     _check_version(path, lines[0][1] if lines else "")
-    headings, reasons = [_EVERY_BACKEND], dict[tuple[str, str], str]()
+    headings = [_EVERY_BACKEND]
+    reasons = dict[tuple[str, str], str]()
     for number, text, comment in lines[1:]:
         if text.startswith("["):
             headings = text[1:-1].replace(",", " ").split()

@@ -49,7 +49,8 @@ def _declarations(case: Case) -> tuple[Any, bool]:
     try:
         with running(case.path, "__refhalide_case__") as module:
             names = vars(module)
-            version, is_illegal = names.get("VERSION", 1), names.get("ILLEGAL", False)
+            version = names.get("VERSION", 1)
+            is_illegal = names.get("ILLEGAL", False)
             if type(version) is not int or version < 1:
                 raise UsageError(f"VERSION in {case.path} must be a whole number from 1 up, and it is {version!r}.")
             if version > VERSION:
@@ -59,8 +60,8 @@ def _declarations(case: Case) -> tuple[Any, bool]:
                 )
             if not isinstance(is_illegal, bool):
                 raise UsageError(f"ILLEGAL in {case.path} must be True or False, and it is {is_illegal!r}.")
-            functions = ["build", "expected", *["algorithm"] * is_illegal]
-            missing = ["SIZE"] * (names.get("SIZE") is None)
+            functions = ["build", "expected", "algorithm"] if is_illegal else ["build", "expected"]
+            missing = ["SIZE"] if names.get("SIZE") is None else []
             missing += [f"{name}()" for name in functions if not callable(names.get(name))]
             if missing:
                 raise UsageError(

@@ -45,7 +45,8 @@ def run_cases(
     cases: Sequence[Case], names: Sequence[str], settings: Settings, listed: Callable[[str, Case], str | None]
 ) -> list[Run]:
     """`listed` gives the reason for which a backend is known to fail a case, or None."""
-    backends, runs = {name: _ready(name, settings) for name in names}, []
+    backends = {name: _ready(name, settings) for name in names}
+    runs = []
     with progress.counting("conform", len(cases) * len(backends), "cases") as advance, progress.hidden():
         for case in cases:
             for run in _runs(case, backends, settings, listed):
@@ -66,7 +67,8 @@ def _ready(name: str, settings: Settings) -> Backend | Result:
             "A backend for conform builds what it is given: a command with {script}, or an object whose `compiles` "
             "is True."
         )
-    x, trivial = Var("x"), Func("trivial")
+    x = Var("x")
+    trivial = Func("trivial")
     trivial[x] = x
     request = trivial._request([4])
     result = judge(name, backend, request, reference_for(request, full=True), settings)
@@ -95,7 +97,8 @@ def _runs(
             message = f"The case's expected() disagrees with the oracle.\n{loaded.own_values.message}"
             yield Run(case, Grade.FAILED, Result(name, "fault", 0, message, cause=Cause(FailureKind.WRONG_REFERENCE)))
         else:
-            start, reason = time.monotonic(), listed(name, case)
+            start = time.monotonic()
+            reason = listed(name, case)
             result = _verdict(name, backend, loaded, settings)
             grade = _grade(result.status, is_illegal=loaded.refusal is not None, is_listed=reason is not None)
             yield Run(case, grade, result, reason, time.monotonic() - start)

@@ -3,6 +3,7 @@
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import Any
 
 from conformance import errors
@@ -32,8 +33,8 @@ def as_data(runs: Sequence[Run]) -> dict[str, Any]:
     return {
         "passed": exit_status(runs) == 0,
         "backends": {
-            name: {"total": _counts(own), "features": {key: _counts(each) for key, each in _by_feature(own).items()}}
-            for name, own in _by_backend(runs).items()
+            name: {"total": _counts(own), "features": _feature_counts(own)}
+            for name, own in _grouped(runs, "result.backend").items()
         },
         "results": [
             {
@@ -51,13 +52,13 @@ def as_data(runs: Sequence[Run]) -> dict[str, Any]:
 
 def as_entries(runs: Sequence[Run]) -> Iterator[Entry]:
     for run in runs:
-        backend, text = run.result.backend, f"{_headline(run)}\n{run.result.message}"
-        group = f"{backend}.{run.case.feature}"
-        yield Entry(backend, group, run.case.path.stem, _IN_JUNIT[run.grade], text, run.seconds)
+        text = f"{_headline(run)}\n{run.result.message}"
+        group = f"{run.result.backend}.{run.case.feature}"
+        yield Entry(run.result.backend, group, run.case.path.stem, _IN_JUNIT[run.grade], text, run.seconds)
 
 
 def as_text(runs: Sequence[Run]) -> str:
-    return "\n\n".join("\n".join(_section(name, own)) for name, own in _by_backend(runs).items())
+    return "\n\n".join("\n".join(_section(name, own)) for name, own in _grouped(runs, "result.backend").items())
 
 
 def _section(backend: str, runs: Sequence[Run]) -> Iterator[str]:
@@ -68,7 +69,8 @@ def _section(backend: str, runs: Sequence[Run]) -> Iterator[str]:
     yield from _table(runs)
     for grade in (grade for grade in Grade if grade is not Grade.MATCH):
         chosen = [run for run in runs if run.grade is grade]
-        yield from [""] * bool(chosen)
+        if chosen:
+            yield ""
         for run in chosen:
             yield f"  {run.case.name}: {_headline(run)}"
             if grade in _FAILING:
@@ -78,20 +80,20 @@ def _section(backend: str, runs: Sequence[Run]) -> Iterator[str]:
 def _table(runs: Sequence[Run]) -> list[str]:
     total = _counts(runs)
     columns = ["cases", *(grade.value for grade in Grade if grade in _ALWAYS_SHOWN or total[grade])]
-    rows = [*((feature, _counts(own)) for feature, own in _by_feature(runs).items()), ("total", total)]
+    rows = [*_feature_counts(runs).items(), ("total", total)]
     cells = [[title, *(str(counts[each] or "-") for each in columns)] for title, counts in rows]
     return [f"  {line}" for line in aligned([["feature", *columns], *cells], "<" + ">" * len(columns))]
 
 
 def _headline(run: Run) -> str:
-    status, reason = run.result.status, f": {run.reason}" if run.reason else ""
+    reason = f": {run.reason}" if run.reason else ""
     return {
         Grade.ILLEGAL: "illegal, and refused",
-        Grade.KNOWN: f"known {'refusal' if status == 'refused' else status}{reason}",
+        Grade.KNOWN: f"known {'refusal' if run.result.status == 'refused' else run.result.status}{reason}",
         Grade.NOW_PASSES: f"matches here, though it is a known failure{reason}",
-        Grade.FAILED: f"FAILED ({status})",
+        Grade.FAILED: f"FAILED ({run.result.status})",
         Grade.BROKEN: "BROKEN case",
-    }.get(run.grade, status)
+    }.get(run.grade, run.result.status)
 
 
 def _counts(runs: Sequence[Run]) -> dict[str, int]:
@@ -99,11 +101,10 @@ def _counts(runs: Sequence[Run]) -> dict[str, int]:
     return {"cases": len(runs), **{grade.value: grades[grade] for grade in Grade}}
 
 
-def _by_backend(runs: Sequence[Run]) -> dict[str, list[Run]]:
-    names = dict.fromkeys(run.result.backend for run in runs)
-    return {name: [run for run in runs if run.result.backend == name] for name in names}
+def _feature_counts(runs: Sequence[Run]) -> dict[str, dict[str, int]]:
+    return {feature: _counts(own) for feature, own in _grouped(runs, "case.feature").items()}
 
 
-def _by_feature(runs: Sequence[Run]) -> dict[str, list[Run]]:
-    features = dict.fromkeys(run.case.feature for run in runs)
-    return {feature: [run for run in runs if run.case.feature == feature] for feature in features}
+def _grouped(runs: Sequence[Run], attribute: str) -> dict[str, list[Run]]:
+    key = attrgetter(attribute)
+    return {name: [run for run in runs if key(run) == name] for name in dict.fromkeys(map(key, runs))}

@@ -46,7 +46,8 @@ def _totals(entries: Sequence[Entry]) -> dict[str, str]:
 
 
 def _test_case(entry: Entry) -> ElementTree.Element:
-    text, seconds = _legible(entry.text), f"{entry.seconds:.3f}"
+    text = _legible(entry.text)
+    seconds = f"{entry.seconds:.3f}"
     case = ElementTree.Element("testcase", classname=_legible(entry.group), name=_legible(entry.name), time=seconds)
     if entry.verdict != "passed":
         ElementTree.SubElement(case, entry.verdict, message=text.partition("\n")[0]).text = text

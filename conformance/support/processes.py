@@ -12,7 +12,8 @@ from pathlib import Path
 from conformance.errors import BackendFault, FailureKind
 from refhalide.support.errors import UnsupportedError
 
-_LINES_SHOWN, _BYTES_KEPT = 12, 1 << 20
+_LINES_SHOWN = 12
+_BYTES_KEPT = 1 << 20
 
 
 def run_with_timeout(

@@ -40,7 +40,8 @@ def counting(label: str, total: int | None, unit: str) -> Iterator[Callable[[int
 @contextmanager
 def waiting(label: str) -> Iterator[Callable[[Callable[[], float]], None]]:
     """A running clock. It becomes a bar once the function that it yields is given a way to ask what share is done."""
-    done, gauges = threading.Event(), list[Callable[[], float]]()
+    done = threading.Event()
+    gauges = list[Callable[[], float]]()
     with tqdm(
         desc=label, bar_format="{desc}: {elapsed}", disable=_is_hidden.get(), delay=DELAY_SECONDS, leave=False
     ) as bar:
@@ -48,7 +49,9 @@ def waiting(label: str) -> Iterator[Callable[[Callable[[], float]], None]]:
         def tick() -> None:
             while not done.wait(DELAY_SECONDS):
                 if gauges and (share := gauges[-1]()):
-                    bar.total, bar.n, bar.bar_format = 1.0, share, "{l_bar}{bar}| {elapsed}"
+                    bar.total = 1.0
+                    bar.n = share
+                    bar.bar_format = "{l_bar}{bar}| {elapsed}"
                     bar.refresh()
                 else:
                     bar.update(0)

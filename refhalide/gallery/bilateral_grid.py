@@ -16,6 +16,7 @@ def blurred(name: str, f: hl.Func, dx: int, dy: int, dz: int) -> hl.Func:
 
 
 def algorithm() -> tuple[hl.Func, list[hl.Func], hl.Func, hl.RDom]:
+    """Returns the grid, its three blurs, the output, and the domain of the scatter."""
     src = hl.ImageParam(hl.UInt(8), 2, "src")
     grey, grid, smooth = hl.Func("grey"), hl.Func("grid"), hl.Func("smooth")
     grey[x, y] = hl.i32(hl.BoundaryConditions.repeat_edge(src)[x, y])

@@ -6,6 +6,7 @@ x, y, xo, yo, xi, yi = (hl.Var(name) for name in ("x", "y", "xo", "yo", "xi", "y
 
 
 def algorithm() -> tuple[hl.Func, hl.Func]:
+    """Returns the horizontal pass and the output."""
     src = hl.ImageParam(hl.UInt(8), 2, "src")
     edged = hl.BoundaryConditions.repeat_edge(src)
     blur_x, blur_y = hl.Func("blur_x"), hl.Func("blur_y")

@@ -6,7 +6,9 @@ x, y, xo, yo, xi, yi = (hl.Var(name) for name in ("x", "y", "xo", "yo", "xi", "y
 
 
 def algorithm() -> hl.Func:
-    src, bright = hl.ImageParam(hl.UInt(8), 2, "src"), hl.Func("bright")
+    """Returns the output."""
+    src = hl.ImageParam(hl.UInt(8), 2, "src")
+    bright = hl.Func("bright")
     edged = hl.BoundaryConditions.repeat_edge(src)
     bright[x, y] = hl.u8_sat(hl.u16(edged[x, y]) * 3 / 2)
     return bright

@@ -16,7 +16,9 @@ CURVE = np.rint(255 * np.where(_LIGHT <= 0.0031308, 12.92 * _LIGHT, 1.055 * _LIG
 
 def sensor(src: hl.ImageParam) -> hl.Func:
     """What a 10-bit RGGB sensor would record of the scene, with crosstalk and one site in 499 stuck at white."""
-    scene, light, raw = hl.BoundaryConditions.repeat_edge(src), hl.Func("light"), hl.Func("raw")
+    scene = hl.BoundaryConditions.repeat_edge(src)
+    light = hl.Func("light")
+    raw = hl.Func("raw")
     light[x, y, c] = hl.i32(scene[x, y, c]) * scene[x, y, c] / 64
     seen = (5 * light[x, y, x % 2 + y % 2] + light[x, y, 0] + light[x, y, 1] + light[x, y, 2]) / 8
     raw[x, y] = hl.i16(hl.select((x * 37 + y * 101) % 499 == 0, WHITE, seen))
@@ -42,6 +44,7 @@ def demosaic(f: hl.Func) -> list[hl.Expr]:
 
 
 def algorithm() -> tuple[hl.Func, hl.Func, hl.Func, hl.Func]:
+    """Returns the sensor's data, that without hot pixels, the demosaicked colours, and the output."""
     raw = sensor(hl.ImageParam(hl.UInt(8), 3, "src"))
     mended, rgb, photo = hl.Func("mended"), hl.Func("rgb"), hl.Func("photo")
     # No site may outshine all four of the nearest that share its filter.

@@ -11,6 +11,7 @@ MASK = np.array([[-24, -16, 0], [-8, 16, 12], [0, 14, 22]], np.int8)
 
 
 def algorithm() -> tuple[hl.Func, hl.Func]:
+    """Returns the padded input and the output."""
     src = hl.ImageParam(hl.UInt(8), 2, "src")
     mask = hl.Buffer(MASK).copy()
     padded, convolved = hl.Func("padded"), hl.Func("convolved")

@@ -6,6 +6,7 @@ x, y, yo, yi = (hl.Var(name) for name in ("x", "y", "yo", "yi"))
 
 
 def algorithm() -> tuple[hl.Func, hl.Func]:
+    """Returns the horizontal pass and the output."""
     src = hl.ImageParam(hl.UInt(8), 2, "src")
     edged = hl.BoundaryConditions.repeat_edge(src)
     across, dilate = hl.Func("across"), hl.Func("dilate")

@@ -6,6 +6,7 @@ x, y, level, row = (hl.Var(name) for name in ("x", "y", "level", "row"))
 
 
 def algorithm() -> tuple[hl.Func, hl.Func, hl.Func, hl.RDom]:
+    """Returns the histogram, its running sum, the output, and the domain of the pixels."""
     src = hl.ImageParam(hl.UInt(8), 2, "src")
     histogram, cumulative, equalized = hl.Func("histogram"), hl.Func("cumulative"), hl.Func("equalized")
 

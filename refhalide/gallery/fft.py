@@ -23,9 +23,12 @@ def butterflies(name: str, f: hl.Func, span: int, roots: hl.Buffer) -> hl.Func:
 
 
 def algorithm() -> tuple[list[hl.Func], hl.Func]:
+    """Returns the stages of the transform, and the output."""
     src = hl.ImageParam(hl.UInt(8), 2, "src")
     roots = hl.Buffer(np.stack([ROOTS.real, ROOTS.imag], axis=1).astype(np.float32)).copy()
-    f, spectrum, stages = hl.Func("block"), hl.Func("spectrum"), []
+    f = hl.Func("block")
+    spectrum = hl.Func("spectrum")
+    stages = []
     f[u, v, bx, by] = (hl.f32(hl.BoundaryConditions.repeat_edge(src)[bx * N + u, by * N + v]), hl.f32(0))
     for name in ("columns", "rows"):
         for level in range(N.bit_length() - 1):

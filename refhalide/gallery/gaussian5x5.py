@@ -6,6 +6,7 @@ x, y, yo, yi = (hl.Var(name) for name in ("x", "y", "yo", "yi"))
 
 
 def algorithm() -> tuple[hl.Func, hl.Func, hl.Func]:
+    """Returns the widened input, the vertical pass and the output."""
     src = hl.ImageParam(hl.UInt(8), 2, "src")
     wide, down, gaussian = hl.Func("wide"), hl.Func("down"), hl.Func("gaussian")
     wide[x, y] = hl.i16(hl.BoundaryConditions.repeat_edge(src)[x, y])

@@ -17,6 +17,7 @@ def windowed(name: str, product: hl.Expr) -> tuple[hl.Func, hl.Func, hl.Expr]:
 
 
 def algorithm() -> tuple[list[hl.Func], hl.Func]:
+    """Returns the intermediate stages, and the output."""
     src = hl.ImageParam(hl.UInt(8), 2, "src")
     grey, response, corners = hl.Func("grey"), hl.Func("response"), hl.Func("corners")
     grey[x, y] = hl.i32(hl.BoundaryConditions.repeat_edge(src)[x, y])

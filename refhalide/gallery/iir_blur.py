@@ -18,6 +18,7 @@ def smooth_and_turn(name: str, f: hl.Func, height: hl.Expr, alpha: hl.Param) -> 
 
 
 def algorithm() -> tuple[list[tuple[hl.Func, hl.Func]], hl.Func]:
+    """Returns the scan and the transpose of each axis, and the output."""
     src = hl.ImageParam(hl.UInt(8), 2, "src")
     alpha = hl.Param(hl.Float(32), "alpha", 0.25)
     grey, blurred = hl.Func("grey"), hl.Func("blurred")

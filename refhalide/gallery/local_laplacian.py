@@ -18,7 +18,8 @@ def edged(f: hl.Func, level: int, src: hl.ImageParam) -> hl.Func:
     """Each level repeats its own edge. Padding only the input would take a margin of hundreds of pixels."""
     # Not repeat_edge, for which Halide would compile every loop of every level three times.
     inside = [hl.clamp(place, 0, (extent - 1) / 2**level) for place, extent in ((x, src.width()), (y, src.height()))]
-    clamped, rest = hl.Func(f"edged{level}"), [k] if f.dimensions() == 3 else []
+    clamped = hl.Func(f"edged{level}")
+    rest = [k] if f.dimensions() == 3 else []
     clamped[x, y, *rest] = f[*inside, *rest]
     return clamped
 
@@ -30,13 +31,11 @@ def gaussian_pyramid(name: str, base: hl.Func, src: hl.ImageParam, *rest: hl.Var
         a, b, c, d, e = map(hl.Expr, taps)
         return (a + e + 4 * (b + d) + 6 * c) / 16
 
-    levels, passes = [base], []
+    levels = [base]
+    passes = []
     for level in range(1, LEVELS):
-        fine, down, coarse = (
-            edged(levels[-1], level - 1, src),
-            hl.Func(f"{name}_down{level}"),
-            hl.Func(f"{name}{level}"),
-        )
+        fine = edged(levels[-1], level - 1, src)
+        down, coarse = hl.Func(f"{name}_down{level}"), hl.Func(f"{name}{level}")
         down[x, y, *rest] = binomial([fine[x, 2 * y + j, *rest] for j in range(-2, 3)])
         coarse[x, y, *rest] = binomial([down[2 * x + i, y, *rest] for i in range(-2, 3)])
         levels.append(coarse)
@@ -57,6 +56,7 @@ def expanded(coarse: hl.Func, *rest: hl.Expr) -> hl.Expr:
 
 
 def algorithm() -> tuple[list[tuple[hl.Func, hl.Func]], list[hl.Func], hl.Func]:
+    """Returns the two passes of each downsampling, the collapsed levels, and the output."""
     src = hl.ImageParam(hl.UInt(8), 2, "src")
     pixel = src[hl.clamp(x, 0, src.width() - 1), hl.clamp(y, 0, src.height() - 1)]
     grey, variants, enhanced = hl.Func("grey"), hl.Func("variants"), hl.Func("enhanced")

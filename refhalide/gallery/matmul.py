@@ -9,6 +9,7 @@ DEPTH = 64
 
 
 def algorithm() -> tuple[hl.Func, hl.Func, hl.Func, hl.Func, hl.RDom]:
+    """Returns the two factors, their product, the output, and the domain of the sum."""
     src = hl.ImageParam(hl.UInt(8), 2, "src")
     edged = hl.BoundaryConditions.repeat_edge(src)
     left, right, product, scaled = (hl.Func(name) for name in ("left", "right", "product", "scaled"))

@@ -12,6 +12,7 @@ def middle(a: Value, b: Value, c: Value) -> hl.Expr:
 
 
 def algorithm() -> tuple[hl.Func, list[hl.Func], hl.Func]:
+    """Returns the padded input, the three ranks of each column, and the output."""
     src = hl.ImageParam(hl.UInt(8), 2, "src")
     padded, low, mid, high, median = (hl.Func(name) for name in ("padded", "low", "mid", "high", "median"))
     padded[x, y] = hl.BoundaryConditions.repeat_edge(src)[x, y]

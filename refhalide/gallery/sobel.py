@@ -6,6 +6,7 @@ x, y, xo, yo, xi, yi = (hl.Var(name) for name in ("x", "y", "xo", "yo", "xi", "y
 
 
 def algorithm() -> tuple[hl.Func, hl.Func]:
+    """Returns the padded input and the output."""
     src = hl.ImageParam(hl.UInt(8), 2, "src")
     padded, across, down, sobel = (hl.Func(name) for name in ("padded", "across", "down", "sobel"))
     padded[x, y] = hl.BoundaryConditions.repeat_edge(src)[x, y]

@@ -6,6 +6,7 @@ x, y, band, strip, row = hl.vars("x y band strip row")
 
 
 def algorithm() -> tuple[hl.Func, hl.Func]:
+    """Returns the copy of the input, and the output, split into bands and strips."""
     src = hl.ImageParam(hl.UInt(8), 2, "src")
     staged, soft = hl.funcs("staged soft")
     # DMA can only copy, so the boundary condition comes after it.

@@ -12,6 +12,7 @@ def binomial(taps: list[hl.FuncRef]) -> hl.Expr:
 
 
 def algorithm() -> tuple[hl.Func, hl.Func, hl.Func]:
+    """Returns the input as floats, the vertical pass and the output."""
     src = hl.ImageParam(hl.UInt(8), 2, "src")
     amount = hl.Param(hl.Float(32), "amount", 1.5)
     grey, down, blurred, sharp = (hl.Func(name) for name in ("grey", "down", "blurred", "sharp"))

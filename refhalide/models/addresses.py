@@ -42,6 +42,12 @@ def allocated(program: Program, realize: st.Realize) -> Layout:
     return Layout([low for low, _ in realize.box], realize.extents, order, realize.folds)
 
 
+def with_allocation(run: Run, statement: st.Statement, layouts: Mapping[Target, Layout]) -> Mapping[Target, Layout]:
+    if not isinstance(statement, st.Realize):
+        return layouts
+    return {**layouts, statement.function.symbol: allocated(run.request.program, statement)}
+
+
 def given(run: Run) -> dict[Target, Layout]:
     """The inputs and outputs, with the strides that they have or that an output is promised."""
     layouts: dict[Target, Layout] = {}

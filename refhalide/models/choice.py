@@ -13,11 +13,12 @@ from refhalide.models.hexagon.analysis import Hexagon
 from refhalide.models.hls.analysis import Hls
 from refhalide.models.iterations import Run
 from refhalide.models.report import Analysis
-from refhalide.support.errors import HalideError, UnsupportedError
-from refhalide.support.files import read_toml
+from refhalide.support.errors import HalideError
+from refhalide.support.files import check_not_newer, read_toml
 from refhalide.support.limits import deep_recursion
 
-VERSION, MOST_BYTES = 1, 1 << 16
+VERSION = 1
+MOST_BYTES = 1 << 16
 
 
 class Model(Protocol):
@@ -43,9 +44,9 @@ def model_named(text: str) -> Model:
         given = read_toml(Path(text), MOST_BYTES)
     except OSError as error:
         raise HalideError(f"Cannot read {text}: {error.strerror}.") from None
-    version, name = given.pop("version", None), given.pop("model", None)
-    if type(version) is int and version > VERSION:
-        raise UnsupportedError(f"{text} is version {version}, and this refhalide reads version {VERSION}. Upgrade it.")
+    version = given.pop("version", None)
+    name = given.pop("model", None)
+    check_not_newer(text, version, VERSION)
     if type(version) is not int or version != VERSION or not isinstance(name, str) or name not in BUILT_IN:
         raise HalideError(
             f'{text} must start with version = {VERSION} and model = "NAME", one of {", ".join(BUILT_IN)}.'

@@ -32,10 +32,15 @@ class Gpu:
     halos: dict[str, Any] = field(default_factory=dict)
 
     def analyse(self, run: Run, target: str) -> Analysis:
-        kernels = [kernel.described() for kernel in _Survey(run).kernels.values()]
-        sections, findings, warnings, asides = {}, list[Remark](), list[Remark](), dict[str, str]()
+        kernels = [kernel.described() for kernel in _KernelFinder(run).kernels.values()]
+        sections = {}
+        findings = list[Remark]()
+        warnings = list[Remark]()
+        asides = dict[str, str]()
         for number, kernel in enumerate(kernels, 1):
-            name, shared, threads = kernel["name"], kernel["shared_bytes"], math.prod(kernel["block"])
+            name = kernel["name"]
+            shared = kernel["shared_bytes"]
+            threads = math.prod(kernel["block"])
             rows = [
                 (each["name"], *(_shape(each[key]) for key in ("tile", *_HALOS)), each["shared_bytes"])
                 for each in kernel["stages"]
@@ -89,7 +94,8 @@ class _Kernel:
     """`trips` and `sizes` have the largest extent of each loop, and of each allocation."""
 
     def __init__(self, run: Run, loop: st.For) -> None:
-        self._run, self.launches = run, 0
+        self._run = run
+        self.launches = 0
         self._inside = list(st.within([loop]))
         self.trips: dict[st.For, int] = {}
         self.sizes: dict[st.Realize, list[int]] = {}
@@ -99,8 +105,10 @@ class _Kernel:
         return [each for each in self._inside if isinstance(each, st.For) and each.loop.kind in kinds]
 
     def described(self) -> dict[str, Any]:
-        program, blocks = self._run.request.program, self._loops(LoopKind.GPU_BLOCK)[::-1]
-        grid, block = [self.trips.get(loop, 0) for loop in blocks], [1]
+        program = self._run.request.program
+        blocks = self._loops(LoopKind.GPU_BLOCK)[::-1]
+        grid = [self.trips.get(loop, 0) for loop in blocks]
+        block = [1]
         for loop in self._loops(*_THREADS):
             depth = _depth(loop.body)
             block += [1] * (depth + 1 - len(block))
@@ -109,7 +117,8 @@ class _Kernel:
         for realize, copies in self.shared.items():
             func = realize.function.symbol
             shared[func] = shared.get(func, 0) + math.prod(self.sizes[realize]) * copies * point_bytes(program, func)
-        stored, stages = {realize.function.symbol: sizes for realize, sizes in self.sizes.items()}, []
+        stored = {realize.function.symbol: sizes for realize, sizes in self.sizes.items()}
+        stages = []
         for step in steps_of(self._run, blocks, grid):
             # In an image smaller than a tile, the allocation is smaller than a whole tile's would be.
             sizes = stored[step.func] if step.func in shared else None
@@ -117,20 +126,18 @@ class _Kernel:
                 each and (max(each.spare, sizes[each.dimension] - each.core) if sizes else 0) for each in step.tile
             ]
             stages.append(
-                {"name": program.names[step.func], "tile": [each and each.core for each in step.tile]}
-                | {
+                {
+                    "name": program.names[step.func],
+                    "tile": [each and each.core for each in step.tile],
                     "local": step.local,
                     "cumulative": step.cumulative,
                     "memory": [each and -(-each // 2) for each in padding],
+                    "shared_bytes": shared.get(step.func, 0),
                 }
-                | {"shared_bytes": shared.get(step.func, 0)}
             )
+        written = [each.stage for each in self._inside if isinstance(each, st.Store)]
         return {
-            "name": next(
-                s.stage.title
-                for s in self._inside
-                if isinstance(s, st.Store) and s.stage.function.symbol in blocks[0].writes
-            ),
+            "name": next(stage.title for stage in written if stage.function.symbol in blocks[0].writes),
             "grid": grid,
             "block": block,
             "shared_bytes": sum(shared.values()),
@@ -141,14 +148,14 @@ class _Kernel:
 
 def _depth(body: st.Block) -> int:
     """How many thread loops nest inside."""
-    is_thread = (isinstance(each, st.For) and each.loop.kind in _THREADS for each in body)
-    return max(
-        (own + max(map(_depth, st.blocks_of(each)), default=0) for each, own in zip(body, is_thread, strict=True)),
-        default=0,
-    )
+    deepest = 0
+    for each in body:
+        own = 1 if isinstance(each, st.For) and each.loop.kind in _THREADS else 0
+        deepest = max(deepest, own + max(map(_depth, st.blocks_of(each)), default=0))
+    return deepest
 
 
-class _Survey:
+class _KernelFinder:
     def __init__(self, run: Run) -> None:
         self._run = run
         self.kernels: dict[st.For, _Kernel] = {}
@@ -161,12 +168,13 @@ class _Survey:
                 self._loop(each, now, kernel, threads)
                 continue
             if isinstance(each, st.Realize) and kernel:
-                memory, before = each.function.schedule.memory, kernel.sizes.get(each, [0] * len(each.extents))
+                memory = each.function.schedule.memory
+                before = kernel.sizes.get(each, [0] * len(each.extents))
                 sizes = [int(np.max(now.of(size))) for size in each.extents]
                 kernel.sizes[each] = list(map(max, before, sizes))
                 if memory is MemoryType.GPUShared or (memory is MemoryType.Auto and not threads):
                     kernel.shared[each] = math.prod(threads)
-            for part in now.where(now.of(each.condition)) if isinstance(each, st.If) else [now]:
+            for part in now.entering(each):
                 self._visit(st.blocks_of(each)[0], part, kernel, threads)
 
     def _loop(self, loop: st.For, now: Iterations, kernel: _Kernel | None, threads: tuple[int, ...]) -> None:
@@ -176,8 +184,11 @@ class _Survey:
         trips = int(now.trips(loop).max())
         if kernel:
             kernel.trips[loop] = max(kernel.trips.get(loop, 0), trips)
-        for part in now.inside(loop, as_lanes=False) if _matters(loop.body, kernel) else ():
-            self._visit(loop.body, part, kernel, (*threads, *[trips] * (loop.loop.kind in _THREADS)))
+        if loop.loop.kind in _THREADS:
+            threads = (*threads, trips)
+        if _matters(loop.body, kernel):
+            for part in now.inside(loop, as_lanes=False):
+                self._visit(loop.body, part, kernel, threads)
 
 
 def _matters(body: st.Block, kernel: _Kernel | None) -> bool:

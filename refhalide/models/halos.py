@@ -63,7 +63,8 @@ def steps_of(run: Run, blocks: Sequence[st.For], grid: Sequence[int]) -> list[St
             continue
         read = _read(run, stages[func], region)
         regions |= {target: union(regions.get(target), box) for target, box in read.items()}
-        tile, sources = tiles.reach(region), {target: tiles.reach(box) for target, box in read.items()}
+        tile = tiles.reach(region)
+        sources = {target: tiles.reach(box) for target, box in read.items()}
         alone = [tiles.reach(box) for box in _read(run, stages[func], tiles.core(region, tile)).values()]
         local: list[int | None] = []
         cumulative: list[int | None] = []
@@ -122,17 +123,20 @@ class _Tiles:
     """`output` is the tile of the kernel's own Func, in terms of a symbol for each axis of the grid."""
 
     def __init__(self, run: Run, store: st.Store, blocks: Sequence[st.For], grid: Sequence[int]) -> None:
-        self._run, self._grid, self._symbols = run, grid, [symbol("block") for _ in blocks]
+        self._run = run
+        self._grid = grid
+        self._symbols = [symbol("block") for _ in blocks]
         self.output = [(run.bind(low), run.bind(high)) for low, high in run.nest.needed[store.stage.function.symbol]]
         self._tiles: dict[int, tuple[int, int]] = {}
-        site = run.placed(store, store.stage.site)
+        point = run.placed(store, store.stage.site)
         for axis, loop in enumerate(blocks):
-            moved = [d for d in store.stage.pure if loop.var in site[d].free]
-            size = step_bounds(site[moved[0]], loop.var)[1] if len(moved) == 1 else 0
+            moved = [d for d in store.stage.pure if loop.var in point[d].free]
+            size = step_bounds(point[moved[0]], loop.var)[1] if len(moved) == 1 else 0
             if 0 < size < math.inf and not self.output[moved[0]][0].free:
                 origin = self.output[moved[0]][0]
                 low = alg.add(origin, alg.mul(self._symbols[axis], const(int(size))))
-                self.output[moved[0]], self._tiles[axis] = (low, alg.add(low, int(size) - 1)), (origin.data, int(size))
+                self.output[moved[0]] = low, alg.add(low, int(size) - 1)
+                self._tiles[axis] = origin.data, int(size)
 
     def _along(self, axis: int, term: Term, blocks: Sequence[int]) -> list[int]:
         variables: Mapping[Term, object] = dict.fromkeys(self._symbols, 0)
@@ -146,18 +150,22 @@ class _Tiles:
         found = []
         for d, (low, high) in enumerate(region):
             if low.free == high.free == {self._symbols[axis]}:
-                (origin, size), blocks = self._tiles[axis], range(self._grid[axis])
+                origin, size = self._tiles[axis]
+                blocks = range(self._grid[axis])
                 near, far = self._along(axis, low, [0, _FAR])
                 scale = Fraction(far - near, _FAR * size)
                 ends = zip(blocks, self._along(axis, low, blocks), self._along(axis, high, blocks), strict=True)
-                core, halo, spare = math.ceil(abs(scale) * size), 0, 0
+                core = math.ceil(abs(scale) * size)
+                halo = 0
+                spare = 0
                 for block, first, last in ends:
                     start, stop = scale * (origin + block * size), scale * (origin + (block + 1) * size)
                     sides = math.floor(start) - first, last + 1 - math.ceil(stop)
                     spare = max(spare, last + 1 - first - core)
                     # A flip has no fixed origin, so its halo is taken as even.
                     halo = max(halo, *sides) if scale > 0 else -(-spare // 2)
-                found += [Reach(d, scale, core, halo, spare)] * bool(scale)
+                if scale:
+                    found.append(Reach(d, scale, core, halo, spare))
         return max(found, key=lambda each: each.halo, default=None)
 
     def core(self, region: Box, reaches: Sequence[Reach | None]) -> Box:
@@ -165,7 +173,8 @@ class _Tiles:
         core = list(region)
         for axis, reach in enumerate(reaches):
             if reach and reach.scale > 0:
-                (origin, size), (up, down) = self._tiles[axis], reach.scale.as_integer_ratio()
+                origin, size = self._tiles[axis]
+                up, down = reach.scale.as_integer_ratio()
                 start = alg.add(alg.mul(self._symbols[axis], const(size * up)), origin * up)
                 core[reach.dimension] = alg.div(start, const(down)), alg.div(alg.add(start, size * up - 1), const(down))
         return core

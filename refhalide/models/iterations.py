@@ -1,6 +1,6 @@
 """The loop nest's iterations without their data. Loops, guards and most addresses depend on no pixel."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -77,7 +77,8 @@ class Iterations:
 
     def __init__(self, bind: Binding, variables: Mapping[Term, Any] = {}, rows: int = 1, lanes: int = 1) -> None:
         self.variables, self.rows, self.lanes = variables, rows, lanes
-        self._bind, self._known = bind, dict(variables)
+        self._bind = bind
+        self._known = dict(variables)
 
     def of(self, term: Term) -> Any:
         return self._value(self._bind(term))
@@ -116,16 +117,24 @@ class Iterations:
 
     def inside(self, loop: st.For, as_lanes: bool = True) -> Iterator["Iterations"]:
         """In order, and in pieces that bound the memory."""
-        trips, is_vector = self.trips(loop), as_lanes and loop.loop.kind is LoopKind.VECTORIZED
+        trips = self.trips(loop)
+        is_vector = as_lanes and loop.loop.kind is LoopKind.VECTORIZED
         widest = int(trips.max(initial=0))
         share = max(1, _MOST_POINTS // max(1, widest * self.lanes))
         for first in range(0, self.rows if widest else 0, share):
             rows = np.arange(first, min(first + share, self.rows))
             part = self if len(rows) == self.rows else self.picked(rows)
             inner = part._widened(loop, widest) if is_vector else part._repeated(loop, trips[rows])
-            yield from (
-                inner.where(inner.of(loop.var) <= inner.of(loop.max)) if inner.lanes > 1 else [inner][: inner.rows]
-            )
+            if inner.lanes > 1:
+                yield from inner.where(inner.of(loop.var) <= inner.of(loop.max))
+            elif inner.rows:
+                yield inner
+
+    def entering(self, statement: st.Statement, as_lanes: bool = True) -> Iterable["Iterations"]:
+        """The iterations that run the statement's body."""
+        if isinstance(statement, st.For):
+            return self.inside(statement, as_lanes)
+        return self.where(self.of(statement.condition)) if isinstance(statement, st.If) else [self]
 
     def _repeated(self, loop: st.For, trips: NDArray[np.int64]) -> "Iterations":
         inner = self.picked(np.repeat(np.arange(self.rows), trips))

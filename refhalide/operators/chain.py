@@ -33,7 +33,11 @@ def ingest(format: str, size: Size | None = None, *, name: str = "src") -> "Chai
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Chain:
-    """Made by `ingest`. Each operator returns a longer chain, and leaves this one as it is."""
+    """A sequence of image operators, which `ingest` starts and `exgest` turns into a Func.
+
+    Each operator returns a longer chain, and leaves this one as it is. Values between operators are float32.
+    `input` is the ImageParam that the chain reads.
+    """
 
     input: hl.ImageParam
     _layout: Layout
@@ -43,31 +47,31 @@ class Chain:
     _steps: tuple[_Step, ...] = ()
 
     def box_blur(self, width: int, height: int | None = None) -> "Chain":
-        """The mean of a window with odd sides, which is square by default."""
+        """Adds the mean of a window with odd sides, which is square by default."""
         across, down = pair("window of a box blur", (width, width if height is None else height))
         if not across % 2 or not down % 2:
             raise ValueError(f"The sides of a box blur must be odd, and they are {across} and {down}.")
         return self._then(_Step(f"box{across}x{down}", "area", lambda f: stencils.box_blur(f, across, down)))
 
     def gaussian(self, sigma: float) -> "Chain":
-        """`sigma` is from 0.1 to 10, in tenths."""
+        """Adds a Gaussian blur. `sigma` is from 0.1 to 10, in tenths."""
         tenths = round(10 * finite("sigma of a Gaussian", sigma))
         if not (1 <= tenths <= 100 and math.isclose(tenths, 10 * sigma, rel_tol=1e-6)):
             raise ValueError(f"The sigma of a Gaussian must be from 0.1 to 10, in tenths, and it is {sigma}.")
         return self._then(_Step("gaussian", "area", lambda f: stencils.gaussian(f, tenths)))
 
     def median(self, window: str = "3x3") -> "Chain":
-        """Over a "plus" of 5 points, "3x3", "round" (5x5 without its corners) or "5x5"."""
+        """Adds a median over a "plus" of 5 points, "3x3", "round" (5x5 without its corners) or "5x5"."""
         one_of("window of a median", window, stencils.MEDIAN_WINDOWS)
         return self._then(_Step(f"median_{window}", "area", lambda f: stencils.median(f, window)))
 
     def sharpen(self, strength: float = 0.5) -> "Chain":
-        """A 3x3 stencil whose centre weighs 1 + strength."""
+        """Adds a 3x3 sharpening stencil whose centre weighs 1 + strength."""
         weight = finite("strength", strength)
         return self._then(_Step("sharpen", "area", lambda f: stencils.sharpen(f, weight)))
 
     def resize(self, size: Size, filter: str = "bilinear") -> "Chain":
-        """To a width and a height, by "nearest", "bilinear", "catmull_rom" or "lanczos3"."""
+        """Adds a resize to a width and a height, by "nearest", "bilinear", "catmull_rom" or "lanczos3"."""
         one_of("filter", filter, resizing.FILTERS)
         old, new = self._size, pair("size", size)
         if old is None:
@@ -80,7 +84,10 @@ class Chain:
         )
 
     def convert_colour(self, source: str, target: str, *, bits: int | None = None) -> "Chain":
-        """Between "rgb" and full-range "bt601", "bt709" and "bt2020". `bits` changes the depth, by a power of two."""
+        """Adds a conversion between "rgb" and full-range "bt601", "bt709" and "bt2020".
+
+        `bits` changes the depth, and scales the values by a power of two.
+        """
         for space in (source, target):
             one_of("colour space", space, pointwise.SPACES)
         if _channels_of(source) != self._channels:
@@ -92,7 +99,7 @@ class Chain:
         return replace(self, _channels=_channels_of(target), _bits=depth)._then(step)
 
     def gamma(self, curve: str = "sdr", *, inverse: bool = False) -> "Chain":
-        """From linear light to "sdr", "hlg" or "pq", or back with `inverse`."""
+        """Adds a transfer function from linear light to "sdr", "hlg" or "pq", or back with `inverse`."""
         one_of("curve", curve, pointwise.CURVES)
         return self._then(_Step("gamma", "pointwise", lambda f: pointwise.gamma(f, curve, bool(inverse), self._bits)))
 
@@ -105,7 +112,7 @@ class Chain:
         post: float | Sequence[float] = 0,
         bits: int | None = None,
     ) -> "Chain":
-        """(v + pre) * num / den + post, each one number or three. `bits` declares the result's depth."""
+        """Adds (v + pre) * num / den + post, each one number or three. `bits` declares the result's depth."""
         terms = [per_channel(name, each) for name, each in {"pre": pre, "num": num, "den": den, "post": post}.items()]
         if 0 in terms[2]:
             raise ValueError("The den of an affine map must not be 0.")
@@ -113,7 +120,10 @@ class Chain:
         return replace(self, _bits=self._depth(bits))._then(step)
 
     def exgest(self, format: str, *, tile: Size | None = None) -> hl.Func:
-        """The output, in new Funcs. With `tile` it is one GPU kernel, and without, one stage after another."""
+        """Ends the chain in this format, and returns the output. Each call makes new Funcs.
+
+        With `tile` it is one GPU kernel. Without, one stage is computed after another.
+        """
         layout = layout_of(format)
         if (self._channels, self._bits) != (layout.channels, layout.bits):
             raise ValueError(
@@ -147,7 +157,9 @@ class Chain:
 
         A pointwise step adds its name to the one before, so that a stored Func is named for all that is inlined in it.
         """
-        name, uses, staged = ends.INGEST + self._layout.name, Counter[str](), []
+        name = ends.INGEST + self._layout.name
+        uses = Counter[str]()
+        staged = []
         func = ends.ingested(self.input, self._layout)
         for step in self._steps:
             if step.kind == "area":

@@ -11,13 +11,17 @@ INGEST, EXGEST = "ingest_", "exgest_"
 
 
 def frame_input(layout: Layout, size: Size | None, name: str) -> hl.ImageParam:
+    """An ImageParam of (x, y, c), constrained to the sizes that the format allows."""
     src = hl.ImageParam(_sample_type(layout), 3, name)
     _constrain(src, layout, size)
     return src
 
 
 def ingested(src: hl.ImageParam, layout: Layout) -> hl.Func:
-    """It reads only what the format stores, so that any data, seeded or fuzzed, stands for a frame."""
+    """The input as float32, with its edges repeated.
+
+    It reads only what the format stores, so that any data, seeded or fuzzed, stands for a frame.
+    """
     column, row = hl.clamp(x, 0, src.width() - 1), hl.clamp(y, 0, src.height() - 1)
     sample: Any = src[column, row, c]
     if layout.cell != (1, 1):
@@ -28,6 +32,7 @@ def ingested(src: hl.ImageParam, layout: Layout) -> hl.Func:
 
 
 def exgested(f: hl.Func, layout: Layout, size: Size | None) -> hl.Func:
+    """The output: chroma averaged over each cell, and every value rounded and clamped to the format's range."""
     value: Any = f[x, y, c]
     if layout.cell != (1, 1):
         across, down = layout.cell

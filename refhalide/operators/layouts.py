@@ -19,7 +19,7 @@ class Plane:
 
 @dataclass(frozen=True)
 class Layout:
-    """`cell` is the block of pixels that share their second and third channels."""
+    """A frame format. `cell` is the block of pixels that share their second and third channels."""
 
     name: str
     channels: str
@@ -30,6 +30,7 @@ class Layout:
 
     @property
     def dtype(self) -> np.dtype[np.uint8 | np.uint16]:
+        """The type of an unpacked sample."""
         return np.dtype(np.uint8) if self.bits == 8 else np.dtype(np.uint16)
 
     @property
@@ -38,16 +39,20 @@ class Layout:
         return f"{self.bits}-bit {self.channels}"
 
     def cell_of(self, channel: int) -> Size:
+        """The block of pixels that share one sample of this channel."""
         return self.cell if channel else (1, 1)
 
     def row_bytes(self, plane: Plane, width: int) -> int:
+        """The length of a row of the plane, with its padding."""
         used = _rounded_up(width, plane.group_width) // plane.group_width * plane.group_bytes
         return _rounded_up(used, self.row_alignment)
 
     def frame_bytes(self, size: Size) -> int:
+        """The length of a whole frame."""
         return sum(self.row_bytes(plane, size[0]) * (size[1] // plane.rows_per_row) for plane in self.planes)
 
     def check_size(self, size: Size) -> None:
+        """Refuses a size that is not a whole number of cells."""
         self._check_multiples("frame", size, self.cell)
 
     def check_tile(self, tile: Size) -> None:
@@ -69,9 +74,11 @@ def _rounded_up(number: int, step: int) -> int:
 
 
 def _layout(name: str, bits: int, cell: Size, planes: str, row_alignment: int = 1) -> Layout:
-    channels, parsed = "YUV" if "Y" in planes else "RGB", []
+    channels = "YUV" if "Y" in planes else "RGB"
+    parsed = []
     for plane in planes.split("|"):
-        fields, position = [], 0
+        fields = []
+        position = 0
         for word in plane.split():
             if word in channels:
                 fields.append((channels.index(word), position))
@@ -83,7 +90,8 @@ def _layout(name: str, bits: int, cell: Size, planes: str, row_alignment: int = 
 
 
 _FULL, _422, _420 = (1, 1), (2, 1), (2, 2)
-# A bar parts the planes. Each lists one group from its lowest bit up: a letter is a sample, a number is unused bits.
+# Planes are separated by |. Each lists one group of pixels from its lowest bit up.
+# A letter is a sample, and a number is a count of unused bits.
 LAYOUTS = {
     layout.name: layout
     for layout in (
@@ -111,6 +119,7 @@ LAYOUTS = {
 
 
 def layout_of(name: str) -> Layout:
+    """The format of this name."""
     if name not in LAYOUTS:
         raise ValueError(f"There is no frame format {name!r}. There are {', '.join(LAYOUTS)}.")
     return LAYOUTS[name]

@@ -12,7 +12,8 @@ from refhalide.operators.layouts import Layout, Size, layout_of
 
 def unpack(data: bytes, format: str, size: Size) -> NDArray[Any]:
     """The samples of one frame as `[c, y, x]`, with chroma replicated. `size` is the width and the height."""
-    layout, (width, height) = layout_of(format), pair("size", size)
+    layout = layout_of(format)
+    width, height = pair("size", size)
     frame = np.frombuffer(data, np.uint8)
     check_length(layout, (width, height), frame.size)
     samples = np.zeros((3, height, width), layout.dtype)
@@ -30,13 +31,15 @@ def unpack(data: bytes, format: str, size: Size) -> NDArray[Any]:
 
 def pack(samples: NDArray[Any], format: str) -> bytes:
     """The bytes of a frame, from samples as `unpack` and an exgest give them. Nothing is rounded or averaged."""
-    layout, samples = layout_of(format), np.asarray(samples)
+    layout = layout_of(format)
+    samples = np.asarray(samples)
     check_form(layout, samples)
     check_values(layout, samples)
     return _packed(layout, samples).tobytes()
 
 
 def check_length(layout: Layout, size: Size, length: int) -> None:
+    """Refuses a number of bytes that is not exactly one frame."""
     layout.check_size(size)
     if length != (wanted := layout.frame_bytes(size)):
         several = f" That is {length // wanted} frames: give one." if length and not length % wanted else ""
@@ -46,6 +49,7 @@ def check_length(layout: Layout, size: Size, length: int) -> None:
 
 
 def check_form(layout: Layout, samples: NDArray[Any]) -> None:
+    """Refuses an array whose type or shape does not suit the format."""
     if samples.dtype != layout.dtype or samples.ndim != 3 or len(samples) != 3:
         raise ValueError(
             f"A frame of {layout.name} holds {layout.dtype} as (x, y, c) with 3 channels, "
@@ -55,6 +59,7 @@ def check_form(layout: Layout, samples: NDArray[Any]) -> None:
 
 
 def check_values(layout: Layout, samples: NDArray[Any]) -> None:
+    """Refuses samples that packing would change."""
     if (lost := np.flatnonzero(as_held(layout, samples) != samples)).size:
         c, y, x = np.unravel_index(lost[0], samples.shape)
         found = f"({x}, {y}, {c}) is {samples[c, y, x]}"
@@ -100,7 +105,8 @@ def _fields(
     for plane in layout.planes:
         rows = size[1] // plane.rows_per_row
         end = start + rows * layout.row_bytes(plane, size[0])
-        groups, start = frame[start:end].reshape(rows, -1, plane.group_bytes), end
+        groups = frame[start:end].reshape(rows, -1, plane.group_bytes)
+        start = end
         firsts = [first for each, first in plane.fields if each == channel]
         for index, first in enumerate(firsts):
             last = first + layout.bits - 1

@@ -28,6 +28,7 @@ def _zeros(space: str, bits: int) -> list[int]:
 
 
 def convert_colour(f: hl.Func, source: str, target: str, old_bits: int, new_bits: int) -> Any:
+    """Multiplies by the matrix from one colour space to the other, and rescales to the new depth."""
     scale = 2.0 ** (new_bits - old_bits)
     if source == target:
         return f[x, y, c] * single(scale)
@@ -39,6 +40,7 @@ def convert_colour(f: hl.Func, source: str, target: str, old_bits: int, new_bits
 
 
 def affine(f: hl.Func, pre: Sequence[float], num: Sequence[float], den: Sequence[float], post: Sequence[float]) -> Any:
+    """(v + pre) * num / den + post, with a constant of each kind for each channel."""
     return (f[x, y, c] + by_channel(pre)) * by_channel(num) / by_channel(den) + by_channel(post)
 
 
@@ -87,7 +89,10 @@ CURVES: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
 
 
 def gamma(f: hl.Func, curve: str, inverse: bool, bits: int) -> Any:
-    """The curves are defined from black to white, so a value outside passes unchanged."""
-    value, peak = f[x, y, c], single(2**bits - 1)
-    curved = CURVES[curve][inverse](hl.clamp(value / peak, single(0), single(1))) * peak
+    """Applies a transfer function. It is defined from black to white, so a value outside passes unchanged."""
+    value = f[x, y, c]
+    peak = single(2**bits - 1)
+    encode, decode = CURVES[curve]
+    transfer = decode if inverse else encode
+    curved = transfer(hl.clamp(value / peak, single(0), single(1))) * peak
     return hl.select((value > single(0)) & (value < peak), curved, value)

@@ -20,14 +20,17 @@ MEDIAN_WINDOWS = {
 
 
 def box_blur(f: hl.Func, width: int, height: int) -> Any:
+    """The mean of a window that is centred on the pixel."""
     return total(f[x + i, y + j, c] for i, j in _window(width, height)) / single(width * height)
 
 
 def gaussian_reach(tenths: int) -> int:
+    """The kernel's radius, for a sigma of this many tenths."""
     return 1 if tenths < 10 else max(2, math.ceil(tenths / 10))
 
 
 def gaussian(f: hl.Func, tenths: int) -> Any:
+    """A horizontal pass and then a vertical one, with weights that sum to 1."""
     reach = gaussian_reach(tenths)
     bell = {i: math.exp(-0.5 * (10 * i / tenths) ** 2) for i in range(-reach, reach + 1)}
     weights = {i: single(height / math.fsum(bell.values())) for i, height in bell.items()}
@@ -36,6 +39,7 @@ def gaussian(f: hl.Func, tenths: int) -> Any:
 
 
 def sharpen(f: hl.Func, strength: float) -> Any:
+    """A 3x3 stencil whose weights sum to 1."""
     by_distance = (1 + strength, -strength / 6, -strength / 12)
     return total(single(by_distance[abs(i) + abs(j)]) * f[x + i, y + j, c] for i, j in _window(3, 3))
 

@@ -16,21 +16,23 @@ Formula = Callable[[hl.Func], Any]
 
 
 def single(number: float) -> hl.Expr:
-    """Rounded here, since Halide's bindings warn of a constant that they must round."""
+    """A float32 constant. It is rounded here, since Halide's bindings warn of a constant that they must round."""
     return hl.f32(float(np.float32(number)))
 
 
 def total(terms: Iterable[Any]) -> Any:
-    """Added from left to right."""
+    """The sum, added from left to right."""
     return functools.reduce(operator.add, terms)
 
 
 def by_channel(numbers: Iterable[float]) -> Any:
+    """A float32 constant for each channel."""
     first, *others = numbers
     return single(first) if others == [first, first] else hl.mux(c, [single(each) for each in (first, *others)])
 
 
 def defined(name: str, value: Any) -> hl.Func:
+    """A new Func of (x, y, c) with this value."""
     func = hl.Func(name)
     func[x, y, c] = value
     return func

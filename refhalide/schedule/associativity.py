@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import permutations
 
 from refhalide.ir.definition import Definition
 from refhalide.ir.expr import Call, Const, FuncSymbol, Node, Op, value_numbers
@@ -31,7 +32,7 @@ class Fold:
 
 def as_fold(func: FuncSymbol, definition: Definition) -> Fold | None:
     update = _Update(func, definition)
-    if not update.reads_only_its_site:
+    if not update.reads_only_its_point:
         return None
     return update.elementwise() or update.extremum_with_payload() or update.complex_product()
 
@@ -49,9 +50,9 @@ class _Update:
         for node in self.numbers:
             if node in self.own or any(arg in self.recursive for arg in node.args):
                 self.recursive.add(node)
-        site = [self.numbers[arg] for arg in definition.args]
-        self.reads_only_its_site = all(
-            [self.numbers[arg] for arg in call.args] == site for call in self.own
+        point = [self.numbers[arg] for arg in definition.args]
+        self.reads_only_its_point = all(
+            [self.numbers[arg] for arg in call.args] == point for call in self.own
         ) and not self.recursive.intersection([*definition.args, definition.predicate])
 
     def elementwise(self) -> Fold | None:
@@ -78,11 +79,8 @@ class _Update:
             node = spine
         names = {name for name, _ in steps}
         operator = "add" if names == {"add", "sub"} else names.pop() if len(names) == 1 else None
-        if (
-            self.own[node] != index
-            or operator not in _IDENTITIES
-            or (operator == "saturating_add" and node.type.is_int)
-        ):
+        saturates_both_ways = operator == "saturating_add" and node.type.is_int
+        if self.own[node] != index or operator not in _IDENTITIES or saturates_both_ways:
             return None
         item: Node = _constant(node.type, 0)
         for position, (name, other) in enumerate(reversed(steps)):
@@ -139,10 +137,8 @@ class _Update:
                     return None
                 factors[index, own] = item
         real, imaginary = factors[0, 0], factors[0, 1]
-        if [self.numbers.get(factors.get((1, own), real)) for own in (1, 0)] != [
-            self.numbers[real],
-            self.numbers[imaginary],
-        ]:
+        crossed = [self.numbers.get(factors.get((1, own), real)) for own in (1, 0)]
+        if crossed != [self.numbers[real], self.numbers[imaginary]]:
             return None
 
         def combine(xs: Sequence[Node], ys: Sequence[Node]) -> tuple[Node, ...]:
@@ -156,7 +152,7 @@ class _Update:
 
     def _own_and_item(self, pair: Sequence[Node]) -> tuple[int | None, Node | None]:
         """Of two operands: the element of the Func that one is, and the other if it does not read the Func."""
-        for own, item in (pair, pair[::-1]) if len(pair) == 2 else ():
+        for own, item in permutations(pair, 2):
             if own in self.own and item not in self.recursive:
                 return self.own[own], item
         return None, None

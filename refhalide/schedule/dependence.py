@@ -1,5 +1,7 @@
 """Which reduction variables of an update have iterations that cannot affect one another."""
 
+from collections.abc import Sequence
+
 from refhalide.ir.definition import Definition
 from refhalide.ir.expr import Call, Const, FuncSymbol, Node, Op, ReductionVar, value_numbers
 
@@ -8,7 +10,7 @@ _Linear = dict[str | int | None, int]
 
 
 def independent_variables(func: FuncSymbol, definition: Definition) -> set[str]:
-    """The variables for which two different values never store to one site, nor store where the other reads."""
+    """The variables for which two different values never store to one point, nor store where the other reads."""
     numbers = value_numbers(definition.roots)
     forms: dict[Node, _Linear] = {}
     varying: set[int] = set()
@@ -23,16 +25,12 @@ def independent_variables(func: FuncSymbol, definition: Definition) -> set[str]:
         if isinstance(r.min, Const) and isinstance(r.extent, Const)
     }
     accesses = [definition.args, *(node.args for node in numbers if isinstance(node, Call) and node.func is func)]
-    return {
-        r.name
-        for r in definition.ranges
-        if all(
-            any(
-                _apart(r.name, forms[a], forms[b], varying, spans) for a, b in zip(definition.args, access, strict=True)
-            )
-            for access in accesses
-        )
-    }
+
+    def never_meets(var: str, access: Sequence[Node]) -> bool:
+        pairs = zip(definition.args, access, strict=True)
+        return any(_apart(var, forms[stored], forms[other], varying, spans) for stored, other in pairs)
+
+    return {r.name for r in definition.ranges if all(never_meets(r.name, access) for access in accesses)}
 
 
 def _linear(node: Node, number: int, forms: dict[Node, _Linear]) -> _Linear:
@@ -67,7 +65,7 @@ def _apart(var: str, store: _Linear, access: _Linear, varying: set[int], spans: 
         return False
     if variables == {var}:
         return offset == 0 or offset % store[var] != 0
-    # Digits of a mixed-radix number, as in r.x + 4 * r.y, pick out one site each.
+    # Digits of a mixed-radix number, as in r.x + 4 * r.y, pick out one point each.
     reach = 0
     for digit in sorted(variables, key=lambda v: abs(store[v])):
         if abs(store[digit]) <= reach or digit not in spans:

@@ -182,7 +182,9 @@ def _check_tail(schedule: StageSchedule, loop: Loop, tail: TailStrategy, is_upda
             "RoundUp on the inner variable of a split would apply the update twice to some points. Use GuardWithIf."
         )
     if tail is TailStrategy.PredicateLoads and _inside_split(schedule, loop):
-        raise ScheduleError("PredicateLoads on the inner variable of a split would overwrite the next tile with junk.")
+        raise ScheduleError(
+            "PredicateLoads on the inner variable of a split would overwrite the next tile with garbage."
+        )
     if _inside_split(schedule, loop, TailStrategy.PredicateStores, TailStrategy.PredicateLoads):
         raise ScheduleError("the inner variable of a PredicateLoads or PredicateStores split cannot be split again.")
 
@@ -216,7 +218,9 @@ def _checked_for_blend_races(schedule: StageSchedule) -> StageSchedule:
     parallel = {
         loop.name for loop in schedule.loops if not loop.kind.is_ordered and loop.kind is not LoopKind.VECTORIZED
     }
-    for step in schedule.rewrites if parallel and not schedule.allow_races else ():
+    if not parallel or schedule.allow_races:
+        return schedule
+    for step in schedule.rewrites:
         if isinstance(step, Split) and step.tail in BLENDS:
             origin = step.old.partition(".")[0]
             if parallel & descendants(schedule, [origin]):

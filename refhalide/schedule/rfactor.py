@@ -35,19 +35,19 @@ def rfactor(
     def domain(names: list[str]) -> Domain | None:
         return Domain(partial.name, definition.source, tuple(ranges[name] for name in names)) if names else None
 
-    def read(symbol: FuncSymbol, site: Sequence[Node]) -> list[Node]:
-        return [Call(zero.type, tuple(site), symbol, i, definition.source) for i, zero in enumerate(fold.identity)]
+    def read(symbol: FuncSymbol, indices: Sequence[Node]) -> list[Node]:
+        return [Call(zero.type, tuple(indices), symbol, i, definition.source) for i, zero in enumerate(fold.identity)]
 
     inner = domain([loop.name for loop in reductions if loop.name not in kept])
     moved: dict[str, Node] = {r.name: ReductionVar(r.name, inner) for r in inner.ranges} if inner else {}
     moved |= {name: Var(var) for name, var in kept.items()}
-    site = _substituted([*definition.args, *(Var(var) for var in kept.values())], moved)
+    indices = _substituted([*definition.args, *(Var(var) for var in kept.values())], moved)
     within = [_op("ge", moved[name], ranges[name].min) for name in kept]
     within += [_op("lt", moved[name], _op("add", ranges[name].min, ranges[name].extent)) for name in kept]
     within += _substituted([definition.predicate] if definition.predicate else [], moved)
-    values = fold.combine(read(partial, site), _substituted(fold.items, moved))
+    values = fold.combine(read(partial, indices), _substituted(fold.items, moved))
     partial_update = StageSchedule(
-        Definition(site, values, definition.source, inner, _all(within)),
+        Definition(indices, values, definition.source, inner, _all(within)),
         tuple(
             replace(loop, name=kept[loop.name], role=Role.PURE) if loop.name in kept else loop
             for loop in schedule.loops
@@ -99,7 +99,8 @@ def _flattened(schedule: StageSchedule) -> tuple[Definition, dict[str, Reduction
     definition = schedule.definition
     ranges = {r.name: r for r in definition.ranges}
     reductions = descendants(schedule, ranges)
-    roots, guards = [*definition.args, *definition.values], [definition.predicate] if definition.predicate else []
+    roots = [*definition.args, *definition.values]
+    guards = [definition.predicate] if definition.predicate else []
     remaining: list[Rewrite] = []
 
     def loop(name: str, extent: Node, low: Node | None = None) -> Node:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from refhalide.support.errors import HalideError, UsageError
+from refhalide.support.errors import HalideError, UnsupportedError, UsageError
 
 
 @contextmanager
@@ -40,6 +40,11 @@ def read_toml(path: Path, most_bytes: int, prepare: Callable[[str], str] = str) 
         raise HalideError(f"{path} is not valid TOML: {error}.") from None
     except RecursionError:
         raise HalideError(f"{path} is not valid TOML: it nests too deep.") from None
+
+
+def check_not_newer(path: str | Path, version: object, newest: int) -> None:
+    if type(version) is int and version > newest:
+        raise UnsupportedError(f"{path} is version {version}, and this refhalide reads version {newest}. Upgrade it.")
 
 
 @contextmanager

@@ -11,7 +11,8 @@ from refhalide.support.errors import HalideError
 MAX_EXPRESSION_DEPTH = 20_000
 MAX_FUNCS = 2_000
 MAX_ELEMENTS = 2**31 - 1
-_MEMORY_SETTING, _DEFAULT_MEBIBYTES = "REFHALIDE_MEMORY_MB", 4096
+_MEMORY_SETTING = "REFHALIDE_MEMORY_MB"
+_DEFAULT_MEBIBYTES = 4096
 
 # Since Python 3.11 a call from Python to Python takes no C stack, so a high limit is safe.
 _RECURSION_LIMIT = 1_000_000

@@ -16,5 +16,5 @@ class SourceLine(NamedTuple):
         return linecache.getline(self.file, self.line).strip() if self.line else ""
 
     def __str__(self) -> str:
-        inside = os.getcwd() + os.sep
-        return self.file.removeprefix(inside) + f":{self.line}" * bool(self.line)
+        file = self.file.removeprefix(os.getcwd() + os.sep)
+        return f"{file}:{self.line}" if self.line else file

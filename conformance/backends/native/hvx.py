@@ -34,11 +34,9 @@ class HvxBackend:
     def __init__(self, option: str = "") -> None:
         found = re.fullmatch(r"(?:(v\d+)((?:-\w+)*)(?::|$))?(.*)", option, re.DOTALL)
         assert found
-        self._version, self._features, self._file = (
-            found[1] or _DEFAULT_VERSION,
-            found[2] or "",
-            found[3] and Path(found[3]),
-        )
+        self._version = found[1] or _DEFAULT_VERSION
+        self._features = found[2] or ""
+        self._file = Path(found[3]) if found[3] else None
         if self._version not in VERSIONS or (self._file and self._file.suffix.lower() not in (".o", ".c")):
             raise UsageError(
                 f"Give hvx, hvx:VERSION with one of {', '.join(VERSIONS)}, or hvx:FILE.o or hvx:FILE.c, "
@@ -65,7 +63,8 @@ class HvxBackend:
         return self._file.name if self._file else self._version + self._features
 
     def _run_in(self, folder: Path, job: Job) -> list[NDArray[Any]]:
-        path, names = folder / _OBJECT, {}
+        path = folder / _OBJECT
+        names = {}
         if not self._file:
             names = self._generate(folder, job)
         elif self._file.suffix.lower() == ".c":
@@ -90,9 +89,8 @@ class HvxBackend:
     def _generate(self, folder: Path, job: Job) -> dict[str, str]:
         """Returns Halide's name for each input and Param that it calls otherwise."""
         program = job._request.program
-        target = f"hexagon-32-noos-hvx-hvx_{self._version}-no_runtime{self._features}" + "-strict_float" * (
-            not job.fast_math
-        )
+        strictness = "" if job.fast_math else "-strict_float"
+        target = f"hexagon-32-noos-hvx-hvx_{self._version}-no_runtime{self._features}{strictness}"
         files = {"object": _OBJECT, **({"assembly": "code.s", "stmt": "code.stmt"} if job._settings.keep else {})}
         task = {"do": "compile", "target": target, "files": {kind: str(folder / name) for kind, name in files.items()}}
         reply = client.ask({**task, **client.program_of(job)}, job.timeout)

@@ -11,12 +11,15 @@ from conformance.support.processes import ending, run_with_timeout, tail
 from refhalide.support.errors import UnsupportedError
 
 PROGRAM, JOB, REPLY = "program.elf", "job.bin", "reply.bin"
+_NEWER_QEMU = " QEMU 7.2 runs v62 to v66, and 10.0 also runs v68 without its vector floats."
 
 
 def command() -> list[str]:
     """To be run in the program's folder. The program's name goes last, unless the setting says where with {program}."""
     words = SIMULATOR.command()
-    return [word.replace("{program}", PROGRAM) for word in words] + [PROGRAM] * ("{program}" not in "".join(words))
+    if "{program}" not in "".join(words):
+        return [*words, PROGRAM]
+    return [word.replace("{program}", PROGRAM) for word in words]
 
 
 def rerun_line(folder: Path) -> str:
@@ -28,7 +31,7 @@ def simulate(folder: Path, version: str, seconds: float) -> Reply:
     done = run_with_timeout(command(), seconds, folder, files=(folder / JOB, folder / REPLY))
     reply = Reply((folder / REPLY).read_bytes())
     if reply.outcome is None:
-        advice = " QEMU 7.2 runs v62 to v66, and 10.0 also runs v68 without its vector floats." * (version > "v66")
+        advice = _NEWER_QEMU if version > "v66" else ""
         raise UnsupportedError(
             f"The simulator ({name()}) cannot run this {version} program: it {ending(done.returncode)}, "
             f"with no answer. It may lack an instruction that the code uses.{advice}{tail(done.stderr)}"
@@ -42,7 +45,6 @@ def name() -> str:
 
 @cache
 def _name(words: tuple[str, ...]) -> str:
-    found = "qemu" in Path(words[0]).name and re.search(
-        r"version ([\d.]+)", run_with_timeout([words[0], "--version"], 30).stdout
-    )
-    return f"QEMU {found[1]}" if found else Path(words[0]).name
+    program = Path(words[0]).name
+    found = "qemu" in program and re.search(r"version ([\d.]+)", run_with_timeout([words[0], "--version"], 30).stdout)
+    return f"QEMU {found[1]}" if found else program

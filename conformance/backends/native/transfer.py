@@ -30,7 +30,9 @@ Outcome = enum.IntEnum(
 Role = enum.IntEnum("Role", "PARAM INPUT OUTPUT", start=0)
 Growth = enum.IntEnum("Growth", "NEVER IF_SHIFTED ALWAYS", start=0)
 
-VECTOR_BYTES, _MOST_DIMENSIONS, _MARK = 128, 16, b"RHVX"
+VECTOR_BYTES = 128
+_MOST_DIMENSIONS = 16
+_MARK = b"RHVX"
 _TYPE_CODES = {Kind.INT: 0, Kind.UINT: 1, Kind.FLOAT: 2}
 
 
@@ -60,14 +62,17 @@ def canaries(name: str, size: int) -> NDArray[np.uint8]:
 def job_bytes(arguments: Sequence[Argument], growth: Growth) -> bytes:
     parts = [_words(growth, len(arguments))]
     for each in arguments:
-        data, name = each.array.data, each.name.encode()
+        data = each.array.data
+        name = each.name.encode()
         if data.ndim > _MOST_DIMENSIONS:
             raise UnsupportedError(f"{each.name} has more than the harness's limit of {_MOST_DIMENSIONS} dimensions.")
-        strides, (offset, size) = data.strides, span(data)
+        strides = data.strides
+        offset, size = span(data)
         if each.has_padded_rows and data.ndim:
             row = (-(-data.shape[0] * data.itemsize // VECTOR_BYTES) + 1) * VECTOR_BYTES
             *outer, size = (row * np.cumprod([1, *data.shape[1:]])).tolist()
-            strides, offset = (data.itemsize, *outer), 0
+            strides = data.itemsize, *outer
+            offset = 0
         memory = canaries(each.name, size)
         np.ndarray(data.shape, data.dtype, memory, offset, strides)[...] = data
         shape = zip(each.array.mins, data.shape, strides, strict=True)
@@ -94,7 +99,8 @@ class Reply:
         self.message = ""
         if _MARK in written:
             outcome, length = self._numbers(2)
-            self.outcome, self.message = Outcome(outcome), self._take(length).decode(errors="replace")
+            self.outcome = Outcome(outcome)
+            self.message = self._take(length).decode(errors="replace")
 
     def _take(self, count: int) -> bytes:
         if count < 0 or len(taken := self._stream.read(count)) < count:

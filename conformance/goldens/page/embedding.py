@@ -127,7 +127,8 @@ def _bits(array: NDArray[Any]) -> NDArray[Any]:
 def _packed(bits: NDArray[Any], limit: int) -> str:
     """All the first bytes, then all the second and so on, each less the one before: smooth pictures deflate well so."""
     steps = np.diff(bits.reshape(-1, 1).view(np.uint8).T.ravel(), prepend=np.zeros(1, np.uint8))
-    deflater, packed = zlib.compressobj(strategy=zlib.Z_RLE), bytearray()
+    deflater = zlib.compressobj(strategy=zlib.Z_RLE)
+    packed = bytearray()
     for start in range(0, len(steps), _CHUNK_BYTES):
         packed += deflater.compress(steps[start : start + _CHUNK_BYTES].tobytes())
         if len(packed) * 4 // 3 > limit:

@@ -19,7 +19,8 @@ class Listing:
         self._wrong = as_slices(differing_values(expected, actual))
         pixels = self._wrong.any(axis=1)
         found = np.flatnonzero(pixels)
-        self._count, self._total = len(found), pixels.size
+        self._count = len(found)
+        self._total = pixels.size
         self._first = np.transpose(np.unravel_index(found[:PIXELS_LISTED], pixels.shape)).tolist()
 
     @property
@@ -31,7 +32,7 @@ class Listing:
         if not self._count:
             return '<p class="note">The two arrays hold the same values.</p>'
         verb = "differs" if self._count == 1 else "differ"
-        rest = f" These are the first {PIXELS_LISTED}." * (self._count > PIXELS_LISTED)
+        rest = f" These are the first {PIXELS_LISTED}." if self._count > PIXELS_LISTED else ""
         tally = f"{self._count:,} of {self._total:,} pixels {verb}, counting any change, however small.{rest}"
         rows = "\n".join(self._row(slice_, y, x, embedded) for slice_, y, x in self._first)
         return (
@@ -59,5 +60,5 @@ def _values(channels: NDArray[Any], wrong: NDArray[np.bool_]) -> str:
     if len(values) <= CHANNELS_LISTED:
         return ", ".join(f"<b>{v!s}</b>" if differs else str(v) for v, differs in zip(values, wrong, strict=True))
     changed = np.flatnonzero(wrong)
-    rest = f" and {len(changed) - CHANNELS_LISTED:,} more" * (len(changed) > CHANNELS_LISTED)
+    rest = f" and {len(changed) - CHANNELS_LISTED:,} more" if len(changed) > CHANNELS_LISTED else ""
     return ", ".join(f"c{c}: <b>{values[c]!s}</b>" for c in changed[:CHANNELS_LISTED]) + rest

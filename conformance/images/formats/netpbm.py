@@ -26,7 +26,8 @@ def read(path: Path, check_size: SizeCheck) -> NDArray[Any]:
             raise Damaged("the header does not give a width, a height and a maxval")
         kind, width, height, maxval = map(int, match.groups())
         check_size((width, height))
-        header, body = match[0], contents[match.end() :]
+        header = match[0]
+        body = contents[match.end() :]
     if not 0 < maxval < 65536:
         raise Damaged(f"the maxval is {maxval}, and must be from 1 to 65535")
     shape = (height, width, 3 if kind in (3, 6) else 1)

@@ -77,7 +77,9 @@ def _only_page(tiff: tifffile.TiffFile) -> tifffile.TiffPage:
 
 
 def _check_meaning(page: tifffile.TiffPage) -> None:
-    colour, dtype, depth = page.photometric, page.dtype, page.bitspersample
+    colour = page.photometric
+    dtype = page.dtype
+    depth = page.bitspersample
     if "PhotometricInterpretation" not in page.tags:
         raise Damaged("no tag says whether it is grey or colour")
     if colour == PHOTOMETRIC.SEPARATED:

@@ -15,7 +15,9 @@ MOST_DIMENSIONS = 32
 
 def buffer_in(table: Table) -> Buffer:
     """The data is dense, whatever the strides say. They give only the order of its dimensions."""
-    name, type_, data = table.text("name"), type_in(table.table("type", "Type")), table.data("data")
+    name = table.text("name")
+    type_ = type_in(table.table("type", "Type"))
+    data = table.data("data")
     dimensions = table.tables("dimensions", "Dimension")
     mins, extents, strides = ([each.number(field) for each in dimensions] for field in ("min", "extent", "stride"))
     if (

@@ -40,7 +40,8 @@ def written_in(table: Table, terms: Terms) -> Written:
 
 
 def define(func: Func, args: list[str], written: Written, scope: Scope) -> None:
-    outside, domain = Translator(scope), None
+    outside = Translator(scope)
+    domain = None
     variables: dict[str, Var | RVar] = {name: Var(name) for name in args}
     if written.ranges:
         region = [(outside(low), outside(extent)) for _, low, extent in written.ranges]
@@ -54,8 +55,8 @@ def define(func: Func, args: list[str], written: Written, scope: Scope) -> None:
     inside = Translator(scope, variables)
     if domain and written.predicate:
         domain.where(Translator(scope, variables, inside)(written.predicate))
-    site, values = ([as_node(inside(each)) for each in terms] for terms in (written.args, written.values))
-    func._record.define(site, values, domain._domain if domain else None)
+    point, values = ([as_node(inside(each)) for each in terms] for terms in (written.args, written.values))
+    func._record.define(point, values, domain._domain if domain else None)
 
 
 def _stem(names: list[str]) -> str:

@@ -28,7 +28,8 @@ class Funcs:
         self._output_names = root.texts("outputs")
         if len(self.entries) < len(tables) or not self._output_names or set(self._output_names) - set(self.entries):
             raise Damaged("its Funcs and outputs do not match")
-        self._given, self._declared = given, {each.text("name"): each for each in root.tables("inputs", "Input")}
+        self._given = given
+        self._declared = {each.text("name"): each for each in root.tables("inputs", "Input")}
         self._buffers = {
             each.text("name"): buffer_in(each) for each in root.tables("buffers", "Buffer") if each.flag("defined")
         }
@@ -63,14 +64,14 @@ class Funcs:
         if term.kind == "variable":
             return self._variable(term)
         if term.kind == "func":
-            entry, element = self._called(term.name), term.detail
+            entry = self._called(term.name)
             if image := self._image_behind(entry):
                 return self._input(image)[args]
             is_itself = entry.func is not None and entry.func.defined() and entry.name in self._begun
             values = list((entry.func if entry.func and is_itself else self._defined(entry))[args])
-            if not 0 <= element < len(values):
-                raise Damaged(f"{entry.name} has no element {element}")
-            return values[element]
+            if not 0 <= term.detail < len(values):
+                raise Damaged(f"{entry.name} has no element {term.detail}")
+            return values[term.detail]
         source = self._input(term.name) if term.kind == "input" else self._buffers.get(term.name)
         if source is None:
             raise Damaged(f"the buffer {term.name} is missing")
@@ -94,7 +95,8 @@ class Funcs:
             table = self._declared.get(name)
             if table is None or not 0 <= table.number("rank") <= MOST_DIMENSIONS:
                 raise Damaged(f"the input {name} is not declared")
-            type_, rank = _public(table.table("type", "Type"), name), table.number("rank")
+            type_ = _public(table.table("type", "Type"), name)
+            rank = table.number("rank")
             made = ImageParam(type_, rank, name) if table.flag("is_buffer") else Param(type_, name)
             chosen = self.inputs[name] = self._given.get(name, made)
             if _form(chosen) != _form(made):
@@ -154,7 +156,7 @@ class Funcs:
         wrapped = self._input(image) if image else self._defined(original)
         made: Func
         if _passes_through(entry, "func") and {each.name for each in entry.stages[0][1].values} == {original.name}:
-            made = wrapped.in_(*[consumers] * ("" not in names))
+            made = wrapped.in_() if "" in names else wrapped.in_(consumers)
         elif image and entry.stages[0][1] == original.stages[0][1]:
             made = wrapped.in_(consumers)
         elif not image and self._is_copy(entry, original):
@@ -165,7 +167,8 @@ class Funcs:
 
     def _is_copy(self, clone: Entry, original: Entry) -> bool:
         ours, theirs = ([root for _, written in each.stages for root in written.roots] for each in (clone, original))
-        pending, seen = [(Term("", args=tuple(ours)), Term("", args=tuple(theirs)))], set()
+        pending = [(Term("", args=tuple(ours)), Term("", args=tuple(theirs)))]
+        seen = set()
         while pending:
             a, b = pending.pop()
             if a is not b and (a, b) not in seen:
@@ -178,7 +181,8 @@ class Funcs:
 
 
 def _entry(table: Table, terms: Terms) -> Entry:
-    name, args = table.text("name"), table.texts("args")
+    name = table.text("name")
+    args = table.texts("args")
     if table.text("extern_name"):
         raise UnsupportedError(f"{name} is an extern stage, which needs native code and is not supported.")
     if len(args) > MOST_DIMENSIONS or not all([name, *args, table.tables("types", "Type")]):
@@ -197,12 +201,15 @@ def _passes_through(entry: Entry, kind: str) -> bool:
 
 
 def _calls(roots: Iterable[Term]) -> list[Term]:
-    seen, pending, found = set[Term](), list(roots)[::-1], []
+    seen = set[Term]()
+    pending = list(roots)[::-1]
+    found = []
     while pending:
         if (term := pending.pop()) not in seen:
             seen.add(term)
             pending += term.args[::-1]
-            found += [term] * (term.kind == "func")
+            if term.kind == "func":
+                found.append(term)
     return found
 
 

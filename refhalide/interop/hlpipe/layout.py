@@ -37,9 +37,11 @@ _FIELDS = {
 
 
 def _slots(fields: str) -> dict[str, int]:
-    slots, count = {}, 0
+    slots = {}
+    count = 0
     for field in fields.split():
-        count += field.endswith("*")
+        if field.endswith("*"):
+            count += 1
         slots[field.rstrip("*")] = count
         count += 1
     return slots

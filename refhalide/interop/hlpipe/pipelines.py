@@ -48,10 +48,12 @@ def _contents(path: str) -> bytes:
 
 
 def _pipeline(file: File, given: Mapping[str, Any]) -> Pipeline:
-    root, terms = file.root("Pipeline"), Terms(file)
+    root = file.root("Pipeline")
+    terms = Terms(file)
     _check_version(root)
     funcs = Funcs(root, terms, given)
-    pipeline, translate = Pipeline(funcs.outputs()), Translator(funcs)
+    pipeline = Pipeline(funcs.outputs())
+    translate = Translator(funcs)
     for tag, at in root.unions("requirements"):
         if tag != layout.ASSERTION_TAG:
             raise Damaged("a requirement is not an assertion")

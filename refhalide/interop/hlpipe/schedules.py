@@ -146,7 +146,8 @@ class Scheduler:
             elif kind == "rename":
                 stage.rename(var := taken(old), made(outer, var))
             else:
-                tail, factor = TailStrategy[each.choice("tail", layout.TAILS)], self._needed(each, "factor")
+                tail = TailStrategy[each.choice("tail", layout.TAILS)]
+                factor = self._needed(each, "factor")
                 stage.split(var := taken(old), made(outer, var), made(inner, var), factor, tail)
         return loops
 
@@ -168,7 +169,8 @@ class Scheduler:
             elif kind != "serial":
                 getattr(stage, kind)(var)
             if _chosen(DeviceAPI, device) is DeviceAPI.Hexagon:
-                stage.hexagon(*[var] * (var.name() != OUTERMOST))
+                arguments = [] if var.name() == OUTERMOST else [var]
+                stage.hexagon(*arguments)
             if (partition := each.choice("partition", layout.PARTITIONS)) != "Auto":
                 stage.partition(var, Partition[partition])
 
@@ -189,8 +191,11 @@ class Scheduler:
             ("hoist", func.hoist_storage, func.hoist_storage_root),
         ):
             table = entry.schedule.table(name, "Level")
-            if level := self._level(entry, table):
-                _ = at(level) if table.text("func") else at_root()
+            level = self._level(entry, table)
+            if level and table.text("func"):
+                at(level)
+            elif level:
+                at_root()
 
     def _sharing(self, entry: Entry, stage: LoopDirectives, table: Table) -> None:
         shared = table.table("schedule", "StageSchedule").table("shared", "Shared")
@@ -216,10 +221,14 @@ class Scheduler:
         for each in entry.schedule.tables("bounds", "Bound"):
             var = Var(each.text("var"))
             low, extent, modulus, remainder = (self._amount(each, n) for n in ("min", "extent", "modulus", "remainder"))
-            if modulus is not None:
-                _ = func.align_extent(var, modulus) if remainder is None else func.align_bounds(var, modulus, remainder)
+            if modulus is not None and remainder is not None:
+                func.align_bounds(var, modulus, remainder)
+            elif modulus is not None:
+                func.align_extent(var, modulus)
+            elif low is None:
+                func.bound_extent(var, extent)
             else:
-                _ = func.bound_extent(var, extent) if low is None else func.bound(var, low, Expr(extent))
+                func.bound(var, low, Expr(extent))
         for each in entry.schedule.tables("estimates", "Bound"):
             func.set_estimate(Var(each.text("var")), *(Expr(self._amount(each, n)) for n in ("min", "extent")))
 

@@ -76,7 +76,8 @@ class Table:
 
     def __init__(self, file: File, at: int, kind: str) -> None:
         self._file, self._at, self._kind = file, at, kind
-        self._offsets, self._slots = file.vtable(at), SLOTS[kind]
+        self._offsets = file.vtable(at)
+        self._slots = SLOTS[kind]
 
     def _place(self, field: str, shift: int = 0) -> int:
         slot = self._slots[field] + shift

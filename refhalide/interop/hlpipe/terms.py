@@ -98,7 +98,9 @@ class Terms:
         return self._lets.get(name) or self._made("variable", name, type_in(table.table("type", "Type")), owner)
 
     def _call(self, table: Table) -> Term:
-        kind, name, detail = table.choice("kind", layout.CALL_KINDS), table.text("name"), None
+        kind = table.choice("kind", layout.CALL_KINDS)
+        name = table.text("name")
+        detail = None
         if kind == "func":
             # It also has the Func's position, which is missing from some calls that an update makes to itself.
             detail = table.number("element")

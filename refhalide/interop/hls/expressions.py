@@ -73,15 +73,14 @@ def literal(type_: ScalarType, value: float) -> str:
     if type_.is_bool:
         return "true" if value else "false"
     if type_.is_float:
+        name = type_name(type_)
+        if math.isfinite(value):
+            return f"{value!r}f" if type_ is F32 else repr(value)
         special = "NAN" if math.isnan(value) else "INFINITY" if value > 0 else "-INFINITY"
-        return (
-            f"{value!r}{'f' * (type_name(type_) == 'float')}"
-            if math.isfinite(value)
-            else f"{type_name(type_)}({special})"
-        )
+        return f"{name}({special})"
     if type_.bits >= 32 and type_.is_int and value == type_.min:
         return f"INT{type_.bits}_MIN"
-    return f"{value}{'u' * (type_.is_uint and type_.bits >= 32)}{'ll' * (type_.bits == 64)}"
+    return str(value) + {"uint32": "u", "int64": "ll", "uint64": "ull"}.get(type_.name, "")
 
 
 def bracketed(text: str) -> str:
@@ -110,7 +109,9 @@ class Expressions:
         return [self._texts[root] for root in roots]
 
     def _text(self, term: Term) -> str:
-        name, type_, args = term.op, term.type, [self._texts[arg] for arg in term.args]
+        name = term.op
+        type_ = term.type
+        args = [self._texts[arg] for arg in term.args]
         own = type_name(type_)
         match name:
             case "const":
@@ -146,7 +147,8 @@ class Expressions:
 
 
 def _infix(name: str, term: Term, args: Sequence[str]) -> str:
-    type_, operands = term.type, [bracketed(each) for each in args]
+    type_ = term.type
+    operands = [bracketed(each) for each in args]
     if type_.is_bool and name in ("and", "or"):
         return f" {INFIX[name] * 2} ".join(operands)
     if type_.bits == 16 and type_.is_uint and name == "mul":
@@ -159,7 +161,8 @@ def _infix(name: str, term: Term, args: Sequence[str]) -> str:
 
 
 def _filled(template: str, term: Term, args: Sequence[str]) -> str:
-    type_, source = term.type, term.args[0].type
+    type_ = term.type
+    source = term.args[0].type
     bits = max(type_.bits, source.bits) * (2 if "mul" in term.op else 1)
     if bits > 64:
         raise UnsupportedError(
@@ -175,7 +178,7 @@ def _filled(template: str, term: Term, args: Sequence[str]) -> str:
         S=type_name(source),
         U="" if type_.is_float else type_name(type_.with_kind(Kind.UINT)),
         W="__int128" if bits == 64 else "int64_t",
-        f="f" * (type_ is F32),
+        f="f" if type_ is F32 else "",
         bits=type_.bits,
     )
 
@@ -185,6 +188,7 @@ def _linear(args: Sequence[str], factors: Sequence[int], offset: int) -> str:
         (k, bracketed(text) if abs(k) == 1 else f"{abs(k)} * {bracketed(text)}")
         for k, text in zip(factors, args, strict=True)
     ]
-    parts += [(offset, literal(I32, abs(offset)))] * bool(offset)
+    if offset:
+        parts.append((offset, literal(I32, abs(offset))))
     text = "".join(f" {'+' if k > 0 else '-'} {part}" for k, part in sorted(parts, key=lambda part: part[0] < 0))
     return text[3:] if text[1] == "+" else f"-{text[3:]}"

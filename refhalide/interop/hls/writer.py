@@ -6,7 +6,6 @@ import textwrap
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -76,9 +75,10 @@ def _check_shape_is_fixed(nest: st.LoopNest) -> None:
     boxes = [*nest.accessed.values(), *(each.box for each in st.within(nest.body) if isinstance(each, st.Realize))]
     terms = [end for box in boxes for span in box for end in span]
     for each in st.within(nest.body):
-        terms += (
-            [each.min, each.max] if isinstance(each, st.For) else [each.condition] if isinstance(each, st.If) else []
-        )
+        if isinstance(each, st.For):
+            terms += [each.min, each.max]
+        elif isinstance(each, st.If):
+            terms.append(each.condition)
     for load in filter(_reads_an_input, walk(terms)):
         raise UnsupportedError(
             f"The value {show_term(load)} decides a loop, a region or a specialization, so the code would suit only "
@@ -94,9 +94,12 @@ def kernel_of(request: Request, name: str) -> Kernel:
 
 class _Writer:
     def __init__(self, run: Run, name: str) -> None:
-        self._run, self._program, self._name = run, run.request.program, name
+        self._run = run
+        self._program = run.request.program
+        self._name = name
         self._lines: list[str] = []
-        self._depth, self._temporaries = 1, 0
+        self._depth = 1
+        self._temporaries = 0
         self._names: dict[Hashable, str] = {name: name}
         self._layouts: dict[Target, Layout] = {}
         self._idle = set(_without_idle_loops(run))
@@ -115,11 +118,9 @@ class _Writer:
         parameters += [f"{type_name(each.type)} {each.declarator}" for each in outputs]
         body = "\n".join([f"void {self._name}({', '.join(parameters)}) {{", *self._lines, "}"])
         about = [
-            "Written by refhalide, for these sizes only. Arrays are indexed outermost first, from their first point."
+            "Written by refhalide, for these sizes only. Arrays are indexed outermost first, from their first point.",
+            "It was checked with floats rounded as written, and with signed overflow wrapping in unused lanes.",
         ]
-        about.append(
-            "It was checked with floats rounded as written, and with signed overflow wrapping in unused lanes."
-        )
         about += [f"{each.name} covers {each.region.region}, x first." for each in [*inputs, *outputs]]
         about += [f"{_identifier(param.name)} is fixed at {value}." for param, value in request.params.items()]
         head = [f"// {line}" for line in about] + [f"#include <{name}.h>" for name in ("math", "stdint", "string")]
@@ -135,11 +136,13 @@ class _Writer:
         self._depth += 1
         names = dict(self._names)
         yield
-        self._depth, self._names = self._depth - 1, names
+        self._depth = self._depth - 1
+        self._names = names
         self._line("}")
 
     def _named(self, thing: Hashable, wish: str) -> str:
-        stem, count = _identifier(wish), 1
+        stem = _identifier(wish)
+        count = 1
         name = stem
         while name in self._names.values():
             name = f"{stem}_{(count := count + 1)}"
@@ -151,20 +154,25 @@ class _Writer:
 
     def _declarators(self, target: Target, layout: Layout) -> list[str]:
         """One for each element of a Tuple."""
-        self._layouts[target], sizes = layout, [size.data for size in layout.sizes]
+        self._layouts[target] = layout
+        sizes = [size.data for size in layout.sizes]
         banks_of(self._program, target, sizes)
         shape = banking_of(self._program, target).shape or [sizes[d] for d in layout.order] or [1]
-        count, label = len(self._types(target)), self._program.names[target]
-        names = [self._named((target, element), label + f"_{element}" * (count > 1)) for element in range(count)]
+        count = len(self._types(target))
+        label = self._program.names[target]
+        names = [
+            self._named((target, element), f"{label}_{element}" if count > 1 else label) for element in range(count)
+        ]
         return [name + "".join(f"[{extent}]" for extent in reversed(shape)) for name in names]
 
     def _partitions(self, target: Target) -> None:
-        banking, order = banking_of(self._program, target), self._layouts[target].order
+        banking = banking_of(self._program, target)
+        order = self._layouts[target].order
         for element in range(len(self._types(target))):
             for each in banking.axes:
                 # The tools count dimensions from 1, outermost first.
                 dim = len(banking.shape) - each.axis if banking.shape else len(order) - order.index(each.axis)
-                factor = f" factor={each.factor}" * bool(each.factor)
+                factor = f" factor={each.factor}" if each.factor else ""
                 self._line(
                     f"#pragma HLS array_partition variable={self._names[target, element]} {each.kind}{factor} dim={dim}"
                 )
@@ -216,7 +224,9 @@ class _Writer:
         return self._names[term] if term.op == "symbol" else self._element(term.data[0], term.data[1], term.args, show)
 
     def _element(self, target: Target, element: int, point: Sequence[Term], show: Expressions) -> str:
-        layout, bind, shape = self._layouts[target], self._run.bind, banking_of(self._program, target).shape
+        layout = self._layouts[target]
+        bind = self._run.bind
+        shape = banking_of(self._program, target).shape
         offsets = [
             alg.mod(point[d], bind(layout.folds[d])) if d in layout.folds else alg.sub(point[d], bind(layout.mins[d]))
             for d in layout.order
@@ -225,14 +235,16 @@ class _Writer:
             sizes = [layout.sizes[d].data for d in layout.order]
             flat = bracketed(show(alg.total((at, math.prod(sizes[:i])) for i, at in enumerate(offsets)))[0])
             steps = [math.prod(shape[:axis]) for axis in range(len(shape))]
-            indices = [f"{flat}{f' / {step}' * (step > 1)} % {size}" for step, size in zip(steps, shape, strict=True)]
+            quotients = [f"{flat} / {step}" if step > 1 else flat for step in steps]
+            indices = [f"{quotient} % {size}" for quotient, size in zip(quotients, shape, strict=True)]
         else:
             indices = show(*offsets) or ["0"]
         return self._names[target, element] + "".join(f"[{index}]" for index in reversed(indices))
 
     def _loop(self, loop: st.For) -> None:
         first, last = self._expressions()(self._run.bind(loop.min), self._run.bind(loop.max))
-        names, var = dict(self._names), self._named(loop.var, loop.loop.name.rpartition(".")[2])
+        names = dict(self._names)
+        var = self._named(loop.var, loop.loop.name.rpartition(".")[2])
         with self._braces(f"for (int {var} = {first}; {var} <= {bracketed(last)}; {var}++)"):
             if loop.loop.interval:
                 self._line(f"#pragma HLS pipeline II={loop.loop.interval}")
@@ -242,7 +254,8 @@ class _Writer:
         self._names = names
 
     def _realize(self, realize: st.Realize) -> None:
-        func, layout = realize.function.symbol, allocated(self._program, realize)
+        func = realize.function.symbol
+        layout = allocated(self._program, realize)
         sizes = [const(size) for size in self._sizes.get(realize, [1] * len(realize.extents))]
         declarators = self._declarators(func, Layout(layout.mins, sizes, layout.order, layout.folds))
         for type_, declarator in zip(realize.function.types, declarators, strict=True):
@@ -252,32 +265,34 @@ class _Writer:
         self._block(realize.body)
 
     def _store(self, store: st.Store) -> None:
-        stage, placed = store.stage, self._run.placed
+        placed = self._run.placed
         # The masks come first, since the predicate of where() may read what they keep out of bounds.
         guards = [
             alg.both(*placed(store, [store.live, store.loads, store.takes_effect])),
             *placed(store, [store.enabled]),
         ]
-        self._guarded([guard for guard in guards if guard is not TRUE], store, placed(store, stage.site))
+        self._guarded([guard for guard in guards if guard is not TRUE], store, placed(store, store.stage.site))
 
-    def _guarded(self, guards: Sequence[Term], store: st.Store, site: Sequence[Term]) -> None:
+    def _guarded(self, guards: Sequence[Term], store: st.Store, point: Sequence[Term]) -> None:
         if guards:
             with self._braces(f"if ({self._condition(guards[0])})"):
-                self._guarded(guards[1:], store, site)
+                self._guarded(guards[1:], store, point)
             return
-        stage, show = store.stage, self._expressions()
+        stage = store.stage
+        show = self._expressions()
         values = show(*self._run.placed(store, stage.values))
         conditions = show(*self._run.placed(store, stage.defined))
-        targets = [self._element(stage.function.symbol, element, site, show) for element in range(len(values))]
+        targets = [self._element(stage.function.symbol, element, point, show) for element in range(len(values))]
         if len(values) > 1:
             # Every element of a Tuple, and where it goes, is worked out before any is stored.
             kinds = [type_name(type_) for type_ in stage.function.types]
             values = [show.named(kind, text) for kind, text in zip(kinds, values, strict=True)]
             conditions = [text if text == "true" else show.named("bool", text) for text in conditions]
-            if any(index.reads for index in site):
+            if any(index.reads for index in point):
                 targets = [f"*{show.named('auto', '&' + text)}" for text in targets]
         for target, value, condition in zip(targets, values, conditions, strict=True):
-            self._line(f"if ({condition}) " * (condition != "true") + f"{target} = {value};")
+            guard = "" if condition == "true" else f"if ({condition}) "
+            self._line(f"{guard}{target} = {value};")
 
 
 def _without_idle_loops(run: Run) -> Iterator[Term]:
@@ -308,15 +323,10 @@ def _largest_allocations(body: st.Block, start: Iterations) -> Mapping[st.Realiz
 
     def visit(body: st.Block, now: Iterations) -> None:
         for each in [each for each in body if any(isinstance(inner, st.Realize) for inner in st.within([each]))]:
-            parts: Any = [now]
             if isinstance(each, st.Realize):
                 sizes = [int(np.max(now.of(size))) for size in each.extents]
                 found[each] = list(map(max, found.get(each, [1] * len(sizes)), sizes))
-            elif isinstance(each, st.For | st.If):
-                parts = (
-                    now.inside(each, as_lanes=False) if isinstance(each, st.For) else now.where(now.of(each.condition))
-                )
-            for part in parts:
+            for part in now.entering(each, as_lanes=False):
                 visit(st.blocks_of(each)[0], part)
 
     visit(body, start)

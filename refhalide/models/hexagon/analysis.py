@@ -16,8 +16,8 @@ from refhalide.models.hexagon.offload import Offload, mode_of, offload_of
 from refhalide.models.hexagon.picture import svg_of
 from refhalide.models.hexagon.timeline import Timeline
 from refhalide.models.hexagon.transfers import SEEDED_TIMINGS, Channel, Transfers, transfers_of, uses_in_flight
-from refhalide.models.hexagon.walk import Scope, course_of, in_order, is_in_vtcm
-from refhalide.models.hexagon.work import Box, Work
+from refhalide.models.hexagon.walk import Scope, is_in_vtcm, walk_of, work_in
+from refhalide.models.hexagon.work import Box
 from refhalide.models.iterations import Run
 from refhalide.models.report import Analysis, Remark, table
 from refhalide.support.errors import show_region
@@ -34,23 +34,26 @@ class Hexagon(Figures):
         is_offloaded = any(loop.device is DeviceAPI.Hexagon for loop in loops)
         target = target or ("arm-64-android-hvx" if is_offloaded else "hexagon-32-qurt-hvx")
         mode = mode_of(target)
-        course = course_of(run, mode.endswith("standalone"))
-        offload, transfers = offload_of(run, course), transfers_of(run.request.program, course)
+        walk = walk_of(run, mode.endswith("standalone"))
+        offload = offload_of(run, walk)
+        transfers = transfers_of(run.request.program, walk)
         versions = [int(each) for each in re.findall(r"hvx_v(\d+)", target)]
         writer = _Writer(run, self)
         writer.offload(offload, mode, target)
-        writer.vtcm(course)
-        writer.accesses(course)
+        writer.vtcm(walk)
+        writer.accesses(walk)
         writer.transfers(transfers, offload, max(versions, default=self.architecture))
         writer.matrices()
-        picture = writer.timeline(course, offload, transfers)
+        picture = writer.timeline(walk, offload, transfers)
         asides = {name: " ".join(parts) for name, parts in writer.asides.items()}
         return Analysis(writer.sections, writer.data, writer.findings, writer.warnings, asides, picture)
 
 
 class _Writer:
     def __init__(self, run: Run, figures: Figures) -> None:
-        self._run, self._program, self._figures = run, run.request.program, figures
+        self._run = run
+        self._program = run.request.program
+        self._figures = figures
         self._names = run.request.program.names
         self.sections: dict[str, list[str]] = {}
         self.data: dict[str, Any] = {}
@@ -65,7 +68,8 @@ class _Writer:
         return isinstance(target, FuncSymbol) and is_in_vtcm(self._program.functions[target])
 
     def offload(self, offload: Offload, mode: str, target: str) -> None:
-        names, calls = self._names, sum(offload.calls.values())
+        names = self._names
+        calls = sum(offload.calls.values())
         sides = {
             func: " and ".join("dsp" if on_dsp else "host" for on_dsp in sorted(used))
             for func, used in offload.sides.items()
@@ -91,9 +95,11 @@ class _Writer:
             advice = "Fuse them: call hexagon() on the last stage alone, and compute_at the others inside it."
             self.warnings.append(Remark("several-calls", f"It takes {calls:,} remote calls ({each}). {advice}", calls))
 
-    def vtcm(self, course: Scope) -> None:
-        blocks, room = vtcm.fullest(course, self._figures.hvx_threads), self._figures.vtcm_bytes
-        peak, layout = vtcm.total(blocks), []
+    def vtcm(self, walk: Scope) -> None:
+        blocks = vtcm.fullest(walk, self._figures.hvx_threads)
+        room = self._figures.vtcm_bytes
+        peak = vtcm.total(blocks)
+        layout = []
         for position, block in enumerate(blocks):
             offset = vtcm.total(blocks[:position])
             layout.append({**block._asdict(), "func": self._names[block.func], "offset": offset})
@@ -112,11 +118,11 @@ class _Writer:
             message = f"VTCM overflows: {peak:,} bytes are live, and it holds {room:,}. {parts}. Stage smaller pieces."
             self.findings.append(Remark("vtcm-overflow", message))
 
-    def accesses(self, course: Scope) -> None:
+    def accesses(self, walk: Scope) -> None:
         """Those of the DSP's cores. DMA has none."""
         totals: dict[Target, Counter[str]] = {}
         on_host: dict[Target, None] = {}
-        for work in [each for each in in_order(course) if isinstance(each, Work)]:
+        for work in work_in(walk):
             for target, traffic in work.traffic.items():
                 if not work.on_dsp and self._is_in_vtcm(target):
                     on_host[target] = None
@@ -133,7 +139,8 @@ class _Writer:
             )
             self.findings.append(Remark("vtcm-on-host", message))
         for target, counts in totals.items():
-            name, is_allocated = self._names[target], isinstance(target, FuncSymbol) and target not in self._run.outputs
+            name = self._names[target]
+            is_allocated = isinstance(target, FuncSymbol) and target not in self._run.outputs
             if (count := counts["scalar"]) and self._is_in_vtcm(target):
                 message = f"{name} is in VTCM, where scalar access is very slow, and has {count:,}. Vectorize them."
                 self.warnings.append(Remark("scalar-vtcm", message, count))
@@ -148,7 +155,8 @@ class _Writer:
                 self.warnings.append(Remark("short-vectors", message, count))
 
     def transfers(self, transfers: Transfers, offload: Offload, architecture: int) -> None:
-        names, lines = self._names, list[str]()
+        names = self._names
+        lines = list[str]()
         for func, count in transfers.counts.items():
             channels = [each for each in transfers.channels if each and each[0].production.function.symbol is func]
             lead = max((at - step.earliest for each in channels for at, step in enumerate(each)), default=0)
@@ -160,10 +168,11 @@ class _Writer:
                     f"{names[func]}.hexagon_user_dma needs v{FIRST_WITH_DMA} or later, and this is v{architecture}."
                 )
                 self.findings.append(Remark("dma-too-early", message))
-            if False in offload.sides[func]:
+            if not all(offload.sides[func]):
                 message = f"{names[func]}.hexagon_user_dma runs on the host. Compute it inside the offloaded stage."
                 self.findings.append(Remark("dma-on-host", message))
-            lines += self._in_flight(func, channels) if lead else []
+            if lead:
+                lines += self._in_flight(func, channels)
         flushes = [
             {"buffer": names[source], "before": names[func], "count": count}
             for (source, func), count in transfers.flushes.items()
@@ -180,7 +189,8 @@ class _Writer:
         }
 
     def _in_flight(self, func: FuncSymbol, channels: list[Channel]) -> list[str]:
-        results, name = [uses_in_flight(each) for each in channels], self._names[func]
+        results = [uses_in_flight(each) for each in channels]
+        name = self._names[func]
         earliest, *seeded, latest = (sum(column) for column in zip(*(counts for counts, _ in results), strict=True))
         for channel, (_, clash) in zip(channels, results, strict=True):
             if clash:
@@ -209,9 +219,11 @@ class _Writer:
             for p in found
         ]
 
-    def timeline(self, course: Scope, offload: Offload, transfers: Transfers) -> str:
-        line, in_turn = (Timeline(self._program, course, offload, transfers, self._figures, x) for x in (True, False))
-        busy, saved = line.busy(), in_turn.end - line.end
+    def timeline(self, walk: Scope, offload: Offload, transfers: Transfers) -> str:
+        line = Timeline(self._program, walk, offload, transfers, self._figures, overlaps=True)
+        serial = Timeline(self._program, walk, offload, transfers, self._figures, overlaps=False)
+        busy = line.busy()
+        saved = serial.end - line.end
         moving = busy["transfer"] + busy["memory"] + busy["copy"]
         bound = "transfer" if moving > busy["compute"] else "compute"
         self.data["estimate"] = {"total_us": line.end, "bound": bound, "overlap_saves_us": saved}

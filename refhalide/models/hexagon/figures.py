@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-VECTOR_BYTES, MATRIX_TILE, FIRST_WITH_DMA = 128, 32, 68
+VECTOR_BYTES = 128
+MATRIX_TILE = 32
+FIRST_WITH_DMA = 68
 
 
 @dataclass(frozen=True)

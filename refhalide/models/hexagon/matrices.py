@@ -30,13 +30,16 @@ class Product(NamedTuple):
     def pays(self, figures: Figures) -> bool | None:
         """None between the sizes at which it is known to."""
         least = min(self.shape)
-        return True if least >= figures.hmx_pays_from else False if least <= figures.hmx_loses_up_to else None
+        if least >= figures.hmx_pays_from:
+            return True
+        return False if least <= figures.hmx_loses_up_to else None
 
 
 def products(run: Run) -> Iterator[Product]:
     fixed = Inliner(Graph(run.request.program)).fixed
     for func, box in run.nest.needed.items():
-        function, extents = run.request.program.functions[func], region_of(box, run.bind)[1]
+        function = run.request.program.functions[func]
+        extents = region_of(box, run.bind)[1]
         for definition in function.definitions[1:]:
             if axes := _axes(func, definition):
                 columns, rows = sorted(function.args.index(axis) for axis in axes)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from refhalide.ir.expr import FuncSymbol
 from refhalide.lower.graph import Target
 from refhalide.models.addresses import point_bytes
-from refhalide.models.hexagon.walk import Allocation, Call, Scope, in_order
+from refhalide.models.hexagon.walk import Allocation, Call, Scope, in_order, work_in
 from refhalide.models.hexagon.work import Work
 from refhalide.models.iterations import Run
 from refhalide.support.errors import HalideError
@@ -38,9 +38,10 @@ class Offload:
         return sum(size for (_, way), size in self.copied.items() if way == to_dsp)
 
 
-def offload_of(run: Run, course: Scope) -> Offload:
-    found, program = Offload(), run.request.program
-    for event in in_order(course):
+def offload_of(run: Run, walk: Scope) -> Offload:
+    found = Offload()
+    program = run.request.program
+    for event in in_order(walk):
         if isinstance(event, Call):
             found.calls[event.func] += 1
         elif isinstance(event, Work):
@@ -49,9 +50,9 @@ def offload_of(run: Run, course: Scope) -> Offload:
     inputs = [image for image in program.images if image.role == "input"]
     arrays = {each: array for each, array in run.arrays().items() if each in inputs or each in run.outputs}
     sizes = {each: math.prod(array.data.shape) * point_bytes(program, each) for each, array in arrays.items()}
-    if not isinstance(course, Call):
+    if not isinstance(walk, Call):
         flags = _Flags(found, sizes, dict.fromkeys(inputs, False))
-        flags.follow(course)
+        flags.follow(walk)
         for func in run.outputs:
             flags.use(func, None, on_dsp=False, writes=False)
     return found
@@ -66,9 +67,7 @@ class _Flags:
 
     def follow(self, event: Scope | Work) -> None:
         if isinstance(event, Call | Work):
-            for work in [
-                each for each in (in_order(event) if isinstance(event, Call) else [event]) if isinstance(each, Work)
-            ]:
+            for work in work_in(event):
                 for target, traffic in work.traffic.items():
                     self.use(target, event, on_dsp=isinstance(event, Call), writes=traffic.written is not None)
             return

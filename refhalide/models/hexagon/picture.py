@@ -42,7 +42,8 @@ def _view(
     spans: Sequence[Span], lanes: Sequence[str], title: str, start: float, stop: float, top: int
 ) -> Iterator[str]:
     width = _WIDTH - _LEFT - _RIGHT
-    scale, rows = width / (stop - start), {lane: top + 8 + row * _ROW for row, lane in enumerate(lanes)}
+    scale = width / (stop - start)
+    rows = {lane: top + 8 + row * _ROW for row, lane in enumerate(lanes)}
     yield _text(10, top, title)
     for lane, y in rows.items():
         yield _text(10, y + 14, lane)

@@ -29,23 +29,23 @@ class Timeline:
     """Without `overlaps`, every transfer waits until its consumer asks for it."""
 
     def __init__(
-        self, program: Program, course: Scope, offload: Offload, transfers: Transfers, figures: Figures, overlaps: bool
+        self, program: Program, walk: Scope, offload: Offload, transfers: Transfers, figures: Figures, overlaps: bool
     ) -> None:
         self.spans: list[Span] = []
         self._program, self._offload, self._figures = program, offload, figures
-        self._waits_for = {
-            step.production: channel[step.earliest].production
-            for channel in (transfers.channels if overlaps else ())
-            for step in channel
-        }
+        self._waits_for: dict[Production, Production] = {}
+        if overlaps:
+            for channel in transfers.channels:
+                self._waits_for |= {step.production: channel[step.earliest].production for step in channel}
         self._begun: dict[Production, float] = {}
         self._engines: dict[tuple[int, FuncSymbol], float] = {}
         self._in_memory: set[Target] = {*program.images, *program.outputs}
-        self.end = self._copy(None, self._run(course, 0, 0, 1, None))
+        self.end = self._copy(None, self._run(walk, 0, 0, 1, None))
 
     def busy(self) -> Counter[str]:
         """The time of each activity, on the lane that has most of it."""
-        by_lane, most = Counter[tuple[str, str]](), Counter[str]()
+        by_lane = Counter[tuple[str, str]]()
+        most = Counter[str]()
         for span in self.spans:
             by_lane[span.lane, span.activity] += span.end - span.start  # type: ignore[assignment]
         for (_, activity), time in by_lane.items():
@@ -53,7 +53,8 @@ class Timeline:
         return most
 
     def _add(self, lane: str, activity: Activity, start: float, length: float) -> float:
-        self.spans += [Span(lane, activity, start, start + length)] * (length > 0)
+        if length > 0:
+            self.spans.append(Span(lane, activity, start, start + length))
         return start + length
 
     def _copy(self, event: Call | Work | None, now: float) -> float:
@@ -81,16 +82,17 @@ class Timeline:
         return now
 
     def _work(self, work: Work, now: float, thread: int, sharing: int, ready: float | None) -> float:
-        figures, functions = self._figures, self._program.functions
-        if functions[work.func].schedule.is_transfer and work.on_dsp:
+        figures = self._figures
+        if self._program.functions[work.func].schedule.is_transfer and work.on_dsp:
             length = work.traffic[work.func].counts["bytes"] * sharing / (1e3 * figures.dma_gb_per_s)
             start = max(now if ready is None else ready, self._engines.get((thread, work.func), 0))
             end = self._add(f"DMA {thread}", "transfer", start, figures.dma_start_us + length)
             self._engines[thread, work.func] = end
             return max(now, end)
-        cycles, moved = float(work.operations), 0
+        cycles = float(work.operations)
+        moved = 0
         for target, traffic in work.traffic.items():
-            is_slow = isinstance(target, FuncSymbol) and is_in_vtcm(functions[target])
+            is_slow = isinstance(target, FuncSymbol) and is_in_vtcm(self._program.functions[target])
             counts = traffic.counts
             cycles += counts["vector"] + counts["misaligned"] + counts["shifted"]
             cycles += counts["scalar"] * (figures.scalar_vtcm_cycles if is_slow else 1)

@@ -45,7 +45,7 @@ class Transfers:
     flushes: Counter[tuple[Target, FuncSymbol]] = field(default_factory=Counter)
 
 
-def transfers_of(program: Program, course: Scope) -> Transfers:
+def transfers_of(program: Program, walk: Scope) -> Transfers:
     found = Transfers()
     channels: dict[tuple[FuncSymbol, Scope], Channel] = {}
     current: dict[Target, tuple[Allocation, Channel]] = {}
@@ -53,7 +53,7 @@ def transfers_of(program: Program, course: Scope) -> Transfers:
     # When each buffer was last written, and when each step began, as positions in the run.
     changed: dict[Target, int] = {}
     begun: dict[Step, int] = {}
-    for moment, event in enumerate(in_order(course)):
+    for moment, event in enumerate(in_order(walk)):
         if isinstance(event, Allocation) and event.function.schedule.is_transfer:
             ring = event.hoist if event.function.schedule.ring_buffer and event.hoist else event
             current[event.function.symbol] = event, channels.setdefault((event.function.symbol, ring), [])
@@ -79,14 +79,16 @@ def transfers_of(program: Program, course: Scope) -> Transfers:
                 found.bytes[event.func] += event.traffic[event.func].counts["bytes"]
             elif not is_in_vtcm(program.functions[event.func]):
                 cached.add(event.func)
-    found.channels, found.flushes = list(channels.values()), +found.flushes
+    found.channels = list(channels.values())
+    found.flushes = +found.flushes
     for channel in found.channels:
         _wait_for_room(channel)
     return found
 
 
 def _wait_for_source(channel: Channel, begun: Mapping[Step, int], changed: int) -> None:
-    step, last = channel[-1], len(channel) - 1
+    step = channel[-1]
+    last = len(channel) - 1
     step.earliest = channel[-2].earliest if last else 0
     while step.earliest < last and begun[channel[step.earliest]] < changed:
         step.earliest += 1
@@ -118,17 +120,21 @@ def uses_in_flight(channel: Channel) -> tuple[list[int], tuple[int, int] | None]
     Returns, for each of these timings, how often a consumer read memory that a transfer was writing, and the first
     such consumer and transfer.
     """
-    positions, earliest = np.arange(len(channel)), np.array([step.earliest for step in channel])
+    positions = np.arange(len(channel))
+    earliest = np.array([step.earliest for step in channel])
     drawn = np.random.default_rng(0).integers(earliest, positions + 1, (SEEDED_TIMINGS, len(channel)))
     # Transfers start in order, and each is in flight until its consumer waits for it.
     starts = np.vstack([earliest, np.maximum.accumulate(drawn, axis=1), positions])
-    reads, slots = _offsets(channel, "read"), np.array([step.turn % step.allocation.copies for step in channel])
-    writes, counts, first = _offsets(channel, "written"), np.zeros(len(starts), int), None
+    has_read, reads = _offsets(channel, "read")
+    has_written, writes = _offsets(channel, "written")
+    slots = np.array([step.turn % step.allocation.copies for step in channel])
+    counts = np.zeros(len(starts), int)
+    first = None
     for position, step in enumerate(channel):
         running = positions[step.earliest : position]
-        running = running[(slots[running] == slots[position]) & reads[0][running] & writes[0][position]]
+        running = running[(slots[running] == slots[position]) & has_read[running] & has_written[position]]
         for d in range(len(step.allocation.mins)):
-            (low, high), (start, stop) = reads[1][running, d].T, writes[1][position, d]
+            (low, high), (start, stop) = reads[running, d].T, writes[position, d]
             if fold := step.allocation.folds.get(d):
                 running = running[((start - low) % fold <= high - low) | ((low - start) % fold <= stop - start)]
             else:

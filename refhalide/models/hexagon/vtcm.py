@@ -6,7 +6,7 @@ from typing import NamedTuple
 from refhalide.ir.expr import FuncSymbol
 from refhalide.lower.graph import Target
 from refhalide.models.hexagon.figures import VECTOR_BYTES
-from refhalide.models.hexagon.walk import Allocation, Call, Production, Scope, Tasks, in_order, is_in_vtcm
+from refhalide.models.hexagon.walk import Allocation, Call, Production, Scope, Tasks, is_in_vtcm, work_in
 from refhalide.models.hexagon.work import Work
 
 
@@ -36,7 +36,8 @@ def fullest(scope: Scope, threads: int, slices: int = 1) -> list[Block]:
     for block in [_block(each, slices) for each in scope.hoisted if is_in_vtcm(each.function)]:
         hoisted[block.func] = max(hoisted.get(block.func, block), block, key=lambda each: each.total)
     slices = min(threads, slices * len(scope.body)) if isinstance(scope, Tasks) else slices
-    events, last_use = list(_in_sequence(scope.body)), dict[int, int]()
+    events = list(_in_sequence(scope.body))
+    last_use = dict[int, int]()
     made_at: dict[Target, int] = {}
     for position, event in enumerate(events):
         if isinstance(event, Block):
@@ -66,8 +67,7 @@ def _in_sequence(body: Sequence[Scope | Work]) -> Iterator[Block | Scope | Work]
 
 
 def _touched(event: Scope | Work) -> set[Target]:
-    works = in_order(event) if isinstance(event, Scope) else [event]
-    return {target for each in works if isinstance(each, Work) for target in each.traffic}
+    return {target for work in work_in(event) for target in work.traffic}
 
 
 def _block(allocation: Allocation, slices: int) -> Block:

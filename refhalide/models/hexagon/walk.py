@@ -1,4 +1,4 @@
-"""The course of one run, in outline: its remote calls, tasks, allocations and transfers, with the work between them."""
+"""A walk through one run: its remote calls, tasks, allocations and transfers, with the work between them."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -9,7 +9,7 @@ from refhalide.ir.program import Function
 from refhalide.ir.schedule import DeviceAPI, Level, LoopKind, MemoryType
 from refhalide.lower import statements as st
 from refhalide.lower.graph import Target
-from refhalide.models.addresses import Layout, allocated, given
+from refhalide.models.addresses import Layout, given, with_allocation
 from refhalide.models.hexagon.work import Tally, Work
 from refhalide.models.iterations import Iterations, Run
 from refhalide.support.errors import HalideError, UnsupportedError
@@ -58,18 +58,23 @@ class Production(Scope):
     function: Function
 
 
-def in_order(scope: Scope) -> Iterator[Scope | Work]:
+def in_order(scope: Scope | Work) -> Iterator[Scope | Work]:
     pending: list[Scope | Work] = [scope]
     while pending:
         yield (each := pending.pop())
-        pending += reversed(each.body) if isinstance(each, Scope) else ()
+        if isinstance(each, Scope):
+            pending += reversed(each.body)
+
+
+def work_in(scope: Scope | Work) -> list[Work]:
+    return [each for each in in_order(scope) if isinstance(each, Work)]
 
 
 def is_in_vtcm(function: Function) -> bool:
     return function.schedule.memory is MemoryType.VTCM
 
 
-def course_of(run: Run, is_standalone: bool) -> Scope:
+def walk_of(run: Run, is_standalone: bool) -> Scope:
     walker = _Walker(run)
     root = Call(run.request.program.outputs[0]) if is_standalone else Scope()
     walker.block(run.body(), root, _Place(Iterations(run.bind), given(run), is_standalone, False, ((None, root),)))
@@ -91,7 +96,9 @@ class _Walker:
     """Goes one iteration at a time only through the loops that hold an event. The rest are counted whole."""
 
     def __init__(self, run: Run) -> None:
-        self._run, self._tally, self._events = run, Tally(run), 0
+        self._run = run
+        self._tally = Tally(run)
+        self._events = 0
         self._eventful: dict[tuple[st.Statement, bool, bool], bool] = {}
 
     def block(self, body: st.Block, scope: Scope, place: _Place) -> None:
@@ -113,11 +120,9 @@ class _Walker:
             if isinstance(each, st.For):
                 is_call = each.loop.device is DeviceAPI.Hexagon and not place.on_dsp
                 return is_call or (each.loop.kind is LoopKind.PARALLEL and not place.in_task)
-            if isinstance(each, st.Realize | st.Produce):
-                return each.function.schedule.is_transfer or (
-                    isinstance(each, st.Realize) and is_in_vtcm(each.function)
-                )
-            return False
+            if isinstance(each, st.Realize) and is_in_vtcm(each.function):
+                return True
+            return isinstance(each, st.Realize | st.Produce) and each.function.schedule.is_transfer
 
         key = statement, place.on_dsp, place.in_task
         if key not in self._eventful:
@@ -149,20 +154,18 @@ class _Walker:
             self.block(loop.body, iteration, replace(inner, around=(*place.around, (loop, iteration))))
 
     def _realize(self, realize: st.Realize, scope: Scope, place: _Place) -> None:
-        function, value = realize.function, place.now.of
         made = Allocation(
-            function,
-            tuple(value(low) for low, _ in realize.box),
-            tuple(max(0, value(size)) for size in realize.extents),
-            {d: value(fold) for d, fold in realize.folds.items()},
-            value(realize.copies),
-            _scope_at(function.schedule.hoist, place),
+            realize.function,
+            tuple(place.now.of(low) for low, _ in realize.box),
+            tuple(max(0, place.now.of(size)) for size in realize.extents),
+            {d: place.now.of(fold) for d, fold in realize.folds.items()},
+            place.now.of(realize.copies),
+            _scope_at(realize.function.schedule.hoist, place),
         )
         scope.body.append(made)
         if made.hoist:
             made.hoist.hoisted.append(made)
-        layout = allocated(self._run.request.program, realize)
-        self.block(realize.body, made, replace(place, layouts={**place.layouts, function.symbol: layout}))
+        self.block(realize.body, made, replace(place, layouts=with_allocation(self._run, realize, place.layouts)))
 
 
 def _scope_at(level: Level | None, place: _Place) -> Scope | None:

@@ -10,7 +10,7 @@ import numpy as np
 from refhalide.ir.expr import FuncSymbol
 from refhalide.lower import statements as st
 from refhalide.lower.graph import Target
-from refhalide.models.addresses import Layout, allocated
+from refhalide.models.addresses import Layout, with_allocation
 from refhalide.models.hexagon.figures import VECTOR_BYTES
 from refhalide.models.iterations import Iterations, Run
 from refhalide.symbolic.terms import Term
@@ -59,16 +59,11 @@ class Tally:
 
         def visit(body: st.Block, now: Iterations, layouts: Mapping[Target, Layout]) -> None:
             for each in body:
-                if isinstance(each, st.For | st.If):
-                    for part in now.inside(each) if isinstance(each, st.For) else now.where(now.of(each.condition)):
-                        visit(st.blocks_of(each)[0], part, layouts)
-                elif isinstance(each, st.Realize):
-                    layout = allocated(self._run.request.program, each)
-                    visit(each.body, now, {**layouts, each.function.symbol: layout})
-                elif isinstance(each, st.Produce | st.Consume):
-                    visit(each.body, now, layouts)
-                elif isinstance(each, st.Store):
+                if isinstance(each, st.Store):
                     self._add(found.setdefault(each, Work(each.stage.function.symbol, on_dsp)), each, now, layouts)
+                    continue
+                for part in now.entering(each):
+                    visit(st.blocks_of(each)[0], part, with_allocation(self._run, each, layouts))
 
         visit([statement], now, layouts)
         return [work for work in found.values() if work.traffic]
@@ -77,7 +72,7 @@ class Tally:
         if store not in self._prepared:
             run = self._run
             self._prepared[store] = run.work(store), run.fixed_reads(store), run.placed(store, store.stage.site)
-        terms, fixed, site = self._prepared[store]
+        terms, fixed, point = self._prepared[store]
         live = now.spread(now.of(store.live))
         loading = live & now.of(store.loads)
         for term in terms:
@@ -85,12 +80,13 @@ class Tally:
                 _access(work, term.data[0], term.args, term.type.bytes, loading, now, layouts, is_store=False)
             else:
                 work.operations += now.rows * -(-now.lanes * term.type.bytes // VECTOR_BYTES)
-        for term in fixed if loading.any() else ():
-            # It is hoisted out of every loop, but its buffer must still be on this side.
-            traffic = work.traffic.setdefault(term.data[0], Traffic())
-            traffic.read = hull(traffic.read, tuple((now.of(index),) * 2 for index in term.args))
+        if loading.any():
+            for term in fixed:
+                # It is hoisted out of every loop, but its buffer must still be on this side.
+                traffic = work.traffic.setdefault(term.data[0], Traffic())
+                traffic.read = hull(traffic.read, tuple((now.of(index),) * 2 for index in term.args))
         for type_ in store.stage.function.types:
-            _access(work, work.func, site, type_.bytes, live, now, layouts, is_store=True)
+            _access(work, work.func, point, type_.bytes, live, now, layouts, is_store=True)
 
 
 def _access(
@@ -104,10 +100,12 @@ def _access(
     *,
     is_store: bool,
 ) -> None:
-    rows, elements = active.any(axis=1), int(np.count_nonzero(active))
+    rows = active.any(axis=1)
+    elements = int(np.count_nonzero(active))
     if not elements:
         return
-    traffic, layout = work.traffic.setdefault(target, Traffic()), layouts[target]
+    traffic = work.traffic.setdefault(target, Traffic())
+    layout = layouts[target]
     traffic.counts["bytes"] += elements * size
     coordinates = [None if index.reads else now.of(index) for index in point]
     box = tuple(
@@ -125,7 +123,8 @@ def _access(
     ]
     address = now.spread(sum(parts))
     steps = np.diff(address, axis=1)
-    is_dense, is_single = rows & (steps == 1).all(axis=1), rows & ~steps.any(axis=1)
+    is_dense = rows & (steps == 1).all(axis=1)
+    is_single = rows & ~steps.any(axis=1)
     registers, spare = divmod(now.lanes * size, VECTOR_BYTES)
     row_start = now.spread(sum(parts[d] for d in layout.order[1:]))[:, 0] * size
     # A vector that is short of a register needs only to lie within one.

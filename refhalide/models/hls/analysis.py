@@ -37,13 +37,18 @@ class Hls:
     def analyse(self, run: Run, target: str) -> Analysis:
         worst: dict[st.For, tuple[_Limit, Entry]] = {}
         for entry in entries(run, self._latency):
-            limit, loop = self._limit(run, entry), entry.flattened[-1]
-            worst[loop] = max(
-                worst.get(loop, (limit, entry)), (limit, entry), key=lambda p: (p[0].interval, p[1].trips)
-            )
-        lines, findings, loops, asides = [], [], list[dict[str, Any]](), {}
+            limit = self._limit(run, entry)
+            loop = entry.flattened[-1]
+            known_limit, known_entry = worst.setdefault(loop, (limit, entry))
+            if (limit.interval, entry.trips) > (known_limit.interval, known_entry.trips):
+                worst[loop] = limit, entry
+        lines = []
+        findings = []
+        loops = list[dict[str, Any]]()
+        asides = {}
         for loop, (limit, entry) in worst.items():
-            asked, outer = loop.loop.interval or 1, " and ".join(each.title for each in entry.flattened[:-1])
+            asked = loop.loop.interval or 1
+            outer = " and ".join(each.title for each in entry.flattened[:-1])
             lines.append(
                 f"{loop.title}{outer and f', flattened with {outer}'}: an interval of at least {limit.interval} over "
                 f"{counted(entry.trips, 'iteration')}, and {asked} is asked for. {limit.reason}".rstrip()
@@ -70,7 +75,8 @@ class Hls:
 
     def _latency(self, term: Term) -> int:
         if not (term.type.is_float or any(arg.type.is_float for arg in term.args)):
-            return self.divide_cycles * (term.op.startswith(("div", "mod")) and term.args[1].op != "const")
+            needs_divider = term.op.startswith(("div", "mod")) and term.args[1].op != "const"
+            return self.divide_cycles if needs_divider else 0
         if term.op in _FREE_ON_FLOATS or term.type.is_bool:
             return 0
         if term.op in _ADDITIONS:
@@ -78,9 +84,11 @@ class Hls:
         return self.float_multiply_cycles if "mul" in term.op else self.divide_cycles
 
     def _limit(self, run: Run, entry: Entry) -> _Limit:
-        demands, names, limits = demands_of(entry), run.request.program.names, [_Limit(1)]
+        demands = demands_of(entry)
+        limits = [_Limit(1)]
         for (memory, bank), count in demands.ports.items():
-            banks, name = entry.banks[memory.target], names[memory.target]
+            banks = entry.banks[memory.target]
+            name = run.request.program.names[memory.target]
             # A bank of one element is a register, which any number can read at once.
             if banks is None or banks.depth > 1:
                 which = [int(each) for each in np.unravel_index(bank, banks.counts, order="F")] if banks else []
@@ -89,7 +97,7 @@ class Hls:
                 limits.append(_Limit(-(-count // self.ports), name, which, reason))
         interval, carrier = recurrence(demands, len(entry.operations))
         if carrier:
-            name = names[carrier.target]
+            name = run.request.program.names[carrier.target]
             reason = (
                 f"Each iteration waits for a value of {name} that an earlier one computes, even when it is forwarded."
             )

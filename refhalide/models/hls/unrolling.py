@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from refhalide.lower import statements as st
 from refhalide.lower.banks import BankMap, banks_of
 from refhalide.lower.graph import Target
-from refhalide.models.addresses import Layout, allocated, given
+from refhalide.models.addresses import Layout, given, with_allocation
 from refhalide.models.iterations import Iterations, Run
 from refhalide.support.errors import HalideError
 from refhalide.symbolic.terms import Term
 
-# Guards are shut at the start of a loop and open at its end, so both ends are kept of one that is too long.
+# Guards fail near the start of a loop and hold near its end, so both ends are kept of a loop that is too long.
 FIRST_KEPT, LAST_KEPT = 256, 2048
 MOST_UNROLLED = 4096
 _ENTRIES_KEPT = 64
@@ -32,7 +32,7 @@ class Memory:
 
 @dataclass(frozen=True)
 class Access:
-    """`banks` and `places` have an entry for each iteration, or are None where data decides the address.
+    """`banks` and `addresses` have an entry for each iteration, or are None where data decides the address.
 
     `cycles` is the latency from a load to the store that it serves.
     """
@@ -40,7 +40,7 @@ class Access:
     memory: Memory
     active: list[bool]
     banks: list[int] | None
-    places: list[int] | None
+    addresses: list[int] | None
     cycles: int = 0
 
 
@@ -73,26 +73,17 @@ def entries(run: Run, latency: Callable[[Term], int]) -> Iterator[Entry]:
                 for row in sorted({0, now.rows // 2, now.rows - 1}):
                     yield from _Unroller(run, latency).entry(path, now.picked([row]), dict(layouts))
             elif isinstance(each, st.For | st.If):
-                parts = (
-                    now.inside(each, as_lanes=False) if isinstance(each, st.For) else now.where(now.of(each.condition))
-                )
-                for part in parts:
+                for part in now.entering(each, as_lanes=False):
                     kept = np.unique(np.linspace(0, part.rows - 1, _ENTRIES_KEPT).astype(int))
                     yield from visit(st.blocks_of(each)[0], part.picked(kept), layouts)
             else:
-                yield from visit(st.blocks_of(each)[0], now, _with_allocation(run, each, layouts))
+                yield from visit(st.blocks_of(each)[0], now, with_allocation(run, each, layouts))
 
     return visit(run.body(), Iterations(run.bind), given(run))
 
 
 def is_pipelined(statement: st.Statement) -> bool:
     return isinstance(statement, st.For) and statement.loop.interval is not None
-
-
-def _with_allocation(run: Run, statement: st.Statement, layouts: Mapping[Target, Layout]) -> Mapping[Target, Layout]:
-    if not isinstance(statement, st.Realize):
-        return layouts
-    return {**layouts, statement.function.symbol: allocated(run.request.program, statement)}
 
 
 def _flattened(loop: st.For) -> list[st.Statement]:
@@ -118,7 +109,7 @@ class _Unroller:
         assert isinstance(loop, st.For)
         parts = [now]
         for each in outer:
-            layouts = _with_allocation(self._run, each, layouts)
+            layouts = with_allocation(self._run, each, layouts)
             if isinstance(each, st.For):
                 parts = [inner for part in parts for inner in part.inside(each, as_lanes=False)]
         counts = [part.trips(loop) for part in parts]
@@ -140,7 +131,9 @@ class _Unroller:
     def _block(
         self, body: st.Block, now: Iterations, layouts: Mapping[Target, Layout], active: Any, top: st.For
     ) -> None:
-        for each in body if active.any() else ():
+        if not active.any():
+            return
+        for each in body:
             if isinstance(each, st.For):
                 for offset in range(int(now.trips(each).max())):
                     inner = now.at(each.var, now.of(each.min) + offset)
@@ -150,8 +143,9 @@ class _Unroller:
             elif isinstance(each, st.Store):
                 self._store(each, now, layouts, active & now.of(each.live), top)
             else:
-                self._wires |= {each.function.symbol} if isinstance(each, st.Realize) else set()
-                self._block(st.blocks_of(each)[0], now, _with_allocation(self._run, each, layouts), active, top)
+                if isinstance(each, st.Realize):
+                    self._wires.add(each.function.symbol)
+                self._block(st.blocks_of(each)[0], now, with_allocation(self._run, each, layouts), active, top)
 
     def _store(
         self, store: st.Store, now: Iterations, layouts: Mapping[Target, Layout], active: Any, top: st.For
@@ -162,7 +156,8 @@ class _Unroller:
                 "Pipeline an inner loop.",
                 top.loop.source,
             )
-        terms, func = self._run.work(store), store.stage.function.symbol
+        terms = self._run.work(store)
+        func = store.stage.function.symbol
         remaining = dict.fromkeys(terms, 0)
         for term in reversed(terms):
             for arg in [arg for arg in term.args if arg.reads]:
@@ -174,8 +169,11 @@ class _Unroller:
             if t.op == "load"
         ]
         loads += [self._access(t.data[0], 0, t.args, now, layouts, loading) for t in self._run.fixed_reads(store)]
-        site, elements = self._run.placed(store, store.stage.site), range(len(store.stage.values))
-        self._operations.append(Operation(loads, [self._access(func, e, site, now, layouts, active) for e in elements]))
+        point = self._run.placed(store, store.stage.site)
+        elements = range(len(store.stage.values))
+        self._operations.append(
+            Operation(loads, [self._access(func, e, point, now, layouts, active) for e in elements])
+        )
 
     def _access(
         self,
@@ -187,7 +185,8 @@ class _Unroller:
         active: NDArray[np.bool_],
         cycles: int = 0,
     ) -> Access:
-        layout, memory = layouts[target], Memory(target, element, target in self._wires)
+        layout = layouts[target]
+        memory = Memory(target, element, target in self._wires)
         sizes = [max(1, int(np.max(now.of(size)))) for size in layout.sizes]
         if target not in self._banks:
             self._banks[target] = banks_of(self._run.request.program, target, sizes)
@@ -195,8 +194,8 @@ class _Unroller:
             return Access(memory, active[:, 0].tolist(), None, None, cycles)
         offsets = layout.offsets([now.of(index) for index in point], now)
         index = tuple(now.spread(np.clip(at, 0, size - 1))[:, 0] for at, size in zip(offsets, sizes, strict=True))
-        places = np.ravel_multi_index(index, sizes) if index else 0
+        addresses = np.ravel_multi_index(index, sizes) if index else 0
         banks = self._banks[target]
         bank = 0 if banks is None or memory.is_wire else banks.bank[index]
-        in_banks, at_places = (np.broadcast_to(each, now.rows).tolist() for each in (bank, places))
-        return Access(memory, active[:, 0].tolist(), in_banks, at_places, cycles)
+        in_banks, at_addresses = (np.broadcast_to(each, now.rows).tolist() for each in (bank, addresses))
+        return Access(memory, active[:, 0].tolist(), in_banks, at_addresses, cycles)
