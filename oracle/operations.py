@@ -9,6 +9,7 @@ from typing import Any
 from oracle import maths
 from oracle.numbers import NoValue, fitter, from_bits, nearest, saturate, to_bits, wrap
 from refhalide.ir.expr import Op
+from refhalide.ir.operators import Trait, having
 from refhalide.ir.printing import show_message
 from refhalide.ir.types import F32, F64, ScalarType
 from refhalide.support.errors import HalideError
@@ -41,6 +42,7 @@ def _multiply_shift(type_: ScalarType, a: int, b: int, count: int, rounding: boo
 
 
 def _random(type_: ScalarType, *items: int) -> Any:
+    """The three constants are Halide's, since the numbers must be the same as its."""
     state = 0
     for item in items:
         state = (state + item) % 2**32
@@ -84,7 +86,7 @@ _EXACT: dict[str, Rule] = {
     "is_finite": math.isfinite,
     "halving_add": lambda a, b: (a + b) >> 1,
     "rounding_halving_add": lambda a, b: (a + b + 1) >> 1,
-    **dict.fromkeys(("likely", "likely_if_innermost", "strict_float", "memoize_tag"), lambda a, *_: a),
+    **dict.fromkeys(having(Trait.HINT | Trait.COMPOSITE), lambda a, *_: a),
 }
 # These are given the result's type, `t`, and make the result fit for themselves.
 _TYPED: dict[str, Rule] = {

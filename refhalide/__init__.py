@@ -65,22 +65,7 @@ from refhalide.lang.variables import Range, RDom, RVar, Var, VarOrRVar
 _ = Var("_")
 _0, _1, _2, _3, _4, _5, _6, _7, _8, _9 = map(Var.implicit, range(10))
 
-# Importing a subpackage binds its name here, and those are no part of Halide's API.
-_SUBPACKAGES = (
-    "execute",
-    "gallery",
-    "interop",
-    "ir",
-    "lang",
-    "lower",
-    "models",
-    "operators",
-    "schedule",
-    "support",
-    "symbolic",
-    "view",
-)
-
 
 def __dir__() -> list[str]:
-    return [name for name in globals() if name not in _SUBPACKAGES]
+    """Importing a subpackage binds its name here, and those are no part of Halide's API."""
+    return [name for name, value in globals().items() if not hasattr(value, "__path__")]

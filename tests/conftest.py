@@ -14,6 +14,7 @@ from engines import Ours, Real
 from hypothesis import HealthCheck, settings
 
 import oracle
+from conformance.backends.halide import client
 from conformance.backends.native import tools
 from conformance.cli.commands import main
 from refhalide import UnsupportedError
@@ -154,3 +155,17 @@ def realize(request):
     if request.param == "oracle":
         return lambda f, sizes=(): _arrays(oracle.realize(f, sizes))
     return lambda f, sizes=(): _arrays(f.realize(sizes))
+
+
+PREAMBLE = 'import halide as hl\nimport numpy as np\nx, y, xi, u = hl.vars("x y xi u")\nf, g, h = hl.funcs("f g h")\n'
+
+
+@pytest.fixture
+def serialise(halide):
+    """Has real Halide run the lines, and serialise `out`, or else `f`."""
+
+    def run(body):
+        script = f"{PREAMBLE}{textwrap.dedent(body)}\nbuild = lambda: globals().get('out', f)\n"
+        return client.ask({"do": "serialise", "script": script}, 120)["serialised"]
+
+    return run

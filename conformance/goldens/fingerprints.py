@@ -10,8 +10,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from conformance.goldens.first_spelling import as_first_hashed
 from refhalide.ir.definition import Definition, callees
-from refhalide.ir.expr import BufferField, Call, Const, Load, Node, Op, ParamValue, ReductionVar, Var
+from refhalide.ir.expr import (
+    BufferField,
+    Call,
+    Const,
+    Load,
+    Node,
+    Op,
+    ParamValue,
+    ReductionVar,
+    Var,
+    postorder,
+    rewrite,
+)
 from refhalide.ir.program import Request
 from refhalide.support.errors import UsageError
 from refhalide.support.files import write_text
@@ -65,12 +78,13 @@ def of_request(request: Request) -> Fingerprint:
     def stage(definition: Definition, args: tuple[str, ...]) -> str:
         names = {name: position for position, name in enumerate([*args, *(each.name for each in definition.ranges)])}
         digests: dict[Node, str] = {}
-        for node in definition.nodes:
+        ends = [end for each in definition.ranges for end in (each.min, each.extent)]
+        roots = rewrite([*definition.roots, *ends], as_first_hashed)
+        for node in postorder(roots):
             digests[node] = _digest(
                 type(node).__name__, node.type.name, leaf(node, names), *map(digests.get, node.args)
             )
-        ends = [end for each in definition.ranges for end in (each.min, each.extent)]
-        return _digest(len(definition.values), *[digests[root] for root in [*definition.roots, *ends]])
+        return _digest(len(definition.values), *[digests[root] for root in roots])
 
     functions = request.program.functions
     reads = {func: set(callees(functions[func].definitions)) - {func} for func in request.program.algorithm}

@@ -16,16 +16,16 @@ from refhalide.ir.expr import (
     ParamValue,
     ReductionVar,
     Var,
+    expanded,
     postorder,
 )
-from refhalide.ir.printing import INFIX
+from refhalide.ir.operators import INFIX, OPERATORS
 from refhalide.ir.types import BF16, F16, F32, I32, Kind, ScalarType
 
 # Python's, loosest first. Comparisons chain, so one never stands bare inside another.
 _LEVELS = ("eq ne lt le gt ge", "or", "xor", "and", "shift_left shift_right", "add sub", "mul div mod")
 _PRECEDENCE = {name: level for level, names in enumerate(_LEVELS) for name in names.split()}
 _ARITHMETIC = _PRECEDENCE["add"]
-_TAKES_A_TYPE = ("saturating_cast", "reinterpret", "extract_bits", "undef")
 _LONGEST_SHARED, _LONGEST = 40, 90
 
 
@@ -64,7 +64,9 @@ class Expressions:
         self._texts: dict[Node, str] = {}
 
     def __call__(self, *roots: Node) -> list[str]:
-        nodes, self._texts = postorder(roots), {}
+        roots = expanded(roots)
+        nodes = postorder(roots)
+        self._texts = {}
         uses = Counter([*roots, *(arg for node in nodes for arg in node.args)])
         for node in nodes:
             text = self._text(node)
@@ -157,12 +159,15 @@ class Expressions:
                 return f"hl.require({', '.join(strict)})"
             case "random", _:
                 return self._random(node.type, strict)
-        if name in _TAKES_A_TYPE:
+        if OPERATORS[name].typing is None:
             return f"hl.{name}({', '.join([type_text(node.type), *strict])})"
         return f"hl.{name}({', '.join(args if name in ('min', 'max', 'select') else strict)})"
 
     def _random(self, type_: ScalarType, items: Sequence[str]) -> str:
-        """Spelled out, since Halide's own call would hash counters that belong to another process."""
+        """Spelled out, since Halide's own call would hash counters that belong to another process.
+
+        The three constants are Halide's.
+        """
         state = "hl.u32(0)"
         for item in items:
             total = self._named(f"{state} + hl.u32({item})")

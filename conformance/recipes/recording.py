@@ -17,7 +17,7 @@ _HARMLESS_OUTSIDE = ("in_", "clone_in", "prefetch")
 def recipe_of(request: Request) -> Recipe:
     program = request.program
     return Recipe(
-        program.algorithm,
+        {func: tuple(each.expanded for each in definitions) for func, definitions in program.algorithm.items()},
         tuple(_steps(program)),
         {symbol: (image, request.inputs[symbol]) for symbol, image in program.images.items()},
         {symbol: (param, request.params[symbol]) for symbol, param in program.params.items()},

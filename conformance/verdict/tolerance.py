@@ -3,14 +3,10 @@
 from dataclasses import dataclass
 
 from refhalide.ir.expr import Call, FuncSymbol, Node, Op
+from refhalide.ir.operators import Trait, having
 from refhalide.ir.program import Function, Program
 
-# IEEE 754 fixes the result of + - * / and sqrt. For these, maths libraries differ in the last place.
-INEXACT = frozenset(
-    {"sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"}
-    | {"exp", "log", "pow", "erf"}
-    | {"fast_sin", "fast_cos", "fast_exp", "fast_log", "fast_pow", "fast_inverse", "fast_inverse_sqrt"}
-)
+INEXACT = having(Trait.INEXACT)
 # By width in bits. A 16-bit float is so coarse that only a rounding that falls the other way is excusable.
 ULPS = {16: 1, 32: 4, 64: 4}
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from refhalide.ir.expr import Call, Domain, FuncSymbol, Node, ReductionRange, postorder
+from refhalide.ir.expr import Call, Domain, FuncSymbol, Node, ReductionRange, expanded, is_composite, postorder
 from refhalide.support.source import SourceLine
 
 
@@ -31,6 +31,11 @@ class Definition:
         rank = len(self.args)
         values = tuple(roots[rank : rank + len(self.values)])
         return replace(self, args=tuple(roots[:rank]), values=values, predicate=self.predicate and roots[-1])
+
+    @property
+    def expanded(self) -> "Definition":
+        """As Halide's compiler sees it, with no composite operator."""
+        return self.with_roots(expanded(self.roots)) if any(map(is_composite, self.nodes)) else self
 
     @cached_property
     def nodes(self) -> list[Node]:

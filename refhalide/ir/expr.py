@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
+from refhalide.ir.operators import COMPOSITES
 from refhalide.ir.types import I32, Scalar, ScalarType
 from refhalide.support.source import SourceLine
 
@@ -127,10 +128,9 @@ class Load(Node):
 
 @dataclass(frozen=True, eq=False, slots=True, repr=False)
 class Op(Node):
-    """An operator or intrinsic, by Halide's name for it. The front end has already matched the operand types.
+    """An operator of the table in `operators`. The front end has already matched the operand types.
 
-    `print` takes (condition, result, *shown) and `require` the same. Their `text` is the message, with None where
-    the next shown value goes.
+    The `text` of `print` and `require` is the message, with None where the next shown value goes.
     """
 
     type: ScalarType
@@ -164,6 +164,15 @@ def rewrite(roots: Sequence[Node], rule: Callable[[Node], Node]) -> tuple[Node, 
         changed = args != node.args and isinstance(node, Call | Load | Op)
         done[node] = rule(replace(node, args=args) if changed else node)  # type: ignore[type-var]
     return tuple(done[root] for root in roots)
+
+
+def expanded(roots: Sequence[Node]) -> tuple[Node, ...]:
+    """With each composite operator replaced by the front end's expansion of it."""
+    return rewrite(roots, lambda node: node.args[0] if is_composite(node) else node)
+
+
+def is_composite(node: Node) -> bool:
+    return isinstance(node, Op) and node.name in COMPOSITES
 
 
 def value_numbers(roots: Iterable[Node]) -> dict[Node, int]:

@@ -3,12 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from refhalide.ir.expr import BufferField, Call, Const, Load, Node, Op, ParamValue, ReductionVar, Var, postorder
+from refhalide.ir.operators import COMPOSITES, INFIX
 from refhalide.ir.types import F16, F32, F64, I32, Scalar, ScalarType
 
-INFIX = {
-    "add": "+", "sub": "-", "mul": "*", "div": "/", "mod": "%", "shift_left": "<<", "shift_right": ">>",
-    "eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "and": "&", "or": "|", "xor": "^",
-}  # fmt: skip
 _LONGEST_TEXT = 200
 
 
@@ -29,7 +26,8 @@ def _bare(node: Node, text: str) -> str:
 
 
 def _show_node(node: Node, operands: list[str]) -> str:
-    listed = ", ".join(_bare(arg, text) for arg, text in zip(node.args, operands, strict=True))
+    bare = [_bare(arg, text) for arg, text in zip(node.args, operands, strict=True)]
+    listed = ", ".join(bare)
     match node:
         case Const(type=type_, value=value):
             return repr(value) if type_ in (I32, F32) else f"{type_}({value!r})"
@@ -47,6 +45,8 @@ def _show_node(node: Node, operands: list[str]) -> str:
             return f"({operands[0]} {INFIX[name]} {operands[1]})"
         case Op(name="cast"):
             return f"{node.type}({listed})"
+        case Op(name=name) if name in COMPOSITES:
+            return f"{name}({', '.join(bare[1:])})" if bare[1:] else operands[0]
         case Op():
             return f"{node.name}({listed})"
     raise AssertionError(f"unknown node {type(node)}")

@@ -9,6 +9,7 @@ from typing import Any
 
 from refhalide.lang import context, maths
 from refhalide.lang.buffer import Buffer, as_buffer
+from refhalide.lang.coercion import as_node, cast_node, op
 from refhalide.lang.context import misuse
 from refhalide.lang.expr import Expr
 from refhalide.lang.func import Func
@@ -42,7 +43,11 @@ def _remapped(name: str, f: Any, bounds: Any, inside: Callable[[Var, Expr, Expr]
         # Halide first wraps the image in a Func, which moves its random numbers on.
         next(context.definitions_made)
     extended = Func(name)
-    extended[point] = source[[inside(x, *spans[d]) if d in spans else x for d, x in enumerate(point)]]
+    indices: list[Any] = list(point)
+    for d, span in spans.items():
+        operands = point[d], *span
+        indices[d] = Expr(op(name, as_node(inside(*operands)), *map(as_node, operands)))
+    extended[point] = source[indices]
     return extended
 
 
@@ -71,24 +76,29 @@ def repeat_image(f: Any, bounds: Any = None) -> Func:
     return _remapped("repeat_image", f, bounds, _beyond_edges(lambda offset, low, extent: offset % extent + low))
 
 
+def _reflected(offset: Expr, low: Expr, extent: Expr, period: Expr, mirror: Expr) -> Expr:
+    """In each period, the places `phase` and `mirror - phase` show the same pixel, and the lesser is in the image."""
+    phase = offset % period
+    # The clamp changes no value. It shows bounds inference that the result lies inside.
+    return maths.clamp(low + maths.min(phase, mirror - phase), low, low + extent - 1)
+
+
 def mirror_image(f: Any, bounds: Any = None) -> Func:
     """b a | a b c | c b"""
 
-    def mirrored(offset: Expr, low: Expr, extent: Expr) -> Expr:
-        phase = offset % (2 * extent)
-        return maths.clamp(select(phase >= extent, 2 * extent - 1 - phase, phase) + low, low, low + extent - 1)
+    def with_edges_repeated(offset: Expr, low: Expr, extent: Expr) -> Expr:
+        return _reflected(offset, low, extent, period=2 * extent, mirror=2 * extent - 1)
 
-    return _remapped("mirror_image", f, bounds, _beyond_edges(mirrored))
+    return _remapped("mirror_image", f, bounds, _beyond_edges(with_edges_repeated))
 
 
 def mirror_interior(f: Any, bounds: Any = None) -> Func:
     """c b | a b c | b a"""
 
-    def mirrored(offset: Expr, low: Expr, extent: Expr) -> Expr:
-        last = extent - 1
-        return last - maths.abs(offset % (2 * last) - last) + low
+    def with_edges_shared(offset: Expr, low: Expr, extent: Expr) -> Expr:
+        return _reflected(offset, low, extent, period=2 * (extent - 1), mirror=2 * (extent - 1))
 
-    return _remapped("mirror_interior", f, bounds, _beyond_edges(mirrored))
+    return _remapped("mirror_interior", f, bounds, _beyond_edges(with_edges_shared))
 
 
 def constant_exterior(f: Any, exterior: Any, bounds: Any = None) -> Func:
@@ -98,7 +108,12 @@ def constant_exterior(f: Any, exterior: Any, bounds: Any = None) -> Func:
     for d, span in spans.items():
         outside = outside | _outside(point[d], *span)
     extended, interior = Func("constant_exterior"), repeat_edge(f, bounds)[point]
-    extended[point] = select(outside, tuple(elements(exterior)), tuple(map(likely, interior)))
+    chosen = map(as_node, select(outside, tuple(elements(exterior)), tuple(map(likely, interior))))
+    edges = [as_node(each) for d, span in spans.items() for each in (point[d], *span)]
+    extended[point] = tuple(
+        op("constant_exterior", expansion, as_node(inner), cast_node(expansion.type, as_node(outer)), *edges)
+        for expansion, inner, outer in zip(chosen, interior, elements(exterior), strict=True)
+    )
     return extended
 
 

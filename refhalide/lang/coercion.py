@@ -8,13 +8,25 @@ from typing import Any
 import numpy as np
 
 from refhalide.ir.expr import Const, Node, Op
+from refhalide.ir.operators import OPERATORS, Trait
 from refhalide.ir.printing import show
 from refhalide.ir.types import BF16, BOOL, F32, I32, I64, U64, Kind, Scalar, ScalarType, scalar_type
 from refhalide.lang.context import misuse, user_line
 from refhalide.support.errors import UnsupportedError
 
 
-def op(name: str, type_: ScalarType, *args: Node) -> Op:
+def op(name: str, *args: Node, to: ScalarType | None = None) -> Op:
+    """Typed by the table of operators. `to` is for those whose caller chooses the type."""
+    operator = OPERATORS[name]
+    assert operator.arity in (None, len(args)), name
+    if Trait.INTEGER in operator.traits:
+        for arg in args:
+            integer(name, arg)
+    try:
+        type_ = operator.typing(*[arg.type for arg in args]) if operator.typing else to
+    except UnsupportedError as error:
+        raise UnsupportedError(f"{name} of {args[0].type} is not supported. {error.message}", user_line()) from None
+    assert type_, name
     return Op(type_, args, name, user_line())
 
 
@@ -95,7 +107,7 @@ def cast_node(type_: ScalarType, node: Node) -> Node:
         return node
     if isinstance(node, Const) and (type_.is_float or math.isfinite(node.value)):
         return constant(type_, node.value)
-    return op("cast", type_, node)
+    return op("cast", node, to=type_)
 
 
 def literal_as(type_: ScalarType, value: int) -> Const:
@@ -135,12 +147,6 @@ def same_width(a: Node, b: Node) -> tuple[Node, Node]:
     """Each keeps its signedness, at the larger width."""
     bits = max(a.type.bits, b.type.bits)
     return cast_node(scalar_type(a.type.kind, bits), a), cast_node(scalar_type(b.type.kind, bits), b)
-
-
-def widened(what: str, type_: ScalarType) -> ScalarType:
-    if type_.bits == 64:
-        raise UnsupportedError(f"{what} of {type_} needs a 128-bit type, which is not supported.", user_line())
-    return type_.widened()
 
 
 def integer(what: str, node: Node) -> Node:

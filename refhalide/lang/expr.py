@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 from refhalide.ir.expr import Const, Node
 from refhalide.ir.printing import show
-from refhalide.ir.types import BOOL, F16, F32, F64, Kind
+from refhalide.ir.types import F16, F32, F64, Kind
 from refhalide.lang.coercion import (
     as_node,
     boolean,
@@ -27,15 +27,7 @@ Builder = Callable[[Any, Any], Node]
 
 
 def arithmetic(name: str) -> Builder:
-    def build(a: Any, b: Any) -> Node:
-        left, right = matched(*operands(a, b))
-        return op(name, left.type, left, right)
-
-    return build
-
-
-def _comparison(name: str) -> Builder:
-    return lambda a, b: op(name, BOOL, *matched(*operands(a, b)))
+    return lambda a, b: op(name, *matched(*operands(a, b)))
 
 
 def _bitwise(name: str) -> Builder:
@@ -45,29 +37,27 @@ def _bitwise(name: str) -> Builder:
             raise misuse(
                 f"Bitwise {name} cannot mix signed and unsigned: the operands are {left.type} and {right.type}."
             )
-        left, right = same_width(left, right)
-        return op(name, left.type, left, right)
+        return op(name, *same_width(left, right))
 
     return build
 
 
-def shift_operands(name: str, a: Any, count: Any) -> tuple[str, Node, Node]:
+def shift(name: str, a: Any, count: Any) -> Node:
     """A literal count is unsigned, so a negative one turns the shift around."""
     value = integer(name, as_node(a))
     if not is_small_literal(count):
-        return name, *same_width(value, integer(name, as_node(count)))
+        return op(name, *same_width(value, integer(name, as_node(count))))
     if count < 0:
         name = name.replace("left", "right") if "left" in name else name.replace("right", "left")
-    return name, value, literal_as(value.type.with_kind(Kind.UINT), abs(int(count)))
+    return op(name, value, literal_as(value.type.with_kind(Kind.UINT), abs(int(count))))
 
 
 def _shift(name: str) -> Builder:
     def build(a: Any, b: Any) -> Node:
         value = as_node(int(a) if isinstance(a, bool) else a)
         if value.type.is_float and is_small_literal(b) and abs(b) < value.type.bits:
-            return op("mul", value.type, value, constant(value.type, 2.0 ** int(b if "left" in name else -b)))
-        direction, value, count = shift_operands(name, value, b)
-        return op(direction, value.type, value, count)
+            return op("mul", value, constant(value.type, 2.0 ** int(b if "left" in name else -b)))
+        return shift(name, value, b)
 
     return build
 
@@ -75,7 +65,7 @@ def _shift(name: str) -> Builder:
 def real_function(name: str, first: Node, *rest: Node) -> Node:
     """Maths functions exist for three float types, and the first argument chooses."""
     type_ = first.type if first.type in (F16, F64) else F32
-    return op(name, type_, *(cast_node(type_, node) for node in (first, *rest)))
+    return op(name, *(cast_node(type_, node) for node in (first, *rest)))
 
 
 def _floor_divide(a: Any, b: Any) -> Node:
@@ -91,10 +81,10 @@ def power(a: Any, b: Any) -> Node:
     count = int(exponent.value)
     result = base if count else constant(base.type, 1)
     for bit in bin(abs(count))[3:]:
-        result = op("mul", base.type, result, result)
+        result = op("mul", result, result)
         if bit == "1":
-            result = op("mul", base.type, result, base)
-    return op("div", base.type, constant(base.type, 1), result) if count < 0 else result
+            result = op("mul", result, base)
+    return op("div", constant(base.type, 1), result) if count < 0 else result
 
 
 def _operator(build: Builder, reflected: bool = False) -> Callable[[Any, Any], "Expr"]:
@@ -132,24 +122,23 @@ class Operand:
     __and__, __rand__ = _both_ways(_bitwise("and"))
     __or__, __ror__ = _both_ways(_bitwise("or"))
     __xor__, __rxor__ = _both_ways(_bitwise("xor"))
-    __lt__ = _operator(_comparison("lt"))
-    __le__ = _operator(_comparison("le"))
-    __gt__ = _operator(_comparison("gt"))
-    __ge__ = _operator(_comparison("ge"))
-    __eq__ = _operator(_comparison("eq"))  # type: ignore[assignment]
-    __ne__ = _operator(_comparison("ne"))  # type: ignore[assignment]
+    __lt__ = _operator(arithmetic("lt"))
+    __le__ = _operator(arithmetic("le"))
+    __gt__ = _operator(arithmetic("gt"))
+    __ge__ = _operator(arithmetic("ge"))
+    __eq__ = _operator(arithmetic("eq"))  # type: ignore[assignment]
+    __ne__ = _operator(arithmetic("ne"))  # type: ignore[assignment]
     __hash__ = None  # type: ignore[assignment]
 
     def __neg__(self) -> "Expr":
         node = self._as_node()
-        return Expr(op("sub", node.type, constant(node.type, 0), node))
+        return Expr(op("sub", constant(node.type, 0), node))
 
     def __invert__(self) -> "Expr":
-        node = integer("~", self._as_node())
-        return Expr(op("not", node.type, node))
+        return Expr(op("not", integer("~", self._as_node())))
 
     def logical_not(self) -> "Expr":
-        return Expr(op("not", BOOL, boolean("The operand of logical_not", self)))
+        return Expr(op("not", boolean("The operand of logical_not", self)))
 
 
 class Expr(Operand):

@@ -119,7 +119,7 @@ class Func(FuncDirectives, Compilable):
         return [Expr(arg) for arg in self._definition(idx + 1).args]
 
     def update_values(self, idx: int = 0) -> tuple[Expr, ...]:
-        return tuple(map(Expr, self._definition(idx + 1).values))
+        return tuple(map(Expr, self._definition(idx + 1).expanded.values))
 
     def update_value(self, idx: int = 0) -> Expr:
         return Expr(self._only(self.update_values(idx)))

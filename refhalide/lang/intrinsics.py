@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from refhalide.ir.types import Kind, scalar_type
+from refhalide.ir.types import Kind
 from refhalide.lang.coercion import (
     as_node,
     cast_node,
@@ -13,41 +13,28 @@ from refhalide.lang.coercion import (
     matched,
     op,
     same_width,
-    widened,
 )
 from refhalide.lang.context import misuse
-from refhalide.lang.expr import Expr, shift_operands
+from refhalide.lang.expr import Expr, shift
 from refhalide.lang.types import Type, scalar_of
 
 Binary = Callable[[Any, Any], Expr]
 
 
 def _bit_count(name: str) -> Callable[[Any], Expr]:
-    def count(value: Any) -> Expr:
-        node = integer(name, as_node(value))
-        return Expr(op(name, node.type, node))
-
-    return count
+    return lambda value: Expr(op(name, as_node(value)))
 
 
-def _same_type(name: str) -> Binary:
-    def intrinsic(a: Any, b: Any) -> Expr:
-        left, right = (integer(name, node) for node in matched(as_node(a), as_node(b)))
-        return Expr(op(name, left.type, left, right))
-
-    return intrinsic
+def _matched(name: str) -> Binary:
+    return lambda a, b: Expr(op(name, *matched(as_node(a), as_node(b))))
 
 
-def _widening(name: str) -> Binary:
-    def intrinsic(a: Any, b: Any) -> Expr:
-        left, right = as_node(a), as_node(b)
-        keeps_signs = name == "widening_mul" and not (left.type.is_float or right.type.is_float)
-        left, right = same_width(left, right) if keeps_signs else matched(left, right)
-        type_ = widened(name, left.type)
-        signed = type_.is_uint and (name == "widening_sub" or right.type.is_int)
-        return Expr(op(name, type_.with_kind(Kind.INT) if signed else type_, left, right))
-
-    return intrinsic
+def widening_mul(a: Any, b: Any) -> Expr:
+    left, right = as_node(a), as_node(b)
+    if left.type.is_float or right.type.is_float:
+        return Expr(op("widening_mul", *matched(left, right)))
+    # Integers keep their signs, so that an unsigned value can be multiplied by a signed one.
+    return Expr(op("widening_mul", *same_width(left, right)))
 
 
 def _widen_right(name: str) -> Binary:
@@ -57,17 +44,13 @@ def _widen_right(name: str) -> Binary:
             raise misuse(
                 f"{name} needs a left operand twice as wide as the right, and got {left.type} and {right.type}."
             )
-        return Expr(op(name, left.type, left, right))
+        return Expr(op(name, left, right))
 
     return intrinsic
 
 
 def _shift(name: str) -> Binary:
-    def intrinsic(a: Any, b: Any) -> Expr:
-        direction, value, count = shift_operands(name, a, b)
-        return Expr(op(direction, widened(name, value.type) if "widening" in name else value.type, value, count))
-
-    return intrinsic
+    return lambda a, b: Expr(shift(name, a, b))
 
 
 def _multiply_shift(name: str) -> Callable[[Any, Any, Any], Expr]:
@@ -77,7 +60,7 @@ def _multiply_shift(name: str) -> Callable[[Any, Any, Any], Expr]:
         if not count.type.is_uint:
             raise misuse(f"The shift of {name} must be unsigned, and it is {count.type}.")
         left, count = same_width(left, count)
-        return Expr(op(name, left.type, left, cast_node(left.type, right), count))
+        return Expr(op(name, left, cast_node(left.type, right), count))
 
     return intrinsic
 
@@ -85,9 +68,9 @@ def _multiply_shift(name: str) -> Callable[[Any, Any, Any], Expr]:
 popcount = _bit_count("popcount")
 count_leading_zeros = _bit_count("count_leading_zeros")
 count_trailing_zeros = _bit_count("count_trailing_zeros")
-saturating_add, saturating_sub = map(_same_type, ("saturating_add", "saturating_sub"))
-halving_add, halving_sub, rounding_halving_add = map(_same_type, ("halving_add", "halving_sub", "rounding_halving_add"))
-widening_add, widening_sub, widening_mul = map(_widening, ("widening_add", "widening_sub", "widening_mul"))
+saturating_add, saturating_sub = map(_matched, ("saturating_add", "saturating_sub"))
+halving_add, halving_sub, rounding_halving_add = map(_matched, ("halving_add", "halving_sub", "rounding_halving_add"))
+widening_add, widening_sub = map(_matched, ("widening_add", "widening_sub"))
 widen_right_add, widen_right_sub, widen_right_mul = (_widen_right(f"widen_right_{n}") for n in ("add", "sub", "mul"))
 widening_shift_left, widening_shift_right = map(_shift, ("widening_shift_left", "widening_shift_right"))
 rounding_shift_left, rounding_shift_right = map(_shift, ("rounding_shift_left", "rounding_shift_right"))
@@ -96,7 +79,7 @@ mul_shift_right, rounding_mul_shift_right = map(_multiply_shift, ("mul_shift_rig
 
 def extract_bits(type: Type, value: Any, lsb: Any) -> Expr:
     """The bits of `value` from position `lsb` up, as `type`. Bits beyond either end are zero."""
-    return Expr(op("extract_bits", scalar_of(type), as_node(value), integer("extract_bits", as_node(lsb))))
+    return Expr(op("extract_bits", as_node(value), integer("extract_bits", as_node(lsb)), to=scalar_of(type)))
 
 
 def concat_bits(values: Sequence[Any]) -> Expr:
@@ -104,4 +87,4 @@ def concat_bits(values: Sequence[Any]) -> Expr:
     parts = [as_node(value) for value in values]
     if not parts or len(parts) & (len(parts) - 1) or any(part.type is not parts[0].type for part in parts):
         raise misuse("concat_bits takes 1, 2, 4 or 8 values of one type.")
-    return Expr(op("concat_bits", scalar_type(parts[0].type.kind, parts[0].type.bits * len(parts)), *parts))
+    return Expr(op("concat_bits", *parts))

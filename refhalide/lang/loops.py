@@ -128,7 +128,11 @@ class LoopDirectives:
         name = loop_name(var)
         if factor is None:
             return name
-        inner = LoopName(fresh_name("r" if name.is_rvar else "v"), name.is_rvar)
+        letter = "r" if name.is_rvar else "v"
+        inner = LoopName(fresh_name(letter), name.is_rvar)
+        # The user may have a variable with the name that comes next.
+        while any(loop.is_called(inner.name) for loop in self._loops.loops):
+            inner = LoopName(fresh_name(letter), name.is_rvar)
         self._split(name, name, inner, factor, tail)
         return inner
 

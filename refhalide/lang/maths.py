@@ -8,7 +8,7 @@ import numpy as np
 
 from refhalide.ir.expr import Const, Node
 from refhalide.ir.printing import show
-from refhalide.ir.types import BOOL, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64, Kind, ScalarType
+from refhalide.ir.types import F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64, ScalarType
 from refhalide.lang.coercion import (
     as_node,
     boolean,
@@ -33,14 +33,14 @@ def cast(type: Type, value: Any) -> Expr:
 
 def saturating_cast(type: Type, value: Any) -> Expr:
     node = as_node(value)
-    return Expr(node if node.type is scalar_of(type) else op("saturating_cast", scalar_of(type), node))
+    return Expr(node if node.type is scalar_of(type) else op("saturating_cast", node, to=scalar_of(type)))
 
 
 def reinterpret(type: Type, value: Any) -> Expr:
     node = as_node(value)
     if node.type.bits != type.bits():
         raise misuse(f"reinterpret keeps the bits, so it cannot turn {node.type} into {type}.")
-    return Expr(op("reinterpret", scalar_of(type), node))
+    return Expr(op("reinterpret", node, to=scalar_of(type)))
 
 
 def _cast_to(type_: ScalarType) -> Unary:
@@ -68,8 +68,7 @@ def _extremum(name: str, values: tuple[Any, ...]) -> Expr:
         raise ValueError(f"{name}() takes at least 2 arguments.")
 
     def pair(right: Node, left: Node) -> Node:
-        left, right = matched(left, right)
-        return op(name, left.type, left, right)
+        return op(name, *matched(left, right))
 
     return Expr(reduce(pair, [as_node(value) for value in reversed(values)]))
 
@@ -95,21 +94,17 @@ def limits_for(what: str, value: Node, *limits: Any) -> list[Node]:
 def clamp(value: Any, low: Any, high: Any) -> Expr:
     node = as_node(value)
     least, greatest = limits_for("clamp", node, low, high)
-    return Expr(op("max", node.type, op("min", node.type, node, greatest), least))
-
-
-def _magnitude_type(type_: ScalarType) -> ScalarType:
-    return type_.with_kind(Kind.UINT) if type_.is_int else type_
+    expansion = op("max", op("min", node, greatest), least)
+    return Expr(op("clamp", expansion, node, least, greatest))
 
 
 def abs(value: Any) -> Expr:
     node = as_node(value)
-    return Expr(node if node.type.is_uint else op("abs", _magnitude_type(node.type), node))
+    return Expr(node if node.type.is_uint else op("abs", node))
 
 
 def absd(a: Any, b: Any) -> Expr:
-    left, right = matched(as_node(a), as_node(b))
-    return Expr(op("absd", _magnitude_type(left.type), left, right))
+    return Expr(op("absd", *matched(as_node(a), as_node(b))))
 
 
 def lerp(zero_value: Any, one_value: Any, weight: Any) -> Expr:
@@ -126,20 +121,20 @@ def lerp(zero_value: Any, one_value: Any, weight: Any) -> Expr:
         raise misuse("lerp does not take 64-bit integers.")
     if not zero.type.is_float and mix.type.is_float and isinstance(mix, Const) and not 0 <= mix.value <= 1:
         raise misuse(f"A float weight between integers must be in [0, 1], and it is {mix.value}.")
-    return Expr(op("lerp", zero.type, zero, one, mix))
+    return Expr(op("lerp", zero, one, mix))
 
 
 def _real(name: str) -> Unary:
     return lambda value: Expr(real_function(name, as_node(value)))
 
 
-def _only_for(name: str, *types: ScalarType, result: ScalarType | None = None) -> Unary:
+def _only_for(name: str, *types: ScalarType) -> Unary:
     def function(value: Any) -> Expr:
         node = as_node(value)
         if not (node.type in types if types else node.type.is_float):
             wanted = " or ".join(type_.name for type_ in types) or "a float"
             raise misuse(f"{name} takes {wanted}, and {show(node)} is {node.type}.")
-        return Expr(op(name, result or node.type, node))
+        return Expr(op(name, node))
 
     return function
 
@@ -149,7 +144,7 @@ sinh, cosh, tanh, asinh, acosh, atanh = map(_real, ("sinh", "cosh", "tanh", "asi
 sqrt, exp, log, floor, ceil, trunc = map(_real, ("sqrt", "exp", "log", "floor", "ceil", "trunc"))
 erf, fast_exp, fast_log = (_only_for(name, F32) for name in ("erf", "fast_exp", "fast_log"))
 fast_inverse, fast_inverse_sqrt = (_only_for(name, F32, F16) for name in ("fast_inverse", "fast_inverse_sqrt"))
-is_nan, is_inf, is_finite = (_only_for(name, result=BOOL) for name in ("is_nan", "is_inf", "is_finite"))
+is_nan, is_inf, is_finite = map(_only_for, ("is_nan", "is_inf", "is_finite"))
 
 
 def fast_sin(value: Any) -> Expr:
@@ -165,7 +160,7 @@ def fast_cos(value: Any) -> Expr:
 def round(value: Any) -> Expr:
     """To the nearest whole number, with ties to even. The result is a float."""
     node = as_node(value)
-    return Expr(op("round", node.type, node) if node.type.is_float else real_function("round", node))
+    return Expr(op("round", node) if node.type.is_float else real_function("round", node))
 
 
 def fract(value: Any) -> Expr:
@@ -192,12 +187,12 @@ def fast_pow(base: Any, exponent: Any) -> Expr:
 
 
 def logical_not(value: Any) -> Expr:
-    return Expr(op("not", BOOL, boolean("The operand of logical_not", value)))
+    return Expr(op("not", boolean("The operand of logical_not", value)))
 
 
 def _toward_zero(name: str, a: Any, b: Any) -> Expr:
     left, right = (integer(name, node) for node in matched(as_node(a), as_node(b)))
-    return Expr(op(name[:3] if left.type.is_uint else name, left.type, left, right))
+    return Expr(op(name[:3] if left.type.is_uint else name, left, right))
 
 
 def div_round_to_zero(a: Any, b: Any) -> Expr:

@@ -5,7 +5,7 @@ from typing import Any
 
 from refhalide.ir import expr as ir
 from refhalide.lang import maths
-from refhalide.lang.coercion import as_node, constant
+from refhalide.lang.coercion import as_node, constant, op
 from refhalide.lang.context import misuse
 from refhalide.lang.defining import only_domain
 from refhalide.lang.expr import Expr
@@ -36,7 +36,7 @@ class _Reduction:
         def freed(node: ir.Node) -> ir.Node:
             return ir.Var(node.name) if isinstance(node, ir.ReductionVar) and node.domain is not domain else node
 
-        self.value = Expr(ir.rewrite([value], freed)[0])
+        self.value = Expr(op(kind, *ir.rewrite([value], freed)))
         self.type = value.type
         self.func = Func(name)
         self.point = [ir.Var(name) for name in outer]

@@ -39,7 +39,7 @@ def _choose(condition: Node, chosen: Node, other: Node) -> Node:
         other = cast_node(chosen.type, other)
     if chosen.type is not other.type:
         raise misuse(f"The arms of a select must have one type, and they are {chosen.type} and {other.type}. Cast one.")
-    return op("select", chosen.type, condition, chosen, other)
+    return op("select", condition, chosen, other)
 
 
 def select(*args: Any) -> Any:
@@ -71,7 +71,7 @@ def mux(which: Any, values: Any) -> Any:
         nodes = [as_node(value) for value in column]
         if any(node.type is not nodes[0].type for node in nodes):
             raise misuse(f"The values of a mux must have one type, and they are {[node.type for node in nodes]}.")
-        results.append(Expr(op("mux", nodes[0].type, _position(selector, len(nodes)), *nodes)))
+        results.append(Expr(op("mux", _position(selector, len(nodes)), *nodes)))
     return tuple(results) if len(results) > 1 else results[0]
 
 
@@ -84,12 +84,11 @@ def _position(selector: Node, count: int) -> Node:
 
 def undef(type: Type) -> Expr:
     """A store of this value, or of anything computed from it, is left out."""
-    return Expr(op("undef", scalar_of(type)))
+    return Expr(op("undef", to=scalar_of(type)))
 
 
 def _hint(name: str, value: Any, *extra: Any) -> Expr:
-    node = as_node(value)
-    return Expr(op(name, node.type, node, *map(as_node, extra)))
+    return Expr(op(name, as_node(value), *map(as_node, extra)))
 
 
 def likely(value: Any) -> Expr:
@@ -141,7 +140,7 @@ def _random(type_: ScalarType, seed: Any) -> Expr:
     seeds = [index("A random seed", seed)] if Expr(seed).defined() else []
     if seeds and as_node(seed).type is not I32:
         raise misuse(f"A random seed must be int32, and this one is {as_node(seed).type}.")
-    return Expr(op("random", type_, *seeds, Const(I32, next(context.random_calls_made))))
+    return Expr(op("random", *seeds, Const(I32, next(context.random_calls_made)), to=type_))
 
 
 def random_float(seed: Any = None) -> Expr:

@@ -7,7 +7,6 @@ from typing import Any
 from refhalide.ir import expr as ir
 from refhalide.ir.printing import show
 from refhalide.ir.schedule import OUTERMOST, LoopName
-from refhalide.ir.types import BOOL
 from refhalide.lang.coercion import boolean, index, items_of, op
 from refhalide.lang.context import fresh_name, misuse, user_line
 from refhalide.lang.expr import Expr, Operand
@@ -141,7 +140,7 @@ class RDom(Operand):
         if self._used:
             raise misuse("This RDom is already used in a definition, so where() comes too late. Call it first.")
         condition = boolean("The predicate of where()", predicate)
-        self._predicate = op("and", BOOL, self._predicate, condition) if self._predicate else condition
+        self._predicate = op("and", self._predicate, condition) if self._predicate else condition
 
     def defined(self) -> bool:
         return bool(self._vars)

@@ -3,14 +3,15 @@
 from collections.abc import Mapping, Sequence
 
 from refhalide.ir import expr as ir
+from refhalide.ir.operators import EFFECTS, Trait, having
 from refhalide.ir.types import I32
 from refhalide.lower.graph import Graph
 from refhalide.symbolic import algebra as alg
-from refhalide.symbolic.terms import EFFECTS, FALSE, TRUE, Term, const, make, walk
+from refhalide.symbolic.terms import FALSE, TRUE, Term, const, make, walk
 
 Known = Mapping[Term, Term]
 _NOTHING: Known = {}
-_HINTS = ("likely", "likely_if_innermost", "strict_float", "memoize_tag")
+_HINTS = having(Trait.HINT | Trait.COMPOSITE)
 
 
 class Inliner:
@@ -99,7 +100,9 @@ class Inliner:
                     return make("load", node.type, args, (target, index))
                 if (target, args) not in self._expanded:
                     point = dict(zip(function.args, args, strict=True))
-                    self._expanded[target, args] = self.terms(target, function.definitions[0].values, point, known)
+                    self._expanded[target, args] = self.terms(
+                        target, function.schedule.stages[0].definition.values, point, known
+                    )
                 return self._expanded[target, args][index]
         raise AssertionError(f"unknown node {type(node)}")
 

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 
-from refhalide.ir.printing import INFIX, shortened
+from refhalide.ir.operators import INFIX
+from refhalide.ir.printing import shortened
 from refhalide.ir.schedule import OUTERMOST, LoopKind
 from refhalide.lower import statements as st
 from refhalide.support.limits import deep_recursion

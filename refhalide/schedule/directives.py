@@ -28,6 +28,7 @@ BLENDS = (TailStrategy.ShiftInwardsAndBlend, TailStrategy.RoundUpAndBlend)
 
 def plain_schedule(func: FuncSymbol, definition: Definition) -> StageSchedule:
     """Reduction variables innermost, then the pure variables in the order written."""
+    definition = definition.expanded
     independent = independent_variables(func, definition) if definition.domain else set()
     roles = {True: Role.INDEPENDENT_REDUCTION, False: Role.ORDERED_REDUCTION}
     loops = [Loop(r.name, roles[r.name in independent]) for r in definition.ranges]

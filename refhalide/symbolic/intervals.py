@@ -5,6 +5,7 @@ from functools import reduce
 
 import numpy as np
 
+from refhalide.ir.operators import Trait, having
 from refhalide.ir.types import I32, I64, ScalarType
 from refhalide.symbolic import algebra as alg
 from refhalide.symbolic.terms import ONE, ZERO, Term, const, make
@@ -12,7 +13,7 @@ from refhalide.symbolic.terms import ONE, ZERO, Term, const, make
 # An end of None is unbounded.
 Interval = tuple[Term | None, Term | None]
 Span = tuple[Term, Term]
-_RISING = ("floor", "ceil", "round", "trunc", "sqrt", "exp", "log", "atan", "tanh", "fast_exp", "fast_log", "erf")
+_RISING = having(Trait.RISING)
 _AS_PLAIN = {f"{family}_{op}": op for family in ("widening", "widen_right") for op in ("add", "sub", "mul")}
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import Any
 from weakref import WeakValueDictionary
 
+from refhalide.ir.operators import EFFECTS
 from refhalide.ir.types import BOOL, I32, Scalar, ScalarType
 
-EFFECTS = ("print", "require", "unsafe_promise_clamped")
 _NO_SYMBOLS: "frozenset[Term]" = frozenset()
 
 

@@ -14,8 +14,9 @@ from refhalide.execute.batch.storage import Access
 from refhalide.execute.batch.survey import NeedsStepping
 from refhalide.execute.evaluation import as_index, constant_value, step_for, typed
 from refhalide.execute.kernels.table import kernel_for
+from refhalide.ir.operators import EFFECTS
 from refhalide.symbolic import algebra as alg
-from refhalide.symbolic.terms import EFFECTS, Term, walk
+from refhalide.symbolic.terms import Term, walk
 
 ByTurn = Callable[[int], Any]
 _MOST_NESTED_CALLS = 200

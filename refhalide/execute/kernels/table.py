@@ -85,6 +85,7 @@ def _mux(which: Any, *values: Any) -> Any:
 
 
 def _random(result: ScalarType) -> Kernel:
+    """The three constants are Halide's, since the numbers must be the same as its."""
     unsigned, retype = cast(U32, I32), cast(result, U32)
 
     def draw(*items: Any) -> Any:

@@ -13,10 +13,11 @@ from refhalide.execute.sanitizer.findings import Finding
 from refhalide.execute.sanitizer.poison import Poison
 from refhalide.execute.sanitizer.races import RaceLog, StoreRaces
 from refhalide.execute.sanitizer.reporting import LazyFinding, Reporter
+from refhalide.ir.operators import EFFECTS
 from refhalide.ir.printing import show_message
 from refhalide.lower.statements import Store
 from refhalide.support.errors import HalideError
-from refhalide.symbolic.terms import EFFECTS, TRUE, Term, walk
+from refhalide.symbolic.terms import TRUE, Term, walk
 
 
 class Operands:

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from refhalide.interop.hlpipe.tables import Damaged
 from refhalide.interop.hlpipe.terms import Term
 from refhalide.ir import expr as ir
+from refhalide.ir.operators import OPERATORS, Trait, having
 from refhalide.lang import intrinsics, maths, special
 from refhalide.lang.coercion import as_node, constant
 from refhalide.lang.expr import Expr
@@ -33,13 +34,7 @@ _OPERATORS: dict[str, Rule] = {
 _INTRINSICS: dict[str, Rule] = {
     **_named(maths, "abs absd lerp round div_round_to_zero mod_round_to_zero"),
     **_named(special, "likely likely_if_innermost unsafe_promise_clamped"),
-    **_named(
-        intrinsics,
-        "popcount count_leading_zeros count_trailing_zeros saturating_add saturating_sub halving_add halving_sub "
-        "rounding_halving_add widening_add widening_sub widening_mul widen_right_add widen_right_sub widen_right_mul "
-        "widening_shift_left widening_shift_right rounding_shift_left rounding_shift_right mul_shift_right "
-        "rounding_mul_shift_right",
-    ),
+    **{name: function for name, function in vars(intrinsics).items() if name in OPERATORS},
     "bitwise_and": operator.and_,
     "bitwise_or": operator.or_,
     "bitwise_xor": operator.xor,
@@ -57,11 +52,7 @@ _GIVEN_A_TYPE: dict[str, Rule] = {
     "undef": special.undef,
 }
 # These end in the width of their float, as in sqrt_f32.
-_MATHS: dict[str, Rule] = _named(
-    maths,
-    "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh sqrt exp log pow floor ceil trunc "
-    "fast_inverse fast_inverse_sqrt is_nan is_inf is_finite",
-)
+_MATHS: dict[str, Rule] = {name: getattr(maths, name) for name in having(Trait.REAL)}
 _FLOAT_CONSTANTS = {"inf": math.inf, "neg_inf": -math.inf, "nan": math.nan}
 
 

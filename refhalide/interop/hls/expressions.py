@@ -4,15 +4,11 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from refhalide.ir.printing import INFIX
+from refhalide.ir.operators import INFIX, Trait, having
 from refhalide.ir.types import F32, F64, I32, Kind, ScalarType
 from refhalide.support.errors import UnsupportedError
 from refhalide.symbolic.terms import Term, walk
 
-MATHS = (
-    *("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
-    *("sqrt", "exp", "log", "pow", "erf", "floor", "ceil", "trunc"),
-)
 # {T} is the result's type and {W} one wide enough for any result. {a}, {b} and {c} are the operands in brackets, and
 # {0}, {1} and {2} the same where they need none.
 _ON_INTEGERS = {
@@ -40,7 +36,7 @@ _ON_INTEGERS = {
     "count_trailing_zeros": "{T}({a} ? __builtin_ctzll({U}({0})) : {bits})",
 }
 _ON_FLOATS = {
-    **{fast + name: name + "{f}({all})" for name in MATHS for fast in ("", "fast_")},
+    **{name: name.removeprefix("fast_") + "{f}({all})" for name in having(Trait.REAL)},
     "div": "{a} / {b}",
     "mod": "{a} - {b} * floor{f}({a} / {b})",
     "abs": "fabs{f}({0})",

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from refhalide.execute.evaluation import Binding
-from refhalide.interop.hls.expressions import MATHS, Expressions, bracketed, literal, type_name
+from refhalide.interop.hls.expressions import Expressions, bracketed, literal, type_name
 from refhalide.interop.hls.helpers import HELPERS
 from refhalide.ir.expr import FuncSymbol, ImageSymbol
+from refhalide.ir.operators import Trait, having
 from refhalide.ir.program import Array, Request
 from refhalide.ir.schedule import LoopKind
 from refhalide.ir.types import ScalarType
@@ -35,7 +36,7 @@ KEYWORDS = frozenset(
     return short signed sizeof static struct switch template this throw true try typedef typeid typename union
     unsigned using virtual void volatile while xor linux unix errno""".split()  # noqa: SIM905
 )
-_TAKEN = {*KEYWORDS, *HELPERS, *MATHS, "memcpy", "fabs", "nearbyint", "isnan", "isinf", "isfinite"}
+_TAKEN = {*KEYWORDS, *HELPERS, *having(Trait.REAL), "memcpy", "fabs", "nearbyint", "isnan", "isinf", "isfinite"}
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ def products(run: Run) -> Iterator[Product]:
     for func, box in run.nest.needed.items():
         function = run.request.program.functions[func]
         extents = region_of(box, run.bind)[1]
-        for definition in function.definitions[1:]:
+        for definition in [each.expanded for each in function.definitions[1:]]:
             if axes := _axes(func, definition):
                 columns, rows = sorted(function.args.index(axis) for axis in axes)
                 length = math.prod(max(0, run.bind.number(fixed(each.extent))) for each in definition.ranges)
