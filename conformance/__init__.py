@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from refhalide.support.neighbours import our_packages
+
 if TYPE_CHECKING:
     from conformance import strategies
     from conformance.backends.protocol import Backend, Job
@@ -21,12 +23,14 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    """Nothing is loaded until it is asked for, since every run of pytest imports this package for its plugin."""
+    """Nothing is loaded until it is asked for, since the golden fixture needs little of this package."""
     if name == "strategies":
-        return importlib.import_module(f"{__name__}.strategies")
+        with our_packages():
+            return importlib.import_module(f"{__name__}.strategies")
     for home, names in _HOMES.items():
         if name in names:
-            return getattr(importlib.import_module(f"{__name__}.{home}"), name)
+            with our_packages():
+                return getattr(importlib.import_module(f"{__name__}.{home}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -1,5 +1,8 @@
 """`python -m conformance` is the `refhalide` command."""
 
-from conformance.cli.commands import main
+from refhalide.support.neighbours import our_packages
 
-main(prog_name="refhalide")
+with our_packages():
+    from conformance.cli.commands import main
+
+    main(prog_name="refhalide")

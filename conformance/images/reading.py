@@ -1,6 +1,5 @@
 """Reads an image file with every bit that it holds, or says why it cannot."""
 
-import importlib
 import math
 import re
 import warnings
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from conformance.images.formats import format_module
 from conformance.images.frames import FORM, frame_of
 from conformance.images.pixels import Refused
 from refhalide.support.errors import UsageError
@@ -42,7 +42,7 @@ def read_image(path: Path) -> NDArray[Any]:
     """
     if frame := frame_of(path):
         return frame.read(_check_size)
-    reader = importlib.import_module(f"conformance.images.formats.{_format_of(path)}")
+    reader = format_module(_format_of(path))
     try:
         with warnings.catch_warnings():
             # Remarks on metadata, which may be errors under the caller's filters.

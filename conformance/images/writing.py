@@ -1,6 +1,5 @@
 """Writes image files. Data that a format cannot hold is refused, never narrowed."""
 
-import importlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from conformance.images.formats import format_module
 from conformance.images.frames import frame_of
 from conformance.images.pixels import PNG_MAX_SIDE, is_halide_type
 from refhalide.operators.layouts import LAYOUTS
@@ -92,6 +92,6 @@ def write_image(path: Path, array: NDArray[Any]) -> None:
         frame.write(array)
         return
     module = _PICTURES[kind].module if kind in _PICTURES else "npy"
-    writer = importlib.import_module(f"conformance.images.formats.{module}")
+    writer = format_module(module)
     with replacing(path) as file:
         writer.write(file, array)

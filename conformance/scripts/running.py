@@ -13,6 +13,7 @@ import refhalide
 from conformance.scripts import halide_io
 from refhalide.lang import context
 from refhalide.support.errors import HalideError, UsageError
+from refhalide.support.neighbours import their_packages
 from refhalide.support.source import SourceLine
 
 _OURS = tuple(Path(__file__).parents[2] / package for package in ("refhalide", "oracle", "conformance"))
@@ -43,6 +44,7 @@ def running(path: Path, module_name: str, arguments: Sequence[str] = (), stand_i
         stack.enter_context(patch.object(refhalide, "imageio", halide_io, create=True))
         stack.enter_context(patch.object(sys, "argv", [str(path), *arguments]))
         stack.enter_context(patch.object(sys, "path", [str(path.resolve().parent), *sys.path]))
+        stack.enter_context(their_packages())
         try:
             exec(compile(source, module.__file__, "exec", dont_inherit=True), vars(module))
             yield module

@@ -1,6 +1,7 @@
 """The pytest plugin. Every run of pytest loads this, so it imports nothing heavy until a test asks for `golden`."""
 
 from collections.abc import Generator
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
     from conformance.goldens.fixture import GoldenFixture
 
 _FIXTURE = pytest.StashKey["GoldenFixture"]()
+# With any of these options, a golden that no test used may still belong to one.
+_NARROWING = "keyword markexpr deselect ignore ignore_glob lf stepwise collectonly setuponly"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -17,6 +20,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--golden-update", action="store_true", help="Write the goldens that are missing or differ.")
     group.addoption("--golden-report", metavar="FILE", type=Path, help="Where to write the HTML report.")
     parser.addini("golden_dir", "The folder of goldens, from the root directory.", default="golden_images")
+
+
+def _our_packages() -> AbstractContextManager[None]:
+    from refhalide.support.neighbours import our_packages
+
+    return our_packages()
 
 
 def _folder(config: pytest.Config) -> Path:
@@ -46,7 +55,8 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.fixture
 def golden(request: pytest.FixtureRequest) -> "GoldenFixture":
     """`golden.check(array_or_buffer, name=None, **limits)` compares with this test's stored golden image."""
-    from conformance.goldens.fixture import GoldenFixture
+    with _our_packages():
+        from conformance.goldens.fixture import GoldenFixture
 
     fixture = GoldenFixture(_folder(request.config), request.node.nodeid, request.config.getoption("golden_update"))
     request.node.stash[_FIXTURE] = fixture
@@ -79,22 +89,12 @@ class _Tally:
         config, folder = self._config, _folder(self._config)
         if not self._records and not (folder / "version.txt").exists() and not config.getoption("golden_report"):
             return
-        from conformance.goldens import session as summary
-
-        narrowing = (
-            "keyword",
-            "markexpr",
-            "deselect",
-            "ignore",
-            "ignore_glob",
-            "lf",
-            "stepwise",
-            "collectonly",
-            "setuponly",
-        )
         is_full = exitstatus in (0, 1) and not session.shouldfail and not session.shouldstop
-        is_full &= not any(config.getoption(name, None) for name in narrowing)
-        self._lines = summary.conclude(config, folder, self._records, self._unfinished if is_full else None)
+        is_full &= not any(config.getoption(name, None) for name in _NARROWING.split())
+        with _our_packages():
+            from conformance.goldens import session as summary
+
+            self._lines = summary.conclude(config, folder, self._records, self._unfinished if is_full else None)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._lines:
