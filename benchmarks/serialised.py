@@ -25,7 +25,7 @@ from refhalide.execute.listeners import Listener
 from refhalide.interop.hlpipe import deserialize_pipeline
 from refhalide.ir.program import Array, Request
 from refhalide.ir.types import ScalarType
-from refhalide.lang.types import public_type
+from refhalide.lang.expressions.types import public_type
 from refhalide.lower.graph import Target
 from refhalide.view.traces.limits import check_size
 

@@ -25,7 +25,7 @@ from refhalide.execute.buffers import covers
 from refhalide.execute.evaluation import Binding
 from refhalide.ir.program import Array, Program, Request
 from refhalide.ir.types import ScalarType
-from refhalide.lang.types import scalar_of
+from refhalide.lang.expressions.types import scalar_of
 from refhalide.lower.lowering import lower
 from refhalide.support.errors import HalideError, ScheduleError
 from refhalide.support.limits import deep_recursion

@@ -29,8 +29,8 @@ from conformance.verdict.judging import judge
 from conformance.verdict.reference import Reference, reference_for
 from conformance.verdict.report import Result
 from refhalide.ir.program import Request
-from refhalide.lang.copying import unscheduled_copy
-from refhalide.lang.requests import request_for
+from refhalide.lang.functions.copying import unscheduled_copy
+from refhalide.lang.running.requests import request_for
 from refhalide.support.errors import HalideError, UndefinedError, UsageError
 
 FAILURES = ("mismatch", "fault")

@@ -7,7 +7,7 @@ has come to expand them since.
 import refhalide as hl
 from refhalide.ir.expr import Node, Op
 from refhalide.ir.operators import COMPOSITES
-from refhalide.lang.coercion import as_node
+from refhalide.lang.expressions.coercion import as_node
 
 
 def as_first_hashed(node: Node) -> Node:

@@ -13,7 +13,7 @@ from conformance.support.layouts import copy_of
 from refhalide.execute import query_bounds
 from refhalide.execute.buffers import covers
 from refhalide.ir.program import Array, Request
-from refhalide.lang.types import public_type
+from refhalide.lang.expressions.types import public_type
 from refhalide.support.errors import UnsupportedError
 
 _MOST_GROWN_POINTS = 1 << 22

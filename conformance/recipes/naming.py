@@ -6,7 +6,7 @@ from collections.abc import Hashable, Mapping
 
 from refhalide.ir.expr import Domain
 from refhalide.ir.schedule import OUTERMOST
-from refhalide.lang.variables import implicit_index
+from refhalide.lang.expressions.variables import implicit_index
 
 _RESERVED = frozenset({"hl", "np", "base64", "zlib", "build", "expected", "float", "map", "SIZE", "MINS"})
 

@@ -11,7 +11,7 @@ from refhalide import Pipeline
 from refhalide.interop.hlpipe import deserialize_pipeline
 from refhalide.ir.expr import Const, Node
 from refhalide.ir.program import Array, Program, Request
-from refhalide.lang.copying import unscheduled_copy
+from refhalide.lang.functions.copying import unscheduled_copy
 
 # Adams2019 can take minutes.
 _TIMEOUT_SECONDS = 1800

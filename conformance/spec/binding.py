@@ -17,10 +17,10 @@ from refhalide import Buffer
 from refhalide.ir.expr import ParamSymbol
 from refhalide.ir.program import Array, Image, Param, Program, Request
 from refhalide.ir.types import BF16, Scalar
-from refhalide.lang.copying import unscheduled_copy
-from refhalide.lang.params import scalar_for
-from refhalide.lang.requests import request_for
-from refhalide.lang.types import public_type
+from refhalide.lang.expressions.types import public_type
+from refhalide.lang.functions.copying import unscheduled_copy
+from refhalide.lang.inputs.params import scalar_for
+from refhalide.lang.running.requests import request_for
 from refhalide.support.errors import HalideError, UsageError
 
 _TRUTH = {"true": 1, "false": 0}

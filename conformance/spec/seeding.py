@@ -14,8 +14,8 @@ from refhalide.execute import query_bounds
 from refhalide.ir.expr import BufferField, Const, ImageSymbol
 from refhalide.ir.program import Array, Image, Program
 from refhalide.ir.types import SIGNIFICAND_BITS, ScalarType
-from refhalide.lang.requests import request_for
-from refhalide.lang.types import public_type
+from refhalide.lang.expressions.types import public_type
+from refhalide.lang.running.requests import request_for
 from refhalide.support.errors import UsageError
 
 _CHANNELS = 3

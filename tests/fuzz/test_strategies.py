@@ -23,7 +23,7 @@ from conformance.recipes.recording import recipe_of
 from conformance.recipes.script import calls_of
 from refhalide.gallery import bilateral_grid, equalize
 from refhalide.ir.expr import Op
-from refhalide.lang.requests import request_for
+from refhalide.lang.running.requests import request_for
 
 x, y = hl.Var("x"), hl.Var("y")
 # Those that change no loop, region or storage, and one that Halide refuses unless its optimiser finds a use for it.

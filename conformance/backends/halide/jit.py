@@ -13,7 +13,7 @@ from conformance.support.settings import TIMEOUT_SECONDS
 from refhalide.ir.program import Program
 from refhalide.ir.schedule import LoopKind
 from refhalide.ir.types import F32, F64
-from refhalide.lang.coercion import constant
+from refhalide.lang.expressions.coercion import constant
 from refhalide.lower.graph import variants
 from refhalide.support.errors import UnsupportedError
 

@@ -13,8 +13,8 @@ from conformance.fuzz.generation.dice import Dice
 from conformance.fuzz.generation.style import Style
 from conformance.fuzz.generation.values import Value
 from refhalide.ir.types import I32, U8, U16, U32, ScalarType
-from refhalide.lang.special import elements
-from refhalide.lang.types import public_type
+from refhalide.lang.expressions.special import elements
+from refhalide.lang.expressions.types import public_type
 
 _EDGES = {"repeat_edge": 5, "constant_exterior": 2, "mirror_image": 1, "mirror_interior": 1, "repeat_image": 1}
 _FORMS = {"same": 76, "down": 6, "up": 5, "up after": 3, "flip": 4, "clamp": 4, "wrap": 1, "Param": 1}

@@ -9,7 +9,7 @@ from conformance.fuzz.generation.dice import Dice
 from conformance.fuzz.generation.style import Style
 from conformance.fuzz.generation.values import Value
 from refhalide.ir.types import F32, F64, I8, I16, I32, I64, U8, U16, U32, U64, ScalarType
-from refhalide.lang.types import public_type
+from refhalide.lang.expressions.types import public_type
 
 _TYPES = {U8: 22, I16: 18, U16: 16, I8: 8, I32: 14, U32: 8, F32: 10, F64: 2, I64: 1, U64: 1}
 # HVX has no floats before v68, and no 64-bit lanes.

@@ -14,7 +14,7 @@ from refhalide.ir.expr import Const, ParamValue
 from refhalide.ir.program import Image, Program
 from refhalide.ir.schedule import Split
 from refhalide.ir.types import BF16, ScalarType
-from refhalide.lang.types import public_type
+from refhalide.lang.expressions.types import public_type
 from refhalide.lower.graph import variants
 
 _MOST_POINTS = 400

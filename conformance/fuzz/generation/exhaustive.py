@@ -9,7 +9,7 @@ from conformance.fuzz.generation.dice import Dice
 from conformance.fuzz.generation.loops import handle, short_name
 from conformance.fuzz.generation.sites import Uses
 from refhalide.ir.schedule import LoopKind, Role
-from refhalide.lang.copying import unscheduled_copy
+from refhalide.lang.functions.copying import unscheduled_copy
 from refhalide.support.errors import UsageError
 
 FACTOR = 4

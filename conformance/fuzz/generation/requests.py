@@ -19,7 +19,7 @@ from refhalide.execute import buffers
 from refhalide.execute.batch.survey import Survey
 from refhalide.execute.evaluation import Binding
 from refhalide.ir.program import Program, Request
-from refhalide.lang.requests import request_for
+from refhalide.lang.running.requests import request_for
 from refhalide.lower.lowering import lower
 from refhalide.lower.statements import LoopNest
 from refhalide.support.errors import HalideError

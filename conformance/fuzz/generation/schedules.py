@@ -16,7 +16,7 @@ from conformance.fuzz.generation.style import Style
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.program import Program
 from refhalide.ir.schedule import Level
-from refhalide.lang.copying import unscheduled_copy
+from refhalide.lang.functions.copying import unscheduled_copy
 from refhalide.lower.lowering import lower
 from refhalide.support.errors import HalideError
 

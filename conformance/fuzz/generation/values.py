@@ -5,7 +5,7 @@ from typing import Any
 
 import refhalide as hl
 from refhalide.ir.types import I16, I32, ScalarType
-from refhalide.lang.types import public_type, scalar_of
+from refhalide.lang.expressions.types import public_type, scalar_of
 
 # Wide data is kept this small, and the rest of the type's range is left for arithmetic on it.
 WIDE_DATA, FLOAT_DATA, FLOAT_DATA_GRAIN = 1 << 15, 64, 2

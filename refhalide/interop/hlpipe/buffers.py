@@ -7,8 +7,8 @@ import numpy as np
 from refhalide.interop.hlpipe.tables import Damaged, Table
 from refhalide.interop.hlpipe.terms import type_in
 from refhalide.ir.types import BF16, I32
-from refhalide.lang.buffer import Buffer
-from refhalide.lang.types import public_type
+from refhalide.lang.expressions.types import public_type
+from refhalide.lang.inputs.buffer import Buffer
 
 MOST_DIMENSIONS = 32
 

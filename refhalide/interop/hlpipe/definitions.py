@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from refhalide.interop.hlpipe.expressions import Scope, Translator
 from refhalide.interop.hlpipe.tables import Damaged, Table
 from refhalide.interop.hlpipe.terms import Term, Terms
-from refhalide.lang.coercion import as_node
-from refhalide.lang.func import Func
-from refhalide.lang.variables import RDom, RVar, Var
+from refhalide.lang.expressions.coercion import as_node
+from refhalide.lang.expressions.variables import RDom, RVar, Var
+from refhalide.lang.functions.func import Func
 
 
 @dataclass(frozen=True)

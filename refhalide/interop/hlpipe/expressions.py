@@ -9,10 +9,10 @@ from refhalide.interop.hlpipe.tables import Damaged
 from refhalide.interop.hlpipe.terms import Term
 from refhalide.ir import expr as ir
 from refhalide.ir.operators import OPERATORS, Trait, having
-from refhalide.lang import intrinsics, maths, special
-from refhalide.lang.coercion import as_node, constant
-from refhalide.lang.expr import Expr
-from refhalide.lang.types import public_type
+from refhalide.lang.expressions import intrinsics, maths, special
+from refhalide.lang.expressions.coercion import as_node, constant
+from refhalide.lang.expressions.expr import Expr
+from refhalide.lang.expressions.types import public_type
 from refhalide.support.errors import UnsupportedError
 
 Rule = Callable[..., Any]

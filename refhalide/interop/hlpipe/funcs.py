@@ -8,10 +8,10 @@ from refhalide.interop.hlpipe.definitions import define, written_in
 from refhalide.interop.hlpipe.schedules import Entry
 from refhalide.interop.hlpipe.tables import Damaged, Table
 from refhalide.interop.hlpipe.terms import Term, Terms, type_in
-from refhalide.lang.expr import Expr
-from refhalide.lang.func import Func
-from refhalide.lang.params import ImageParam, OutputImageParam, Param
-from refhalide.lang.types import Type, public_type
+from refhalide.lang.expressions.expr import Expr
+from refhalide.lang.expressions.types import Type, public_type
+from refhalide.lang.functions.func import Func
+from refhalide.lang.inputs.params import ImageParam, OutputImageParam, Param
 from refhalide.support.errors import HalideError, UnsupportedError
 from refhalide.support.limits import MAX_FUNCS
 

@@ -11,8 +11,8 @@ from refhalide.interop.hlpipe.schedules import Scheduler
 from refhalide.interop.hlpipe.tables import Damaged, File, Table
 from refhalide.interop.hlpipe.terms import Terms
 from refhalide.lang import context
-from refhalide.lang.parameter import Parameter
-from refhalide.lang.pipeline import Pipeline
+from refhalide.lang.functions.pipeline import Pipeline
+from refhalide.lang.inputs.parameter import Parameter
 from refhalide.support.errors import HalideError, UnsupportedError
 from refhalide.support.limits import deep_recursion
 from refhalide.support.source import SourceLine

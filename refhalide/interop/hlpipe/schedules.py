@@ -20,11 +20,11 @@ from refhalide.ir.schedule import (
     PrefetchBoundStrategy,
     TailStrategy,
 )
-from refhalide.lang.expr import Expr
-from refhalide.lang.func import Func
-from refhalide.lang.loop_level import LoopLevel
-from refhalide.lang.loops import LoopDirectives
-from refhalide.lang.variables import RVar, Var
+from refhalide.lang.definitions.loop_level import LoopLevel
+from refhalide.lang.expressions.expr import Expr
+from refhalide.lang.expressions.variables import RVar, Var
+from refhalide.lang.functions.func import Func
+from refhalide.lang.schedules.loops import LoopDirectives
 from refhalide.support.errors import ScheduleError, UnsupportedError
 
 Choice = TypeVar("Choice", bound=enum.Enum)

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, ClassVar
 
-from refhalide.lang.arguments import match_arguments
-from refhalide.lang.callable import Callable
 from refhalide.lang.context import misuse, written_at
+from refhalide.lang.expressions.types import Type
+from refhalide.lang.functions.pipeline import Pipeline
 from refhalide.lang.generator.context import AutoschedulerParams, GeneratorContext, active_generator_context
 from refhalide.lang.generator.declarations import (
     Declaration,
@@ -17,9 +17,9 @@ from refhalide.lang.generator.declarations import (
     Port,
     check_name,
 )
-from refhalide.lang.pipeline import Pipeline
-from refhalide.lang.target import Target
-from refhalide.lang.types import Type
+from refhalide.lang.inputs.arguments import match_arguments
+from refhalide.lang.running.callable import Callable
+from refhalide.lang.targets.target import Target
 
 
 class Generator(ABC):

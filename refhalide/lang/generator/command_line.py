@@ -5,8 +5,8 @@ import os
 from refhalide.lang.context import misuse
 from refhalide.lang.generator.context import GeneratorContext
 from refhalide.lang.generator.registry import instance_of, registered_names
-from refhalide.lang.statement_files import SUFFIXES, OutputFileType, check_file_types, write_statements
-from refhalide.lang.target import Target
+from refhalide.lang.running.statement_files import SUFFIXES, OutputFileType, check_file_types, write_statements
+from refhalide.lang.targets.target import Target
 from refhalide.lang.unsupported import AUTOSCHEDULER, NATIVE, refuse
 
 

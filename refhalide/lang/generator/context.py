@@ -5,7 +5,7 @@ from contextvars import ContextVar
 from typing import Any, Self
 
 from refhalide.lang.context import misuse
-from refhalide.lang.target import Target, as_target
+from refhalide.lang.targets.target import Target, as_target
 
 _entered: ContextVar[tuple["GeneratorContext", ...]] = ContextVar("generator_contexts", default=())
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from refhalide.lang import context
-from refhalide.lang.buffer import Buffer, as_buffer
 from refhalide.lang.context import misuse, user_line
-from refhalide.lang.func import Func
-from refhalide.lang.params import ImageParam, Param
-from refhalide.lang.types import Bool, Float, Int, Type, TypeCode
+from refhalide.lang.expressions.types import Bool, Float, Int, Type, TypeCode
+from refhalide.lang.functions.func import Func
+from refhalide.lang.inputs.buffer import Buffer, as_buffer
+from refhalide.lang.inputs.params import ImageParam, Param
 from refhalide.support.source import SourceLine
 
 _PYTHON_TYPES = {bool: Bool(), int: Int(32), float: Float(32)}

@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from refhalide.lang.callable import Callable as CompiledCallable
 from refhalide.lang.context import misuse, user_line
 from refhalide.lang.generator.base import Generator
 from refhalide.lang.generator.context import GeneratorContext
 from refhalide.lang.generator.declarations import check_name
+from refhalide.lang.running.callable import Callable as CompiledCallable
 from refhalide.lang.unsupported import AUTOSCHEDULER, refuse
 from refhalide.support.source import SourceLine
 

@@ -1,0 +1,1 @@
+"""The record behind every handle on a Func, and how definitions are added to it."""

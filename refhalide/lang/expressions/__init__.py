@@ -1,0 +1,1 @@
+"""Types, variables and expressions, and the functions that build expressions."""

@@ -1,0 +1,1 @@
+"""Func, and all that makes or holds Funcs: stages, pipelines, reductions and boundary conditions."""

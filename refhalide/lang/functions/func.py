@@ -1,0 +1,182 @@
+"""Func: a function over an unbounded integer grid."""
+
+from typing import TYPE_CHECKING, Any
+
+from refhalide.ir.definition import Definition
+from refhalide.ir.program import Program, Request
+from refhalide.lang.context import fresh_name, misuse, unique_name, user_line
+from refhalide.lang.definitions.func_ref import FuncRef, assign
+from refhalide.lang.definitions.record import FuncRecord
+from refhalide.lang.expressions.coercion import as_node, is_operand, items_of
+from refhalide.lang.expressions.expr import Expr
+from refhalide.lang.expressions.types import Type, public_type, scalar_of
+from refhalide.lang.expressions.variables import PLACEHOLDER, RVar, Var, rvar_of
+from refhalide.lang.functions.stage import Stage
+from refhalide.lang.inputs.buffer import Buffer
+from refhalide.lang.inputs.params import ImageParam, OutputImageParam
+from refhalide.lang.running.compiling import Compilable
+from refhalide.lang.running.freezing import output_buffers
+from refhalide.lang.schedules.loops import directive
+from refhalide.lang.schedules.placement import FuncDirectives
+from refhalide.lang.unsupported import DEBUG_FILE, EXTERN, refused
+
+if TYPE_CHECKING:
+    from refhalide.lang.functions.pipeline import Pipeline
+
+
+class Func(FuncDirectives, Compilable):
+    """`Func(name)`, `Func(types, dimensions, name)` to declare its form, or `Func(expr or image)` to define it."""
+
+    def __init__(
+        self,
+        source: Any = "",
+        required_dimensions: int | None = None,
+        name: str = "",
+        *,
+        required_type: Type | None = None,
+        required_types: Any = None,
+    ) -> None:
+        source = next(each for each in (required_type, required_types, source, "") if each is not None)
+        name = source if isinstance(source, str) and source else name
+        if "." in name:
+            raise misuse(f"The Func name {name!r} has a dot, which separates the parts of a loop's name.")
+        self._record = FuncRecord(unique_name(name) if name else fresh_name("f"))
+        everywhere = Var(PLACEHOLDER)
+        if required_dimensions is not None:
+            self._record.types = tuple(map(scalar_of, items_of(source)))
+            self._record.rank = None if required_dimensions == -1 else required_dimensions
+        elif isinstance(source, ImageParam):
+            # Halide counted this definition, for its random numbers, when the ImageParam was made.
+            load = as_node(source[everywhere])
+            self._record.add(Definition(load.args, (load,), user_line()))
+        elif isinstance(source, Buffer):
+            self[everywhere] = source[everywhere]
+        elif is_operand(source):
+            self[everywhere] = source
+        elif not isinstance(source, str):
+            raise TypeError(f"Cannot make a Func from {type(source).__name__}.")
+
+    @staticmethod
+    def _of(record: FuncRecord) -> "Func":
+        func = Func.__new__(Func)
+        func._record = record
+        return func
+
+    def __getitem__(self, key: Any) -> FuncRef:
+        return FuncRef(self._record, key)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        assign(self._record, key, value)
+
+    def _definition(self, index: int) -> Definition:
+        if not 0 <= index < len(self._record.definitions):
+            raise misuse(f"{self._title()} has no " + (f"update {index - 1}." if index else "definition."))
+        return self._record.definitions[index]
+
+    def name(self) -> str:
+        return self._record.symbol.name
+
+    def defined(self) -> bool:
+        return bool(self._record.definitions)
+
+    def dimensions(self) -> int:
+        return len(self._definition(0).args) if self._record.rank is None else self._record.rank
+
+    def args(self) -> list[Var]:
+        return [Var(name) for name in self._record.args]
+
+    def types(self) -> list[Type]:
+        return [public_type(t) for t in self._record.types or [value.type for value in self._definition(0).values]]
+
+    def type(self) -> Type:
+        return self._only(self.types())  # type: ignore[no-any-return]
+
+    def outputs(self) -> int:
+        return len(self.types())
+
+    def values(self) -> tuple[Expr, ...]:
+        return tuple(map(Expr, self._definition(0).values))
+
+    def value(self) -> Expr:
+        return Expr(self._only(self.values()))
+
+    def _only(self, items: Any) -> Any:
+        if len(items) != 1:
+            raise misuse(f"{self._title()} is a Tuple, so ask for all of its elements with the plural form.")
+        return items[0]
+
+    def has_update_definition(self) -> bool:
+        return self.num_update_definitions() > 0
+
+    def num_update_definitions(self) -> int:
+        return max(0, len(self._record.definitions) - 1)
+
+    def update(self, idx: int = 0) -> Stage:
+        self._definition(idx + 1 if idx >= 0 else -1)
+        return Stage._of(self._record, idx + 1)
+
+    def update_args(self, idx: int = 0) -> list[Expr]:
+        return [Expr(arg) for arg in self._definition(idx + 1).args]
+
+    def update_values(self, idx: int = 0) -> tuple[Expr, ...]:
+        return tuple(map(Expr, self._definition(idx + 1).expanded.values))
+
+    def update_value(self, idx: int = 0) -> Expr:
+        return Expr(self._only(self.update_values(idx)))
+
+    def rvars(self, idx: int = 0) -> list[RVar]:
+        domain = self.update(idx)._loops.definition.domain
+        return [rvar_of(domain, position) for position in range(len(domain.ranges))] if domain else []
+
+    def is_extern(self) -> bool:
+        return False
+
+    def extern_function_name(self) -> str:
+        return ""
+
+    define_extern = refused("define_extern", EXTERN)
+    debug_to_file = refused("debug_to_file", DEBUG_FILE)
+
+    def output_buffers(self) -> list[OutputImageParam]:
+        return list(output_buffers(self._record))
+
+    def output_buffer(self) -> OutputImageParam:
+        return self._only(self.output_buffers())  # type: ignore[no-any-return]
+
+    @directive
+    def in_(self, f: Any = None) -> "Func":
+        """A Func that stands between this one and its consumers `f`, or all of them, so that it can be scheduled."""
+        from refhalide.lang.schedules.wrappers import wrap_func
+
+        return wrap_func(self, f)
+
+    @directive
+    def clone_in(self, f: Any) -> "Func":
+        """A copy of this Func, which the consumers `f` read in its place."""
+        from refhalide.lang.schedules.wrappers import clone_func
+
+        return clone_func(self, f)
+
+    def _pipeline(self) -> "Pipeline":
+        from refhalide.lang.functions.pipeline import Pipeline
+
+        return Pipeline(self)
+
+    def _freeze(self) -> Program:
+        return self._pipeline()._freeze()
+
+    def _request(self, target: Any) -> Request:
+        return self._pipeline()._request(target)
+
+    def realize(self, sizes: Any = (), target: Any = None, *, dst: Any = None) -> Any:
+        """Replays the schedule over `sizes` and returns a Buffer, or several for a Tuple. Given buffers, fills them."""
+        return self._pipeline().realize(sizes, target, dst=dst)
+
+    def infer_input_bounds(self, dst: Any, target: Any = None) -> None:
+        self._pipeline().infer_input_bounds(dst, target)
+
+    def print_loop_nest(self) -> None:
+        self._pipeline().print_loop_nest()
+
+    def __repr__(self) -> str:
+        return f"<halide.Func '{self.name()}'>"

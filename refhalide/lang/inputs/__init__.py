@@ -1,0 +1,1 @@
+"""What a pipeline is given when it runs: buffers, scalars and images."""

@@ -1,0 +1,162 @@
+"""Parameter: one interface to a Param or an image. It is how a caller gives inputs to `deserialize_pipeline`."""
+
+from typing import Any
+
+from refhalide.ir.expr import Const
+from refhalide.ir.schedule import MemoryType
+from refhalide.lang.context import misuse
+from refhalide.lang.expressions.expr import Expr
+from refhalide.lang.expressions.types import Type
+from refhalide.lang.inputs.arguments import Argument, ArgumentEstimates
+from refhalide.lang.inputs.buffer import Buffer
+from refhalide.lang.inputs.params import ImageParam, OutputImageParam, Param
+from refhalide.lang.unsupported import INTERNAL, refused
+
+
+class Parameter:
+    """`Parameter(type, is_buffer, dimensions, name)`, or the `parameter()` of a Param or an image."""
+
+    def __init__(self, p: Any = None, is_buffer: bool = False, dimensions: int = 0, name: str = "") -> None:
+        if isinstance(p, Type):
+            p = ImageParam(p, dimensions, name) if is_buffer else Param(p, name)
+        if not isinstance(p, Parameter | Param | OutputImageParam | None):
+            raise TypeError(f"Cannot make a Parameter from {type(p).__name__}.")
+        self._handle: Param | OutputImageParam | None = p._handle if isinstance(p, Parameter) else p
+
+    def _defined(self) -> Param | OutputImageParam:
+        if self._handle is None:
+            raise misuse("This Parameter is undefined.")
+        return self._handle
+
+    def _scalar(self) -> Param:
+        if not isinstance(handle := self._defined(), Param):
+            raise misuse(f"The Parameter {self.name()} is a buffer, and this call is for scalars.")
+        return handle
+
+    def _image(self) -> OutputImageParam:
+        if isinstance(handle := self._defined(), Param):
+            raise misuse(f"The Parameter {self.name()} is a scalar, and this call is for buffers.")
+        return handle
+
+    def _input(self) -> ImageParam:
+        if not isinstance(image := self._image(), ImageParam):
+            raise misuse(f"The Parameter {self.name()} is an output, which is given its buffer by realize.")
+        return image
+
+    def defined(self) -> bool:
+        return self._handle is not None
+
+    def same_as(self, other: "Parameter") -> bool:
+        return self._handle is other._handle
+
+    def name(self) -> str:
+        return self._defined().name()
+
+    def type(self) -> Type:
+        return self._defined().type()
+
+    def is_buffer(self) -> bool:
+        return not isinstance(self._defined(), Param)
+
+    def dimensions(self) -> int:
+        return self._image().dimensions() if self.is_buffer() else 0
+
+    def get_argument_estimates(self) -> ArgumentEstimates:
+        return Argument(self._defined()).argument_estimates
+
+    def scalar(self) -> Any:
+        value = self._scalar()._value
+        if value is None:
+            raise misuse(f"The Parameter {self.name()} has no value.")
+        return bool(value) if self.type().is_bool() else value
+
+    def scalar_expr(self) -> Expr:
+        param = self._scalar()
+        return Expr(None if param._value is None else Const(param._symbol.type, param._value))
+
+    def set_scalar(self, value: Any) -> None:
+        self._scalar().set(value)
+
+    def min_value(self) -> Expr:
+        return self._scalar().min_value()
+
+    def set_min_value(self, expr: Any) -> None:
+        self._scalar().set_min_value(expr)
+
+    def max_value(self) -> Expr:
+        return self._scalar().max_value()
+
+    def set_max_value(self, expr: Any) -> None:
+        self._scalar().set_max_value(expr)
+
+    def estimate(self) -> Expr:
+        return self._scalar()._estimate_expr()
+
+    def set_estimate(self, expr: Any) -> None:
+        self._scalar().set_estimate(expr)
+
+    def buffer(self) -> Buffer:
+        return self._input().get()
+
+    def set_buffer(self, buffer: Any) -> None:
+        self._input().set(buffer)
+
+    def _constraint(self, field: str, dim: int) -> Expr:
+        self._image().dim(dim)
+        constraint = self._image()._constraints.get((field, dim))
+        return Expr(constraint and constraint.value)
+
+    def min_constraint(self, dim: int) -> Expr:
+        return self._constraint("min", dim)
+
+    def extent_constraint(self, dim: int) -> Expr:
+        return self._constraint("extent", dim)
+
+    def stride_constraint(self, dim: int) -> Expr:
+        return self._constraint("stride", dim)
+
+    def set_min_constraint(self, dim: int, expr: Any) -> None:
+        self._image().dim(dim).set_min(expr)
+
+    def set_extent_constraint(self, dim: int, expr: Any) -> None:
+        self._image().dim(dim).set_extent(expr)
+
+    def set_stride_constraint(self, dim: int, expr: Any) -> None:
+        self._image().dim(dim).set_stride(expr)
+
+    def _estimates(self, dim: int) -> tuple[Expr, Expr]:
+        self._image().dim(dim)
+        return self._image()._estimates.get(dim, (Expr(), Expr()))
+
+    def min_constraint_estimate(self, dim: int) -> Expr:
+        return self._estimates(dim)[0]
+
+    def extent_constraint_estimate(self, dim: int) -> Expr:
+        return self._estimates(dim)[1]
+
+    def set_min_constraint_estimate(self, dim: int, expr: Any) -> None:
+        self._image().dim(dim).set_estimate(expr, self.extent_constraint_estimate(dim))
+
+    def set_extent_constraint_estimate(self, dim: int, expr: Any) -> None:
+        self._image().dim(dim).set_estimate(self.min_constraint_estimate(dim), expr)
+
+    def host_alignment(self) -> int:
+        return self._image().host_alignment()
+
+    def set_host_alignment(self, bytes: int) -> None:
+        self._image().set_host_alignment(bytes)
+
+    def memory_type(self) -> MemoryType:
+        return self._image()._memory
+
+    def store_in(self, memory_type: MemoryType) -> None:
+        self._image().store_in(memory_type)
+
+    buffer_constraints = refused("buffer_constraints", INTERNAL)
+    default_value = refused("default_value", INTERNAL)
+    set_default_value = refused("set_default_value", INTERNAL)
+
+    def __repr__(self) -> str:
+        if not self.defined():
+            return "<undefined halide.Parameter>"
+        return f"<halide.Parameter '{self.name()}' type {self.type()}>"

@@ -1,0 +1,1 @@
+"""The scheduling directives, by subject. Each changes the record of a Func."""

@@ -1,0 +1,1 @@
+"""Targets, and the words of a target string."""
