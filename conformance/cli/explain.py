@@ -29,7 +29,8 @@ def explain(timeline: Path | None, as_json: bool, **options: Any) -> None:
             raise UsageError(f"The timeline is an SVG picture, so name it FILE.svg, and not {timeline}.")
         analyse = analyser(options["model"], options["target"])
         _, request, notes = prepared(options)
-        measured, analysis = replay_schedule(request, measure=True), analyse(request)
+        measured = replay_schedule(request, measure=True)
+        analysis = analyse(request)
         points = math.prod(size_of(request))
         parts = [title_of(options["spec"], request), explanation.as_text(measured, points)]
         data = {**explanation.as_data(measured, points), "size": size_of(request)}

@@ -23,11 +23,12 @@ from refhalide.view.gif.animation import write_gif
 from refhalide.view.html.page import page
 from refhalide.view.terminal.session import run_stepper
 from refhalide.view.traces.annotation import annotated
-from refhalide.view.traces.events import Trace
+from refhalide.view.traces.events import TraceData
 from refhalide.view.traces.recording import trace_request
 
 MOST_SCHEDULES = 4
-_SMALL_SIZE, _MOST_DEFAULT_POINTS = (10, 6, 3), 400
+_SMALL_SIZE = (10, 6, 3)
+_MOST_DEFAULT_POINTS = 400
 _TAIL, _LARGEST_TILE_WITH_A_TAIL = 2, 16
 
 
@@ -70,14 +71,15 @@ def step(
             # Seeded data of the output's size has its edges where a learner can see them. The photograph does not.
             request, _ = bind(replace(spec, images={}), files, size or _default_size(spec, loaded))
             extents = request.outputs[request.program.outputs[0]][0].data.shape
-            trace, analysis = trace_request(request, f"{text} at {show_size(extents)}"), analyse(request)
+            trace = trace_request(request, f"{text} at {show_size(extents)}")
+            analysis = analyse(request)
             traces.append(annotated(trace, analysis) if analysis else trace)
         return _shown(traces, html, gif)
 
     conclude(work, as_json)
 
 
-def _shown(traces: Sequence[Trace], html: Path | None, gif: Path | None) -> Outcome:
+def _shown(traces: Sequence[TraceData], html: Path | None, gif: Path | None) -> Outcome:
     notes: list[str] = []
     if html:
         write_text(html, page(traces))
@@ -99,11 +101,11 @@ def _default_size(spec: Spec, together: Sequence[Spec]) -> tuple[int, ...]:
     axes = [var.name() for var in spec.pipeline.outputs()[0].args()]
     extents = [*_SMALL_SIZE, *[2] * len(axes)][: len(axes)]
     for program in [each.pipeline._freeze() for each in together if not each.autoscheduler]:
-        for step in [
-            each for stage in program.functions[program.outputs[0]].schedule.stages for each in stage.rewrites
-        ]:
+        stages = program.functions[program.outputs[0]].schedule.stages
+        for step in [each for stage in stages for each in stage.rewrites]:
             if isinstance(step, Split) and isinstance(step.factor, Const) and step.old in axes:
                 axis = axes.index(step.old)
                 factor = int(step.factor.value)
-                extents[axis] = max(extents[axis], factor + _TAIL * (factor <= _LARGEST_TILE_WITH_A_TAIL))
+                tail = _TAIL if factor <= _LARGEST_TILE_WITH_A_TAIL else 0
+                extents[axis] = max(extents[axis], factor + tail)
     return fitted_size(spec.pipeline._freeze(), list(map(min, extents, spec.size or extents)))

@@ -1,7 +1,7 @@
 """Seeing what a schedule does. `trace(f, sizes)` gives the events of its replay, and shows as a stepper in Jupyter."""
 
-from refhalide.view.traces.events import Event, Trace
-from refhalide.view.traces.recording import trace
+from refhalide.view.traces.events import Event
+from refhalide.view.tracing import Trace, trace
 
 __all__ = ["Event", "Trace", "trace"]
 

@@ -14,7 +14,7 @@ _FIGURES = ("peak bytes", "loads", "stores", "per needed", "per output")
 
 
 def as_text(replay: Replay, output_points: int) -> str:
-    """`replay` must have been run with `measure`."""
+    """The report of `refhalide explain`. `replay` must have been run with `measure`."""
     rows = [(*_NAMES, *_FIGURES), *(_row(name, stats, output_points) for name, stats in replay.funcs.items())]
     notes = [f"{name}: {note}" for name, notes in replay.notes.items() for note in notes]
     sections = {
@@ -29,6 +29,7 @@ def as_text(replay: Replay, output_points: int) -> str:
 
 
 def as_data(replay: Replay, output_points: int) -> dict[str, Any]:
+    """The same report for `--json`."""
     funcs = {
         name: {
             "stores": stats.stores,

@@ -116,6 +116,8 @@ def test_keys(console):
     user.press("b\x1b[D", "step 1 of")
     user.press("g30\n", "step 30 of")
     user.press("g9999\n", "Expected a number from 0 to")
+    user.press("g12", "Go to step: 12_")
+    assert "step 30 of" in user.press("\x1b", "q quit")
     shown = user.press("rblur_y(2, 4\x7f3)\n", "blur_y(2, 3) is computed")
     assert "3 ##Wooooooo" in shown and "-1 //////////" in shown and "4 ##R#######" in shown
     assert re.search(r"> +blur_y\(\.\.\.\)", shown) and "blur_y.y = 3, blur_y.x = 2" in shown

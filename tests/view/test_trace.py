@@ -1,6 +1,8 @@
 """The recorded events, against what the schedule must do and what `explain` counts."""
 
 import random
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -10,6 +12,8 @@ from conformance.fuzz.generation.dice import Dice
 from conformance.fuzz.generation.requests import random_request
 from conformance.fuzz.generation.style import Style
 from refhalide.execute import replay
+from refhalide.execute.listeners import Listener
+from refhalide.lower.statements import Store
 from refhalide.view import trace
 from refhalide.view.traces import limits
 from refhalide.view.traces.cursor import Cursor
@@ -148,3 +152,29 @@ def test_a_trace_past_the_limit_is_refused_with_a_size_that_fits(cli, monkeypatc
         done = cli("step", "blur:root", "--size", size)
         assert (done.exit_code, "past the limit" in done.stderr) == (2, True)
         assert cli("step", "blur:root", "--size", done.stderr.rpartition(" ")[2].strip(".\n")).exit_code == 0
+
+
+def test_a_listener_hears_each_statement_around_its_accesses():
+    heard = []
+
+    class Log(Listener):
+        def enter(self, statement, scope):
+            if isinstance(statement, Store):
+                heard.append(f"x={scope[scope.loops[-1].var]}")
+
+        def access(self, event, target, element, type_, point, value):
+            heard.append(f"{event} {value}")
+
+        def leave(self, statement, scope):
+            if isinstance(statement, Store):
+                heard.append("done")
+
+    f = hl.Func("f")
+    f[x] = 10 * x
+    replay(f._request([2]), listeners=[Log()])
+    assert heard == ["x=0", "Store 0", "done", "x=1", "Store 10", "done"]
+
+
+def test_importing_the_viewer_needs_numpy_alone():
+    code = "import sys, refhalide.view; print({'PIL', 'click', 'prompt_toolkit'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

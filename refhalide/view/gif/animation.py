@@ -9,18 +9,20 @@ from PIL import Image
 from refhalide.support.files import replacing
 from refhalide.view.gif.drawing import Scene
 from refhalide.view.gif.tiles import SMALLEST_WITH_TEXTURE, palette
-from refhalide.view.traces.events import Trace
+from refhalide.view.traces.events import TraceData
 
 MOST_FRAMES = 200
 # Pillow holds every frame until the end, at up to a byte a pixel.
 MOST_PIXELS = 400_000_000
 # Past this many steps, an inner loop that has been watched for a while speeds up.
-MOST_UNHURRIED_STEPS, _STORES_TO_WATCH, _HURRY = 100, 10, 4
+MOST_UNHURRIED_STEPS = 100
+_STORES_TO_WATCH = 10
+_SPEEDUP = 4
 FIRST_FRAME_MS, LAST_FRAME_MS = 1500, 4000
 _SHORTEST_FRAME_MS, _LONGEST_FRAME_MS, _WHOLE_MS = 250, 900, 45_000
 
 
-def write_gif(path: Path, traces: Sequence[Trace]) -> list[str]:
+def write_gif(path: Path, traces: Sequence[TraceData]) -> list[str]:
     """Returns notes on what was left out. Traces advance together, and one that ends early waits for the others."""
     scene = Scene(traces)
     positions, notes = _positions(traces, min(MOST_FRAMES, MOST_PIXELS // (scene.size[0] * scene.size[1])))
@@ -36,7 +38,7 @@ def write_gif(path: Path, traces: Sequence[Trace]) -> list[str]:
     return notes
 
 
-def _positions(traces: Sequence[Trace], most: int) -> tuple[list[int], list[str]]:
+def _positions(traces: Sequence[TraceData], most: int) -> tuple[list[int], list[str]]:
     """The steps that get a frame, always with the first and the last, and notes on the others."""
     last = max(len(trace.events) for trace in traces) - 1
     if last < min(most, MOST_UNHURRIED_STEPS):
@@ -49,16 +51,18 @@ def _positions(traces: Sequence[Trace], most: int) -> tuple[list[int], list[str]
             "or fewer for a large picture. A smaller --size shows more."
         ]
     note = f"The animation shows {len(positions) - 1} of the {last:,} steps: an inner loop speeds up once seen."
-    return positions, [note] * (len(positions) <= last)
+    return positions, [note] if len(positions) <= last else []
 
 
-def _worth_a_frame(trace: Trace) -> list[int]:
+def _worth_a_frame(trace: TraceData) -> list[int]:
     """All but most of the stores that do the same as the steps on both sides."""
-    doings = [(event.kind, event.line, {state for _, state in event._changes}) for event in trace]
-    seen, positions = Counter[int](), []
+    actions = [(event.kind, event.line, {state for _, state in event._changes}) for event in trace]
+    seen = Counter[int]()
+    positions = []
     for at, event in enumerate(trace):
-        seen[event.line] += event.kind == "store"
-        is_routine = seen[event.line] > _STORES_TO_WATCH and doings[at - 1 : at + 2] == [doings[at]] * 3
-        if not is_routine or at % _HURRY == 0:
+        if event.kind == "store":
+            seen[event.line] += 1
+        is_routine = seen[event.line] > _STORES_TO_WATCH and actions[at - 1 : at + 2] == [actions[at]] * 3
+        if not is_routine or at % _SPEEDUP == 0:
             positions.append(at)
     return positions

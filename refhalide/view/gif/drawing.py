@@ -13,11 +13,15 @@ from refhalide.view.gif.lettering import shortened, width_of, wrapped, write
 from refhalide.view.gif.tiles import ALARM, CURRENT_LINE, INK, MUTED, PAPER, RULE, TASK_FILLS, Look, swatch, tile
 from refhalide.view.traces import labels
 from refhalide.view.traces.cursor import Cursor
-from refhalide.view.traces.events import Cell, State, Trace
+from refhalide.view.traces.events import Cell, State, TraceData
 
 MOST_HEIGHT = 6000
-_MARGIN, _TITLE_TEXT, _TITLE_HEIGHT = 16, 24, 42
-_TEXT, _LINE, _NEST_TEXT, _NEST_LINE, _INDENT = 18, 23, 16, 21, 6
+_MARGIN = 16
+_INDENT = 6
+# The size of each kind of text, and the height of its line.
+_TITLE_TEXT, _TITLE_HEIGHT = 24, 42
+_TEXT, _LINE = 18, 23
+_NEST_TEXT, _NEST_LINE = 16, 21
 _LEGEND_TEXT, _LEGEND_CELL = 15, 18
 _MOST_NEST_LINES, _MOST_SENTENCE_LINES = 18, 8
 _WIDE_GRID = 40
@@ -33,7 +37,7 @@ _SCALES = (
 )
 
 
-def picture(traces: Sequence[Trace], positions: Sequence[int]) -> Image.Image:
+def picture(traces: Sequence[TraceData], positions: Sequence[int]) -> Image.Image:
     """Each trace at the event with that index, side by side. A negative position counts from the end."""
     return Scene(traces).draw(positions)
 
@@ -41,7 +45,7 @@ def picture(traces: Sequence[Trace], positions: Sequence[int]) -> Image.Image:
 class Scene:
     """The layout is fixed once, so that nothing jumps between frames. `cell` is the side of a cell, in pixels."""
 
-    def __init__(self, traces: Sequence[Trace]) -> None:
+    def __init__(self, traces: Sequence[TraceData]) -> None:
         if not traces:
             raise ValueError("A picture needs at least one trace.")
         self._cursors = [Cursor(trace) for trace in traces]
@@ -53,7 +57,8 @@ class Scene:
             self._nest_room = max(200, min(400, max(map(_nest_width, traces[0].nest)) + 30))
             self._grids_left, self._grids_top = self._nest_room + _MARGIN, _MARGIN + _TITLE_HEIGHT
         else:
-            self._nest_room, self._grids_left, self._grids_top = self._room, 0, _MARGIN + _TITLE_HEIGHT + nest_height
+            self._nest_room = self._room
+            self._grids_left, self._grids_top = 0, _MARGIN + _TITLE_HEIGHT + nest_height
         self.cell, self._arrangements = _fitted(traces, self._room - self._grids_left)
         grids_bottom = self._grids_top + max(each.height for each in self._arrangements)
         self._status_top = max(grids_bottom, _MARGIN + _TITLE_HEIGHT + nest_height) + 18
@@ -80,11 +85,9 @@ class Scene:
     def _origin(self, panel: int, block: Block) -> tuple[int, int]:
         return self._left(panel) + self._grids_left + block.left, self._grids_top + block.top
 
-    def _draw_background(self, traces: Sequence[Trace]) -> Image.Image:
-        width, legend_top = (
-            self._left(len(traces)) - _MARGIN,
-            self._status_top + (self._sentence_lines + 2) * _LINE + 24,
-        )
+    def _draw_background(self, traces: Sequence[TraceData]) -> Image.Image:
+        width = self._left(len(traces)) - _MARGIN
+        legend_top = self._status_top + (self._sentence_lines + 2) * _LINE + 24
         entries = _legend(traces)
         sizes = [(len(looks) * _LEGEND_CELL + 6 + width_of(name, _LEGEND_TEXT), 14) for looks, name in entries]
         corners = list(layout.flow(sizes, width - 2 * _MARGIN, 14))
@@ -94,9 +97,8 @@ class Scene:
             draw.line((_MARGIN, top, width - _MARGIN, top), RULE)
         for (looks, name), (left, top) in zip(entries, corners, strict=True):
             for at, look in enumerate(looks):
-                image.paste(
-                    swatch(look, self.cell, _LEGEND_CELL), (_MARGIN + left + at * _LEGEND_CELL, legend_top + top)
-                )
+                corner = _MARGIN + left + at * _LEGEND_CELL, legend_top + top
+                image.paste(swatch(look, self.cell, _LEGEND_CELL), corner)
             write(image, _MARGIN + left + len(looks) * _LEGEND_CELL + 6, legend_top + top, name, _LEGEND_TEXT, INK)
         for panel, trace in enumerate(traces):
             left = self._left(panel)
@@ -111,7 +113,8 @@ class Scene:
         return image
 
     def _draw_axes(self, image: Image.Image, block: Block, patch: Patch, left: int, top: int) -> None:
-        grid, cell = block.grid, self.cell
+        grid = block.grid
+        cell = self.cell
         write(image, left, top - 2 * AXIS_LINE, labels.plane_caption(grid, patch.plane), AXIS_TEXT, INK)
         if grid.extents:
             columns = [grid.mins[0] + at for at in patch.columns]
@@ -122,10 +125,12 @@ class Scene:
         if len(grid.extents) > 1:
             rows = range(grid.mins[1], grid.mins[1] + grid.extents[1])
             for at in _ticks(rows, AXIS_TEXT / cell):
-                text, middle = str(rows[at]), top + at * cell + cell // 2
+                text = str(rows[at])
+                middle = top + at * cell + cell // 2
                 write(image, left - 5 - width_of(text, AXIS_TEXT), middle - 8, text, AXIS_TEXT, MUTED)
 
     def draw(self, positions: Sequence[int]) -> Image.Image:
+        """One frame, with each trace at the event with that index."""
         image = self._background.copy()
         for panel, (cursor, position) in enumerate(zip(self._cursors, positions, strict=True)):
             cursor.go(position + len(cursor.trace.events) if position < 0 else position)
@@ -135,13 +140,14 @@ class Scene:
         return image
 
     def _draw_nest(self, image: Image.Image, cursor: Cursor, left: int) -> None:
-        nest, event, draw = cursor.trace.nest, cursor.event, ImageDraw.Draw(image)
+        nest = cursor.trace.nest
+        draw = ImageDraw.Draw(image)
         # Scrolling by half a page keeps the text still while an inner loop runs.
         half = max(1, self._nest_lines // 2)
-        shown = labels.window(len(nest), self._nest_lines, event.line // half * half + half // 2)
+        shown = labels.window(len(nest), self._nest_lines, cursor.event.line // half * half + half // 2)
         for row, line in enumerate(shown):
             top = _MARGIN + _TITLE_HEIGHT + row * _NEST_LINE
-            if line == event.line and event.kind not in ("start", "end"):
+            if line == cursor.current_line:
                 draw.rectangle((left, top, left + self._nest_room - 1, top + _NEST_LINE - 1), CURRENT_LINE)
                 draw.polygon([(left + 3, top + 4), (left + 13, top + 10), (left + 3, top + 16)], INK)
             indent = 20 + min(_indent(nest[line]), self._nest_room // 2)
@@ -151,15 +157,15 @@ class Scene:
 
     def _draw_grids(self, image: Image.Image, cursor: Cursor, panel: int) -> None:
         for block in self._arrangements[panel].blocks:
-            grid, (left, top) = block.grid, self._origin(panel, block)
+            grid = block.grid
+            left, top = self._origin(panel, block)
             counts = labels.grid_counts(grid, cursor.counts[grid.memory_of or grid.name])
             write(image, left, top + layout.COUNTS_TOP, counts, layout.COUNTS_TEXT, MUTED)
             if not grid.cells:
                 continue
             shape = (*layout.columns_and_rows(grid), *grid.extents[2:])
-            kinds, which = np.unique(
-                cursor.tasks[grid.name] * len(State) + cursor.states[grid.name], return_inverse=True
-            )
+            codes = cursor.tasks[grid.name] * len(State) + cursor.states[grid.name]
+            kinds, which = np.unique(codes, return_inverse=True)
             looks = [Look(State(k % len(State)), k // len(State), grid.role == "input") for k in kinds.tolist()]
             atlas = np.stack([np.asarray(tile(look, self.cell)) for look in looks])
             for patch in block.patches:
@@ -170,13 +176,16 @@ class Scene:
         reading, writing = set(cursor.reading()), set(cursor.writing())
         for cell in reading | writing:
             if (at := cursor.offsets(cell)) is not None:
-                state, task = State(int(cursor.states[cell.grid][at])), int(cursor.tasks[cell.grid][at])
+                state, task = cursor.state_and_task(cell.grid, at)
                 look = Look(state, task, False, cell in reading, cell in writing)
                 image.paste(tile(look, self.cell), self.corner(panel, cell))
 
     def _draw_status(self, image: Image.Image, cursor: Cursor, left: int) -> None:
         # Under the grids, since a frame of a GIF costs by the rectangle that holds all its changes.
-        event, top, most, room = cursor.event, self._status_top, self._sentence_lines, self._room - self._grids_left
+        event = cursor.event
+        top = self._status_top
+        most = self._sentence_lines
+        room = self._room - self._grids_left
         left += self._grids_left
         write(image, left, top, f"{labels.progress(cursor)}:  {labels.running_counts(event)}", _NEST_TEXT, INK)
         write(image, left, top + _NEST_LINE, shortened(labels.live_loops(event), _NEST_TEXT, room), _NEST_TEXT, MUTED)
@@ -202,11 +211,11 @@ def _ticks(coordinates: Sequence[int], least_step: float) -> list[int]:
     return [at for at, coordinate in enumerate(coordinates) if coordinate % step == 0] or [0]
 
 
-def _widest_plane(traces: Sequence[Trace]) -> int:
+def _widest_plane(traces: Sequence[TraceData]) -> int:
     return max(grid.extents[0] if len(grid.extents) > 1 else 1 for trace in traces for grid in trace._grids)
 
 
-def _fitted(traces: Sequence[Trace], room: int) -> tuple[int, list[Arrangement]]:
+def _fitted(traces: Sequence[TraceData], room: int) -> tuple[int, list[Arrangement]]:
     """One size of cell for all, so that areas can be compared."""
     most_counts: list[dict[str, tuple[int, ...]]] = [{} for _ in traces]
     for most, trace in zip(most_counts, traces, strict=True):
@@ -223,10 +232,12 @@ def _fitted(traces: Sequence[Trace], room: int) -> tuple[int, list[Arrangement]]
     raise UsageError(f"The grids do not fit in a picture {MOST_HEIGHT:,} pixels tall. Try a smaller --size, or --html.")
 
 
-def _legend(traces: Sequence[Trace]) -> list[tuple[list[Look], str]]:
+def _legend(traces: Sequence[TraceData]) -> list[tuple[list[Look], str]]:
     entries = [([Look(State.COMPUTED, is_input=True)], "input")]
     entries += [([Look(state)], name) for state, name in labels.STATE_NAMES.items()]
     entries += [([Look(State.COMPUTED, is_read=True)], labels.READING)]
     entries += [([Look(State.COMPUTED, is_written=True)], labels.WRITING)]
     tasks = sorted({event.task for trace in traces for event in trace if event.task is not None})[: len(TASK_FILLS)]
-    return entries + [([Look(State.COMPUTED, task) for task in tasks], "computed by that parallel task")] * bool(tasks)
+    if tasks:
+        entries.append(([Look(State.COMPUTED, task) for task in tasks], "computed by that parallel task"))
+    return entries

@@ -36,11 +36,14 @@ class Block(NamedTuple):
 
 
 class Arrangement(NamedTuple):
+    """All of a trace's grids, placed."""
+
     blocks: Sequence[Block]
     height: int
 
 
 def columns_and_rows(grid: Grid) -> tuple[int, int]:
+    """The extents of one plane of a grid. A missing axis counts as 1."""
     columns, rows, *_ = (*grid.extents, 1, 1)
     return columns, rows
 
@@ -52,7 +55,8 @@ def flow(sizes: Sequence[tuple[int, int]], room: int, gap: int) -> Iterator[tupl
         if left and left + width > room:
             left, top = 0, bottom + gap
         yield left, top
-        left, bottom = left + width + gap, max(bottom, top + height)
+        left += width + gap
+        bottom = max(bottom, top + height)
 
 
 def _block(grid: Grid, cell: int, room: int, most_counts: tuple[int, ...]) -> Block:
@@ -63,7 +67,9 @@ def _block(grid: Grid, cell: int, room: int, most_counts: tuple[int, ...]) -> Bl
     band = max(1, math.ceil(columns / max(1, math.ceil(columns / max(1, (room - gutter) // cell)))))
     planes = [plane[::-1] for plane in itertools.product(*map(range, grid.extents[:1:-1]))]
     parts = [(range(at, min(columns, at + band)), plane) for plane in planes for at in range(0, columns, band)]
-    above = AXIS_LINE * ((len(grid.extents) > 0) + (len(grid.extents) > 2))
+    above = AXIS_LINE if grid.extents else 0
+    if len(grid.extents) > 2:
+        above += AXIS_LINE
     caption = width_of(labels.plane_caption(grid, planes[-1]), AXIS_TEXT) if planes else 0
     width, height = gutter + max(band * cell, caption), above + rows * cell
     corners = list(flow([(width, height)] * len(parts), room, _PATCH_GAP))

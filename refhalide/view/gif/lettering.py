@@ -33,10 +33,12 @@ def _space(size: int) -> int:
 
 
 def width_of(text: str, size: int) -> int:
+    """The width of the text, in pixels."""
     return sum(_word(word, size)[1] + _space(size) for word in text.split(" ")) - _space(size)
 
 
 def write(image: Image.Image, left: int, top: int, text: str, size: int, colour: Colour) -> None:
+    """Draws one line of text from its top left corner."""
     for word in text.split(" "):
         mask, advance = _word(word, size)
         image.paste(colour, (left, top), mask)
@@ -44,12 +46,14 @@ def write(image: Image.Image, left: int, top: int, text: str, size: int, colour:
 
 
 def shortened(text: str, size: int, room: int) -> str:
+    """The text, cut short with "..." if it is wider than `room` pixels."""
     while len(text) > 4 and (width := width_of(text, size)) > room:
         text = text[: max(1, min(len(text) - 4, len(text) * room // width))] + "..."
     return text
 
 
 def wrapped(text: str, size: int, room: int) -> list[str]:
+    """The text in lines of at most `room` pixels."""
     lines: list[str] = []
     for word in text.split():
         if lines and width_of(f"{lines[-1]} {word}", size) <= room:

@@ -37,6 +37,8 @@ _TEXTURES = {
 
 
 class Look(NamedTuple):
+    """All that decides how a cell is drawn."""
+
     state: State
     task: int = NO_TASK
     is_input: bool = False
@@ -66,7 +68,8 @@ def tile(look: Look, size: int) -> Image.Image:
     if size < SMALLEST_WITH_SHAPES:
         return _textured(look, size)
     image = Image.new("RGB", (size, size), PAPER)
-    draw, last = ImageDraw.Draw(image), size - 2
+    draw = ImageDraw.Draw(image)
+    last = size - 2
     if look.state is not State.UNALLOCATED or look.is_read:
         is_empty = look.state in (State.ALLOCATED, State.MASKED)
         draw.rectangle((0, 0, last, last), _fill(look), INK if look.is_read else MUTED if is_empty else None)
@@ -103,7 +106,8 @@ def swatch(look: Look, cell: int, size: int) -> Image.Image:
 
 
 def _draw_shape(draw: ImageDraw.ImageDraw, state: State, size: int) -> None:
-    last, stroke = size - 2, max(1, size // 8)
+    last = size - 2
+    stroke = max(1, size // 8)
     near, middle, far = size // 4, last // 2, last - size // 4
     match state:
         case State.UNALLOCATED:
@@ -122,7 +126,9 @@ def _draw_shape(draw: ImageDraw.ImageDraw, state: State, size: int) -> None:
 
 
 def _draw_task(image: Image.Image, look: Look, size: int) -> None:
-    draw, last, number = ImageDraw.Draw(image), size - 2, str(look.task % 100)
+    draw = ImageDraw.Draw(image)
+    last = size - 2
+    number = str(look.task % 100)
     ink = PAPER if look.task % 2 else INK
     if look.state is not State.COMPUTED:
         draw.rectangle((0, last - size // 6, last, last), TASK_FILLS[look.task % len(TASK_FILLS)])

@@ -13,22 +13,20 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from refhalide.view.traces.events import Cell, Event, Grid, Trace
+from refhalide.view.traces.events import Cell, Event, Grid, TraceData
+from refhalide.view.traces.labels import show_values
 
 _NOT_DRAWN = -1
 
 
-def pack(traces: Sequence[Trace]) -> str:
+def pack(traces: Sequence[TraceData]) -> str:
+    """The text that the page embeds for these traces."""
     text = json.dumps([_Packer(trace).packed() for trace in traces], separators=(",", ":"))
     return base64.b64encode(zlib.compress(text.encode())).decode()
 
 
-def _shown(values: Sequence[Any]) -> str:
-    return str(values[0]) if len(values) == 1 else f"({', '.join(map(str, values))})"
-
-
 class _Packer:
-    def __init__(self, trace: Trace) -> None:
+    def __init__(self, trace: TraceData) -> None:
         self._trace = trace
         self._numbers = {grid.name: number for number, grid in enumerate(trace._grids)}
         self._firsts = [0, *itertools.accumulate(grid.cells for grid in trace._grids)]
@@ -68,7 +66,8 @@ class _Packer:
 
     def _event(self, event: Event) -> list[Any]:
         """In the order that `unpackEvent` in cursor.js reads."""
-        cell, numbers = self._cell, self._numbers
+        cell = self._cell
+        numbers = self._numbers
         return [
             event.kind,
             event.sentence,
@@ -79,7 +78,7 @@ class _Packer:
             (event.stores, event.loads, event.live_bytes),
             event._depth,
             event._source,
-            [(cell(each.cell), _shown(each.values), list(map(cell, each.reads))) for each in event.writes],
+            [(cell(each.cell), show_values(each.values), list(map(cell, each.reads))) for each in event.writes],
             [(numbers[region.grid], region.mins, region.extents, state) for region, state in event._regions],
             [(cell(changed), state) for changed, state in event._changes],
             [(cell(point), cell(slot)) for point, slot in event._slots.items()],

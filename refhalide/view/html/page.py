@@ -6,14 +6,14 @@ from importlib import resources
 from string import Template
 
 from refhalide.view.html.packing import pack
-from refhalide.view.traces.events import Trace
+from refhalide.view.traces.events import TraceData
 
 # They share one scope, and each uses only those before it.
 _SCRIPTS = ("elements", "cursor", "tiles", "layout", "picture", "inspector", "panel", "stepper")
 _INLINE_HEIGHT = 720
 
 
-def page(traces: Sequence[Trace]) -> str:
+def page(traces: Sequence[TraceData]) -> str:
     """A whole document, with the traces side by side. `#step=3,40` after its address opens it at those events."""
     if not traces:
         raise ValueError("A page needs at least one trace.")
@@ -26,7 +26,7 @@ def page(traces: Sequence[Trace]) -> str:
     return document.encode("ascii", "xmlcharrefreplace").decode()
 
 
-def inline_page(traces: Sequence[Trace]) -> str:
+def inline_page(traces: Sequence[TraceData]) -> str:
     """For a notebook. The frame keeps its keys and styles from the notebook's, and from other steppers'."""
     return (
         '<iframe title="Loop-nest stepper" sandbox="allow-scripts" '

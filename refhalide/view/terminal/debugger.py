@@ -8,11 +8,13 @@ from refhalide.support.errors import UsageError, show_region
 from refhalide.view.terminal import inspection
 from refhalide.view.terminal.inspection import named
 from refhalide.view.traces.cursor import Cursor
-from refhalide.view.traces.events import Cell, Event, Trace
+from refhalide.view.traces.events import Cell, Event, TraceData
 from refhalide.view.traces.labels import printable
 
 
 class Command(NamedTuple):
+    """A command's name, its key, and its line in the help. An `argument` in brackets is optional."""
+
     name: str
     key: str
     argument: str
@@ -65,17 +67,20 @@ def _number(text: str, most: int | None = None, least: int = 1) -> int:
 class Debugger:
     """Each trace keeps its own place. Breakpoints are by name, so they hold in all."""
 
-    def __init__(self, traces: Sequence[Trace]) -> None:
-        self.traces, self.current = traces, 0
+    def __init__(self, traces: Sequence[TraceData]) -> None:
+        self.traces = traces
+        self.current = 0
         self._cursors = [Cursor(trace) for trace in traces]
         self._breakpoints: list[str | Cell] = []
 
     @property
     def cursor(self) -> Cursor:
+        """The cursor of the current trace."""
         return self._cursors[self.current]
 
     @property
     def is_at_end(self) -> bool:
+        """Whether the current trace is at its last event."""
         return self.cursor.position == len(self.cursor.trace.events) - 1
 
     def obey(self, name: str, argument: str = "") -> list[str]:
@@ -91,8 +96,7 @@ class Debugger:
             case "out":
                 cursor.go(cursor.out())
             case "go":
-                steps = len(cursor.trace.events)
-                last = steps - 1
+                last = len(cursor.trace.events) - 1
                 cursor.go(last if argument == "end" else _number(argument, last, least=0))
             case "run":
                 return self._run_to(self._pixel(argument))
@@ -136,8 +140,9 @@ class Debugger:
             cursor.go(later[0])
             return []
         verb = "reads" if cursor.grids[cell.grid].role == "input" else "writes"
-        last = f" The last was step {positions[-1]:,}." if positions else ""
-        return [f"No {'later ' * bool(positions)}step {verb} {named(cell)}.{last}"]
+        if positions:
+            return [f"No later step {verb} {named(cell)}. The last was step {positions[-1]:,}."]
+        return [f"No step {verb} {named(cell)}."]
 
     def _toggle(self, text: str) -> list[str]:
         if text:
@@ -151,14 +156,16 @@ class Debugger:
     def _pixel(self, text: str) -> Cell:
         grids = {printable(name): grid for name, grid in self.cursor.grids.items()}
         if re.fullmatch(_COORDINATES, text):
-            name, numbers = next(name for name, grid in grids.items() if grid.role == "output"), text
+            name = next(name for name, grid in grids.items() if grid.role == "output")
+            numbers = text
         elif match := re.fullmatch(rf"(.*?) *\( *((?:{_COORDINATES})?) *\)", text):
             name, numbers = match.groups()
         else:
             name, _, numbers = text.partition(" ")
         if name not in grids:
             raise UsageError(f"Nothing stored is called {name}. There are {', '.join(grids)}. {PIXEL_HINT}")
-        grid, point = grids[name], tuple(map(int, re.findall(_COORDINATE, numbers)))
+        grid = grids[name]
+        point = tuple(map(int, re.findall(_COORDINATE, numbers)))
         if len(point) != len(grid.extents) or not re.fullmatch(f"({_COORDINATES})?", numbers.strip()):
             raise UsageError(f"A pixel of {name} is written {name}({', '.join(grid.axes)}), with whole numbers.")
         if grid.index(point) is None:

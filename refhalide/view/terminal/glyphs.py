@@ -28,10 +28,12 @@ _TASKS = [click.style(str(task), fg=_TASK_COLOURS[task % len(_TASK_COLOURS)]) fo
 
 
 def visible_length(text: str) -> int:
+    """The length of the text without its colour codes."""
     return len(click.unstyle(text))
 
 
 def beside(columns: Sequence[Sequence[str]], widths: Sequence[int]) -> list[str]:
+    """Sets columns of lines side by side, each padded to its width."""
     return [
         "".join(text + " " * (width - visible_length(text)) for text, width in zip(row, widths, strict=False)).rstrip()
         for row in itertools.zip_longest(*columns, fillvalue="")
@@ -39,6 +41,7 @@ def beside(columns: Sequence[Sequence[str]], widths: Sequence[int]) -> list[str]
 
 
 def legend(width: int) -> list[str]:
+    """What each glyph means, in lines of at most `width`."""
     entries = [(_INPUT, "input"), *((_STATES[state], name) for state, name in labels.STATE_NAMES.items())]
     entries += [(_READ, labels.READING), (_WRITTEN, labels.WRITING), (f"{_TASKS[0]}-{_TASKS[9]}", "task")]
     lines: list[str] = []
@@ -65,7 +68,9 @@ class Crop:
     """What fits of a grid in a box of characters, under a heading. A cell takes `pitch` columns."""
 
     def __init__(self, grid: Grid, width: int, height: int, pitch: int) -> None:
-        self._grid, self._width, self._pitch = grid, width, pitch
+        self._grid = grid
+        self._width = width
+        self._pitch = pitch
         axis = min(1, len(grid.extents) - 1)
         ends = [grid.mins[axis], grid.mins[axis] + grid.extents[axis] - 1] if grid.extents else []
         self._gutter = max((len(str(end)) + 1 for end in ends), default=0)
@@ -75,7 +80,8 @@ class Crop:
             # A row of ten or twenty is easier to count along.
             self._columns -= self._columns % 10 if 10 < self._columns < across else 0
             down = math.ceil(across / self._columns)
-        self._down, self._all_planes = down, math.prod(rest)
+        self._down = down
+        self._all_planes = math.prod(rest)
         self._rows = max(1, min(down, height - min(3, max(1, len(grid.extents)))))
         caption = len(labels.plane_caption(grid, tuple(extent - 1 for extent in grid.extents[2:])))
         self._plane_width = max(self._gutter + self._columns * pitch, caption) + 1
@@ -83,12 +89,15 @@ class Crop:
         self.share = min(1.0, self._columns * self._rows * self._planes / max(1, grid.cells))
 
     def lines(self, cursor: Cursor) -> list[str]:
-        grid, note = self._grid, " (part)" * (self.share < 1)
+        """The heading and the cells at the cursor, around the cell that was touched last."""
+        grid = self._grid
+        note = " (part)" if self.share < 1 else ""
         heading = labels.printable(labels.heading(grid))
         if len(heading + note) > self._width:
             heading = labels.printable(grid.name)[: max(1, self._width - len(note))]
         marks = dict.fromkeys(cursor.reading(), _READ) | dict.fromkeys(cursor.writing(), _WRITTEN)
-        focus, number = _focus(cursor, grid), 0
+        focus = _focus(cursor, grid)
+        number = 0
         for at, extent in zip(focus[:1:-1], grid.extents[:1:-1], strict=True):
             number = number * extent + at
         shown = labels.window(self._all_planes, self._planes, number) if grid.cells else range(0)
@@ -102,7 +111,7 @@ class Crop:
 
         def row(label: object, cells: list[Point]) -> str:
             glyphs = (" " * (self._pitch - 1)).join(self._glyph(cursor, marks, at) for at in cells)
-            return click.style(f"{label} ".rjust(self._gutter), dim=True) * bool(self._gutter) + glyphs
+            return click.style(f"{label} ".rjust(self._gutter), dim=True) + glyphs if self._gutter else glyphs
 
         if not grid.extents:
             return [row("", [()])]
@@ -110,11 +119,9 @@ class Crop:
             starts = [n * self._columns for n in labels.window(self._down, self._rows, focus[0] // self._columns)]
             spans = [range(start, min(grid.extents[0], start + self._columns)) for start in starts]
             return [row(grid.mins[0] + span.start, [(x,) for x in span]) for span in spans]
-        xs, ys = (
-            labels.window(grid.extents[0], self._columns, focus[0]),
-            labels.window(self._down, self._rows, focus[1]),
-        )
-        caption = [labels.printable(labels.plane_caption(grid, plane))[: self._width]] * bool(plane)
+        xs = labels.window(grid.extents[0], self._columns, focus[0])
+        ys = labels.window(self._down, self._rows, focus[1])
+        caption = [labels.printable(labels.plane_caption(grid, plane))[: self._width]] if plane else []
         return [*caption, self._ruler(xs), *(row(grid.mins[1] + y, [(x, y, *plane) for x in xs]) for y in ys)]
 
     def _ruler(self, xs: range) -> str:
@@ -132,5 +139,5 @@ class Crop:
             return mark
         if grid.role == "input":
             return _INPUT
-        state, task = State(int(cursor.states[grid.name][offsets])), int(cursor.tasks[grid.name][offsets])
+        state, task = cursor.state_and_task(grid.name, offsets)
         return _TASKS[task % len(_TASKS)] if state is State.COMPUTED and task != NO_TASK else _STATES[state]

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from prompt_toolkit.keys import Keys
+
 from refhalide.support.errors import UsageError
 from refhalide.view.terminal import screen
 from refhalide.view.terminal.debugger import COMMANDS, PIXEL_HINT, Debugger, parse
 from refhalide.view.terminal.keyboard import Terminal
 
-_ESCAPE, _END_OF_INPUT, _ERASERS = "\x1b", "\x04", ("\x7f", "\b")
+# The command line that each key stands for. Ctrl-J is a newline.
 _LINES = {command.key: command.name for command in COMMANDS} | {
-    " ": "step", "\n": "step", "right": "step", "left": "back", "down": "over", "up": "out",
-    "home": "go 1", "end": "go end", "\t": "switch", "h": "help", _END_OF_INPUT: "quit",
+    " ": "step", Keys.ControlJ: "step", Keys.Right: "step", Keys.Left: "back", Keys.Down: "over", Keys.Up: "out",
+    Keys.Home: "go 1", Keys.End: "go end", Keys.Tab: "switch", "h": "help", Keys.ControlD: "quit",
 }  # fmt: skip
 _QUESTIONS = {
     "go": "Go to step: ",
@@ -19,15 +21,20 @@ _QUESTIONS = {
     "inspect": "Inspect pixel: ",
     "break": "Break on Func or pixel: ",
 }
-_PLAY_SECONDS, _RESIZE_SECONDS, _SCRUB_STOPS = 0.15, 0.25, 20
+_PLAY_SECONDS, _RESIZE_SECONDS = 0.15, 0.25
+_SCRUB_STOPS = 20
 
 
 class Stepper:
+    """Draws a debugger on the whole terminal, and turns keys into its commands."""
+
     def __init__(self, debugger: Debugger) -> None:
-        self._debugger, self._terminal = debugger, Terminal()
+        self._debugger = debugger
+        self._terminal = Terminal()
         self._message: Sequence[str] = []
 
     def run(self) -> None:
+        """Returns when the user quits or the input ends."""
         with self._terminal.taken(), suppress(EOFError):
             while (line := self._next_line()) != "quit":
                 self._message = []
@@ -60,8 +67,9 @@ class Stepper:
 
     def _obey(self, line: str) -> None:
         if line in _QUESTIONS:
-            self._message = [PIXEL_HINT] * (line != "go")
-            answer, self._message = self._ask(_QUESTIONS[line]), []
+            self._message = [] if line == "go" else [PIXEL_HINT]
+            answer = self._ask(_QUESTIONS[line])
+            self._message = []
             if answer is None:
                 return
             line += f" {answer}"
@@ -78,11 +86,11 @@ class Stepper:
         while True:
             self._draw(f"{question}{answer}_")
             key = self._wait()
-            if key in ("\n", "\r"):
+            if key in (Keys.ControlJ, Keys.Enter):
                 return answer
-            if key in (_ESCAPE, _END_OF_INPUT):
+            if key in (Keys.Escape, Keys.ControlD):
                 return None
-            if key in _ERASERS:
+            if key == Keys.Backspace:
                 answer = answer[:-1]
             elif len(key) == 1 and key.isprintable():
                 answer += key
@@ -97,7 +105,8 @@ class Stepper:
 
     def _page(self, lines: Sequence[str]) -> None:
         width, height = self._terminal.size()
-        lines, room = screen.wrapped(lines, width), max(1, height - 1)
+        lines = screen.wrapped(lines, width)
+        room = max(1, height - 1)
         for first in range(0, len(lines), room):
             page = lines[first : first + room]
             self._terminal.draw([*page, *[""] * (room - len(page)), "Press any key."[:width]])

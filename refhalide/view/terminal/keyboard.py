@@ -1,11 +1,6 @@
-"""A POSIX terminal, taken over for single keys and whole screens.
+"""A POSIX terminal, taken over for single keys and whole screens."""
 
-click.getchar will not do: playing needs a timeout, and it drops keys typed while the screen is drawn.
-"""
-
-import codecs
 import os
-import re
 import select
 import signal
 import sys
@@ -16,23 +11,24 @@ from contextlib import contextmanager, suppress
 from types import FrameType
 
 import click
+from prompt_toolkit.input import create_input
+from prompt_toolkit.keys import Keys
 
 # The other screen, with no cursor and no wrapping.
 _ENTER, _LEAVE = "\x1b[?1049h\x1b[?25l\x1b[?7l", "\x1b[?7h\x1b[?25h\x1b[?1049l"
-_KEY = re.compile(r"\x1b(?:\[[0-9;]*|O)[A-Za-z~]|.", re.DOTALL)
-_UNFINISHED = re.compile(r"\x1b(?:\[[0-9;]*|O)?")
-_ESCAPE_SECONDS = 0.05
-_NAMES = {"A": "up", "B": "down", "C": "right", "D": "left", "H": "home", "F": "end", "1~": "home", "4~": "end"}
 
 
 class Terminal:
+    """The terminal on standard input and output."""
+
     def __init__(self) -> None:
-        self._input, self._pending = sys.stdin.fileno(), ""
-        self._decoder = codecs.getincrementaldecoder(sys.stdin.encoding)("replace")
-        self._settings = termios.tcgetattr(self._input)
+        self._input = create_input(sys.stdin)
+        self._pending: list[str] = []
+        self._settings = termios.tcgetattr(sys.stdin)
 
     @contextmanager
     def taken(self) -> Iterator[None]:
+        """Switches to single keys on the alternate screen, and restores the terminal however the block ends."""
         handlers = {signal.SIGTERM: self._terminate, signal.SIGTSTP: self._suspend}
         before = {number: signal.signal(number, handler) for number, handler in handlers.items()}
         try:
@@ -44,13 +40,13 @@ class Terminal:
             self._leave()
 
     def _enter(self) -> None:
-        tty.setcbreak(self._input, termios.TCSANOW)
+        tty.setcbreak(sys.stdin, termios.TCSANOW)
         os.write(sys.stdout.fileno(), _ENTER.encode())
 
     def _leave(self) -> None:
         # A terminal that has gone needs no restoring.
         with suppress(OSError, termios.error):
-            termios.tcsetattr(self._input, termios.TCSANOW, self._settings)
+            termios.tcsetattr(sys.stdin, termios.TCSANOW, self._settings)
             os.write(sys.stdout.fileno(), _LEAVE.encode())
 
     def _terminate(self, number: int, frame: FrameType | None) -> None:
@@ -60,13 +56,16 @@ class Terminal:
         self._leave()
         signal.raise_signal(signal.SIGSTOP)
         self._enter()
-        self._pending += "\f"
+        # Any key makes the stepper draw its screen again.
+        self._pending.append(Keys.ControlL)
 
     def size(self) -> tuple[int, int]:
+        """Columns and rows."""
         columns, rows = os.get_terminal_size(sys.stdout.fileno())
         return max(2, columns or 80), rows or 24
 
     def draw(self, lines: Sequence[str]) -> None:
+        """Replaces the screen with these lines."""
         lines = [click.unstyle(line) for line in lines] if os.environ.get("NO_COLOR") else lines
         # Each line is cleared first: clearing after a full one would take its last character.
         text = "\x1b[H" + "\n".join(f"\x1b[2K{line}" for line in lines)
@@ -74,20 +73,12 @@ class Terminal:
         sys.stdout.flush()
 
     def key(self, seconds: float) -> str | None:
-        """A character or a name such as "left", or None if none came in time."""
+        """A character or one of `Keys`, or None if none came in time. Raises EOFError once the input is closed."""
         if not self._pending:
-            self._read(seconds)
-        if _UNFINISHED.fullmatch(self._pending):
-            self._read(_ESCAPE_SECONDS)
-        match = _KEY.match(self._pending)
-        if match is None:
-            return None
-        key, self._pending = match[0], self._pending[match.end() :]
-        return key if len(key) == 1 else _NAMES.get(key[2:], "")
-
-    def _read(self, seconds: float) -> None:
-        if select.select([self._input], [], [], seconds)[0]:
-            data = os.read(self._input, 1024)
-            if not data:
+            is_ready, _, _ = select.select([sys.stdin], [], [], seconds)
+            # Only a pause tells Escape from the start of an escape sequence.
+            presses = self._input.read_keys() if is_ready else self._input.flush_keys()
+            if self._input.closed:
                 raise EOFError
-            self._pending += self._decoder.decode(data)
+            self._pending += [press.key for press in presses]
+        return self._pending.pop(0) if self._pending else None

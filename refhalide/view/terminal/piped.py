@@ -11,34 +11,35 @@ from refhalide.view.terminal import inspection
 from refhalide.view.terminal.debugger import Debugger, parse
 from refhalide.view.terminal.screen import screen
 from refhalide.view.traces import labels
-from refhalide.view.traces.events import Trace
+from refhalide.view.traces.events import TraceData
 
 _SHOWN_WIDTH, _SHOWN_HEIGHT = 120, 80
 _MOVES = ("step", "back", "over", "out", "go", "run", "continue", "switch")
 
 
 def _say(lines: Iterable[str]) -> None:
+    encoding = sys.stdout.encoding or "utf-8"
     for line in lines:
-        sys.stdout.write(labels.printable(line).encode(_encoding(), "backslashreplace").decode(_encoding()) + "\n")
+        sys.stdout.write(labels.printable(line).encode(encoding, "backslashreplace").decode(encoding) + "\n")
     sys.stdout.flush()
 
 
-def _encoding() -> str:
-    return sys.stdout.encoding or "utf-8"
-
-
-def print_traces(traces: Sequence[Trace]) -> None:
+def print_traces(traces: Sequence[TraceData]) -> None:
+    """Prints each trace's nest and every step, and then a table if there are several."""
     for at, trace in enumerate(traces):
-        _say([*[""] * bool(at), trace.title, "", *trace.nest, ""])
+        if at:
+            _say([""])
+        _say([trace.title, "", *trace.nest, ""])
         digits = len(str(len(trace.events)))
         _say(f"{number:{digits}}  {event.sentence}" for number, event in enumerate(trace, 1))
     if len(traces) > 1:
         _say(["", *inspection.totals_table(traces)])
 
 
-def run_commands(traces: Sequence[Trace], lines: Iterable[str]) -> None:
+def run_commands(traces: Sequence[TraceData], lines: Iterable[str]) -> None:
     """A bad command is reported and the rest still run. With no command at all, prints the traces."""
-    debugger, commands, failures = Debugger(traces), 0, 0
+    debugger = Debugger(traces)
+    commands = failures = 0
     for number, line in enumerate(lines, 1):
         if not line.strip() or line.lstrip().startswith("#"):
             continue
@@ -68,7 +69,9 @@ def _obey(debugger: Debugger, name: str, argument: str) -> None:
             _say([*_place(debugger), *stops])
     else:
         answer = debugger.obey(name, argument)
-        _say([debugger.cursor.trace.title] * (name == "switch") + _place(debugger) * (name in _MOVES) + answer)
+        if name == "switch":
+            _say([debugger.cursor.trace.title])
+        _say([*_place(debugger), *answer] if name in _MOVES else answer)
 
 
 def _place(debugger: Debugger) -> list[str]:

@@ -16,7 +16,9 @@ from refhalide.view.traces.cursor import Cursor
 from refhalide.view.traces.events import Grid
 
 _KEYS = "s step  n over  o out  b back  p play  g go  i inspect  ? help  q quit"
-_LEAST_GRID_WIDTH, _LEAST_GRID_HEIGHT, _GAP, _LEAST_BODY = 16, 5, 2, 7
+_LEAST_GRID_WIDTH, _LEAST_GRID_HEIGHT = 16, 5
+_GAP = 2
+_LEAST_BODY = 7
 _SENTENCE_LINES = 2
 
 
@@ -29,17 +31,20 @@ class _Table(NamedTuple):
     pitch: int
 
     @property
-    def merit(self) -> tuple[int, float, int]:
-        return len(self.crops), sum(crop.share for crop in self.crops), self.pitch
+    def coverage(self) -> tuple[int, float]:
+        """How many grids it shows, and how much of them."""
+        return len(self.crops), sum(crop.share for crop in self.crops)
 
 
 def wrapped(lines: Sequence[str], width: int) -> list[str]:
+    """The lines made printable, and wrapped to `width`."""
     return [part for line in lines for part in textwrap.wrap(labels.printable(line), width) or [""]]
 
 
 def screen(debugger: Debugger, message: Sequence[str], width: int, height: int, keys: str = _KEYS) -> list[str]:
     """At most `height` lines. On a small terminal the table, the legend and then the body make way for the words."""
-    cursor, event = debugger.cursor, debugger.cursor.event
+    cursor = debugger.cursor
+    event = cursor.event
     progress = f"  {labels.progress(cursor)}"
     title = _cut(_cut(cursor.trace.title, width - len(progress)) + progress, width)
     sentence = wrapped([event.sentence], width)
@@ -50,13 +55,16 @@ def screen(debugger: Debugger, message: Sequence[str], width: int, height: int, 
         _cut(labels.running_counts(event), width),
         *(click.style(line, fg="cyan") for line in wrapped(message, width)),
     ]
-    room, extras = height - len(words) - 2, list[str]()
+    room = height - len(words) - 2
+    extras: list[str] = []
     table = inspection.totals_table(debugger.traces, debugger.current) if len(debugger.traces) > 1 else []
     for extra in (glyphs.legend(width), [_cut(line, width) for line in table]):
         if room - len(extra) >= _LEAST_BODY and all(glyphs.visible_length(line) <= width for line in extra):
-            room, extras = room - len(extra), [*extras, *extra]
+            room -= len(extra)
+            extras += extra
     body = _body(cursor, width, room) if room > 0 else []
-    body += [""] * (room - len(body)) * bool(keys)
+    if keys:
+        body += [""] * (room - len(body))
     # The last line may be a prompt, whose end is what matters.
     last = labels.printable(keys)
     last = last[:width] if keys == _KEYS else last[1 - width :]
@@ -69,11 +77,12 @@ def _cut(text: str, width: int) -> str:
 
 
 def _nest(cursor: Cursor, width: int, height: int) -> list[str]:
-    nest, event, lines = cursor.trace.nest, cursor.event, []
-    for line in labels.window(len(nest), height, event.line):
+    nest = cursor.trace.nest
+    lines = []
+    for line in labels.window(len(nest), height, cursor.event.line):
         text = nest[line].lstrip()
         indent = min((len(nest[line]) - len(text)) // 2, width // 3)
-        is_current = line == event.line and event.kind not in ("start", "end")
+        is_current = line == cursor.current_line
         text = _cut(("> " if is_current else "  ") + " " * indent + text, width)
         lines.append(click.style(text, reverse=True) if is_current else text)
     return lines
@@ -86,7 +95,7 @@ def _body(cursor: Cursor, width: int, height: int) -> list[str]:
     nest_height = min(len(nest), max(1, height // 3))
     beside = _best_table(cursor, width - nest_width - _GAP, height)
     below = _best_table(cursor, width, height - nest_height)
-    if beside and (not below or beside.merit[:2] >= below.merit[:2]):
+    if beside and (not below or beside.coverage >= below.coverage):
         return glyphs.beside([_nest(cursor, nest_width, height), _grids(cursor, beside)], [nest_width + _GAP, 0])
     return [*_nest(cursor, width, nest_height), *_grids(cursor, below)] if below else _nest(cursor, width, height)
 
@@ -107,11 +116,12 @@ def _best_table(cursor: Cursor, width: int, height: int) -> _Table | None:
     most_down = height // _LEAST_GRID_HEIGHT
     if most_across < 1 or most_down < 1:
         return None
-    grids, tables = _nearest(cursor, most_across * most_down), []
+    grids = _nearest(cursor, most_across * most_down)
+    tables = []
     for across in range(math.ceil(len(grids) / most_down), min(most_across, len(grids)) + 1):
         box = (width + _GAP) // across - _GAP, height // math.ceil(len(grids) / across)
         tables += [_Table([Crop(grid, *box, pitch) for grid in grids], across, box[0], pitch) for pitch in (1, 2)]
-    return max(reversed(tables), key=lambda table: table.merit)
+    return max(reversed(tables), key=lambda table: (table.coverage, table.pitch))
 
 
 def _grids(cursor: Cursor, table: _Table) -> list[str]:
@@ -119,5 +129,6 @@ def _grids(cursor: Cursor, table: _Table) -> list[str]:
     for first in range(0, len(table.crops), table.across):
         row = [crop.lines(cursor) for crop in table.crops[first : first + table.across]]
         lines += glyphs.beside(row, [table.width + _GAP] * len(row))
-    hidden = len(cursor.grids) - len(table.crops)
-    return lines + [click.style(f"+{counted(hidden, 'grid')}", dim=True)] * bool(hidden)
+    if hidden := len(cursor.grids) - len(table.crops):
+        lines.append(click.style(f"+{counted(hidden, 'grid')}", dim=True))
+    return lines

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from refhalide.support.files import discard_output
 from refhalide.view.terminal.debugger import Debugger
 from refhalide.view.terminal.piped import print_traces, run_commands
-from refhalide.view.traces.events import Trace
+from refhalide.view.traces.events import TraceData
 from refhalide.view.traces.labels import printable
 
 
-def run_stepper(traces: Sequence[Trace]) -> None:
+def run_stepper(traces: Sequence[TraceData]) -> None:
     """Takes single keys on a terminal, and otherwise commands a line at a time. With neither, prints every step."""
     try:
         if sys.stdin is None or (sys.stdin.isatty() and not sys.stdout.isatty()):

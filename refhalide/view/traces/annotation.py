@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 from refhalide.models.report import Analysis
-from refhalide.view.traces.events import Trace
+from refhalide.view.traces.events import TraceData
 
 
-def annotated(trace: Trace, analysis: Analysis) -> Trace:
-    """A Func's first production has the model's word on it. A finding of the model ends the trace, as any does."""
-    asides, events = dict(analysis.asides), list(trace.events)
+def annotated(trace: TraceData, analysis: Analysis) -> TraceData:
+    """Adds the model's remark to each Func's first production. A finding of the model becomes the last event."""
+    asides = dict(analysis.asides)
+    events = list(trace.events)
     for position, event in enumerate(events):
         if event.kind == "produce" and event.func in asides:
             events[position] = replace(event, sentence=f"{event.sentence} {asides.pop(event.func)}")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from refhalide.view.traces.events import Cell, Event, Point, State, Trace, Write
+from refhalide.view.traces.events import Cell, Event, Point, State, TraceData, Write
 
 NO_TASK = -1
 
@@ -13,8 +13,9 @@ NO_TASK = -1
 class Cursor:
     """`states` and `tasks` have an array for each grid, x first. `counts` has its stores, loads and live bytes."""
 
-    def __init__(self, trace: Trace) -> None:
-        self.trace, self.grids = trace, {grid.name: grid for grid in trace._grids}
+    def __init__(self, trace: TraceData) -> None:
+        self.trace = trace
+        self.grids = {grid.name: grid for grid in trace._grids}
         self._rewind()
         self.go(0)
 
@@ -29,7 +30,17 @@ class Cursor:
 
     @property
     def event(self) -> Event:
+        """The event at the current position."""
         return self.trace.events[self.position]
+
+    @property
+    def current_line(self) -> int | None:
+        """The line of the nest that is running: None at the start and the end."""
+        return None if self.event.kind in ("start", "end") else self.event.line
+
+    def state_and_task(self, grid: str, offsets: Point) -> tuple[State, int]:
+        """The state of a cell, and the task that wrote it or NO_TASK."""
+        return State(int(self.states[grid][offsets])), int(self.tasks[grid][offsets])
 
     def offsets(self, cell: Cell) -> Point | None:
         """Its index in the grid's arrays, or None if it is not drawn."""
@@ -54,16 +65,17 @@ class Cursor:
             for cell, state in event._changes:
                 if (index := self.offsets(cell)) is not None:
                     self.states[cell.grid][index] = state
-                    self.tasks[cell.grid][index] = (
-                        NO_TASK if event.task is None or state >= State.MASKED else event.task
-                    )
+                    is_empty = state in (State.MASKED, State.EVICTED)
+                    self.tasks[cell.grid][index] = NO_TASK if event.task is None or is_empty else event.task
             self.counts |= {name: tuple(numbers) for name, *numbers in event._counts}
         self.position = position
 
     def reading(self) -> list[Cell]:
+        """The cells that the current event reads, and their slots in folded memory."""
         return self._with_slots(self.event.reads)
 
     def writing(self) -> list[Cell]:
+        """The cells that the current event writes, and their slots in folded memory."""
         return self._with_slots([write.cell for write in self.event.writes])
 
     def _with_slots(self, cells: list[Cell]) -> list[Cell]:

@@ -38,6 +38,8 @@ class Write(NamedTuple):
 
 
 class Region(NamedTuple):
+    """A box of the grid with this name."""
+
     grid: str
     mins: Point
     extents: Point
@@ -72,6 +74,7 @@ class Event:
 
     @property
     def reads(self) -> list[Cell]:
+        """Every cell that this step read, each once."""
         return list(dict.fromkeys([*(cell for write in self.writes for cell in write.reads), *self._suspects]))
 
 
@@ -93,6 +96,7 @@ class Grid:
 
     @property
     def cells(self) -> int:
+        """How many points it has."""
         return math.prod(self.extents)
 
     def index(self, point: Point) -> int | None:
@@ -126,7 +130,7 @@ class Totals:
 
 
 @dataclass(frozen=True)
-class Trace:
+class TraceData:
     """Iterate over it for the events. `nest` is the loop nest's lines, as `refhalide explain` prints them."""
 
     title: str
@@ -139,8 +143,3 @@ class Trace:
 
     def __iter__(self) -> Iterator[Event]:
         return iter(self.events)
-
-    def _repr_html_(self) -> str:
-        from refhalide.view.html.page import inline_page
-
-        return inline_page([self])

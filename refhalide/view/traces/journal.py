@@ -15,7 +15,7 @@ from refhalide.lower import statements as st
 from refhalide.lower.graph import Target
 from refhalide.lower.stages import Stage
 from refhalide.view.traces import limits, sentences
-from refhalide.view.traces.events import Cell, Event, Kind, Point, Region, State, Totals, Trace, Write
+from refhalide.view.traces.events import Cell, Event, Kind, Point, Region, State, Totals, TraceData, Write
 from refhalide.view.traces.grids import Extents, memory_name
 from refhalide.view.traces.sources import Sources
 
@@ -64,11 +64,21 @@ class _Production:
     repeats: list[tuple[Event, Stage, list[Point]]] = field(default_factory=list)
 
 
+def _all(regions: Sequence[Region], state: State) -> list[tuple[Region, State]]:
+    return [(region, state) for region in regions]
+
+
 class Journal:
+    """Builds a trace's events. `place` is where the engine was last seen, which is where a finding is put."""
+
     def __init__(self, request: Request, machine: Machine, nest: Sequence[str]) -> None:
         self.place = Place(0, 0)
-        self._request, self._machine, self._nest, self._names = request, machine, nest, request.program.names
-        self._sources, self._extents = Sources(request.program), Extents(request)
+        self._request = request
+        self._machine = machine
+        self._nest = nest
+        self._names = request.program.names
+        self._sources = Sources(request.program)
+        self._extents = Extents(request)
         self._events: list[Event] = []
         self._allocations: dict[Target, _Allocation] = {}
         self._productions: dict[Target, _Production] = {}
@@ -80,26 +90,20 @@ class Journal:
         for func in request.outputs:
             memory = machine.memory[func]
             regions += self._allocate(func, list(zip(memory.mins, memory.extents, strict=True)))
-        self._add(
-            "start",
-            sentences.start(request, regions),
-            self.place,
-            None,
-            list(request.outputs),
-            _regions=[(each, State.ALLOCATED) for each in regions],
-        )
+        sentence = sentences.start(request, regions)
+        self._add("start", sentence, self.place, None, list(request.outputs), _regions=_all(regions, State.ALLOCATED))
 
     def _add(
         self, kind: Kind, sentence: str, place: Place, func: Target | None, touched: Sequence[Target] = (), **more: Any
     ) -> Event:
         """`touched` are those whose counts may have changed."""
-        counts, tally = [], self._tally
+        counts = []
+        tally = self._tally
         for target in dict.fromkeys(touched):
-            stats, allocation = self._machine.stats[target], self._allocations.get(target)
-            now = stats.stores, stats.loads, allocation.size if allocation else 0
-            for name, new, old in zip(
-                ("stores", "loads", "live"), now, self._counted.get(target, (0, 0, 0)), strict=True
-            ):
+            stats = self._machine.stats[target]
+            now = stats.stores, stats.loads, self._allocations[target].size if target in self._allocations else 0
+            before = self._counted.get(target, (0, 0, 0))
+            for name, new, old in zip(("stores", "loads", "live"), now, before, strict=True):
                 tally[name] += new - old
             self._counted[target] = now
             counts.append((self._names[target], *now))
@@ -112,62 +116,50 @@ class Journal:
             raise limits.too_large(self._request, 4)
         task = self._tasks.setdefault(place.task, len(self._tasks)) if place.task else None
         name = self._names[func] if func else ""
-        event = Event(
-            kind,
-            sentence,
-            place.line,
-            name,
-            place.loops,
-            task,
-            tally["stores"],
-            tally["loads"],
-            tally["live"],
-            _depth=place.depth,
-            _counts=counts,
-            **more,
-        )
+        totals = tally["stores"], tally["loads"], tally["live"]
+        more |= {"_depth": place.depth, "_counts": counts}
+        event = Event(kind, sentence, place.line, name, place.loops, task, *totals, **more)
         self._events.append(event)
         self.place = place
         return event
 
     def iteration(self, place: Place, loop: st.For, first: int, last: int) -> None:
+        """Records the start of an iteration of a loop that runs from `first` to `last`."""
         self._add("loop", sentences.iteration(loop.loop.kind, *place.loops[-1], first, last), place, place.func)
 
     def _allocate(self, func: FuncSymbol, bounds: Bounds) -> list[Region]:
-        memory, name, types = self._machine.memory[func], self._names[func], self._request.program.functions[func].types
+        memory = self._machine.memory[func]
+        name = self._names[func]
         region = Region(name, tuple(low for low, _ in bounds), tuple(max(0, extent) for _, extent in bounds))
-        physical = Region(memory_name(name), (0,) * len(bounds), memory.shape[: len(bounds)])
-        is_folded = bool(memory.folds) and not memory.has_lanes
-        size = math.prod(memory.shape) * sum(type_.bytes for type_ in types)
-        self._allocations[func] = _Allocation(region, physical if is_folded else None, dict(memory.folds), size)
-        self._extents.allocated(func, region, physical if is_folded else None, memory.folds)
-        return [region, *[physical] * is_folded]
+        is_folded = memory.folds and not memory.has_lanes
+        physical = Region(memory_name(name), (0,) * len(bounds), memory.shape[: len(bounds)]) if is_folded else None
+        size = math.prod(memory.shape) * sum(type_.bytes for type_ in self._request.program.functions[func].types)
+        self._allocations[func] = _Allocation(region, physical, dict(memory.folds), size)
+        self._extents.allocated(func, region, physical, memory.folds)
+        return [region, physical] if physical else [region]
 
     def region(self, event: str, func: FuncSymbol, bounds: Bounds, place: Place) -> None:
-        name, axes = self._names[func], self._request.program.functions[func].args
+        """Records one of a Listener's region events, other than those of a consumer."""
+        name = self._names[func]
+        function = self._request.program.functions[func]
         if event == "Begin realization":
-            regions, made = self._allocate(func, bounds), self._allocations[func]
-            sentence = sentences.allocation(made.region, made.size, axes, made.folds)
-            self._add("allocate", sentence, place, func, [func], _regions=[(each, State.ALLOCATED) for each in regions])
+            regions = self._allocate(func, bounds)
+            made = self._allocations[func]
+            sentence = sentences.allocation(made.region, made.size, function.args, made.folds)
+            self._add("allocate", sentence, place, func, [func], _regions=_all(regions, State.ALLOCATED))
         elif event == "End realization":
             gone = self._allocations.pop(func)
-            regions = [gone.region, *filter(None, [gone.memory])]
-            self._add(
-                "free",
-                f"{name} is freed.",
-                place,
-                func,
-                [func],
-                _regions=[(each, State.UNALLOCATED) for each in regions],
-            )
+            regions = [gone.region, gone.memory] if gone.memory else [gone.region]
+            self._add("free", f"{name} is freed.", place, func, [func], _regions=_all(regions, State.UNALLOCATED))
         elif event == "Produce":
             if func in self._request.outputs:
                 asked = self._request.outputs[func][0]
                 bounds = list(zip(asked.mins, asked.data.shape, strict=True))
             self._productions[func] = _Production(bounds)
-            sentence = sentences.production(name, axes, bounds, bool(self._allocations[func].held))
-            is_reused = self._request.program.functions[func].schedule.is_reuse_buffer
-            self._add("produce", f"{name} moves on by one." if is_reused else sentence, place, func)
+            sentence = sentences.production(name, bounds, bool(self._allocations[func].held))
+            self._add(
+                "produce", f"{name} moves on by one." if function.schedule.is_reuse_buffer else sentence, place, func
+            )
         else:
             self._explain_repeats(self._productions.pop(func))
 
@@ -179,6 +171,7 @@ class Journal:
     def skip(
         self, place: Place, condition: str, func: FuncSymbol | None, points: Sequence[Point], is_partial: bool
     ) -> None:
+        """Records a false guard. `is_partial` says that it holds in some lanes."""
         axes = self._request.program.functions[func].args if func else ()
         changes = self._masked(func, points) if func else []
         sentence = sentences.skipped(condition, self._names[func] if func else "", axes, points, is_partial)
@@ -191,12 +184,18 @@ class Journal:
         return [(Cell(self._names[func], p), State.MASKED) for p in points if p not in self._allocations[func].held]
 
     def store(self, place: Place, stage: Stage, lanes: Sequence[Lane]) -> None:
+        """Records one run of a store, with all its lanes."""
         func = stage.function.symbol
-        name, allocation, production = self._names[func], self._allocations[func], self._productions[func]
+        name = self._names[func]
+        allocation = self._allocations[func]
+        production = self._productions[func]
         outcome = sentences.Outcome(masked=[lane.point for lane in lanes if lane.values is None])
-        changes, writes, slots, twice = self._masked(func, outcome.masked), [], {}, list[Point]()
+        changes = self._masked(func, outcome.masked)
+        writes = []
+        slots = {}
         for lane in [lane for lane in lanes if lane.values is not None]:
-            cell, state = Cell(name, lane.point), self._state(stage, lane, production, outcome, twice)
+            cell = Cell(name, lane.point)
+            state = self._state(stage, lane, production, outcome)
             if allocation.memory:
                 slot = allocation.slot(lane.point)
                 if (earlier := allocation.holders.get(slot, lane.point)) != lane.point:
@@ -219,58 +218,57 @@ class Journal:
             "store" if writes else "skip", sentences.stored(name, stage, writes, outcome), place, func, touched,
             writes=writes, _changes=changes, _slots=slots, _source=self._sources.index_of(stage.definition.source),
         )  # fmt: skip
-        production.repeats += [(event, stage, twice)] if twice else []
+        if outcome.twice:
+            production.repeats.append((event, stage, outcome.twice))
 
-    def _state(
-        self, stage: Stage, lane: Lane, production: _Production, outcome: sentences.Outcome, twice: list[Point]
-    ) -> State:
+    def _state(self, stage: Stage, lane: Lane, production: _Production, outcome: sentences.Outcome) -> State:
         if stage.function.schedule.is_reuse_buffer:
             # Writing over its cells is what such a buffer is for.
             return State.COMPUTED
-        key = stage.function.symbol, stage.index, lane.iteration
-        was_done = key in self._done
-        self._done.add(key)
-        production.visits[key[1:]] += 1
-        is_outside = any(not 0 <= lane.point[d] - production.bounds[d][0] < production.bounds[d][1] for d in stage.pure)
-        if is_outside and not (was_done and lane.point in self._allocations[key[0]].held):
+        func = stage.function.symbol
+        visit = stage.index, lane.iteration
+        was_done = (func, *visit) in self._done
+        self._done.add((func, *visit))
+        production.visits[visit] += 1
+        needed = [range(low, low + extent) for low, extent in production.bounds]
+        is_outside = any(lane.point[d] not in needed[d] for d in stage.pure)
+        if is_outside and not (was_done and lane.point in self._allocations[func].held):
             outcome.beyond.append(lane.point)
             self._tally["wasted"] += 1
             return State.OVERCOMPUTED
         if not was_done:
             return State.COMPUTED
         self._tally["repeated"] += 1
-        (twice if production.visits[key[1:]] > 1 else outcome.again).append(lane.point)
+        repeats = outcome.twice if production.visits[visit] > 1 else outcome.again
+        repeats.append(lane.point)
         return State.RECOMPUTED
 
     def finding(self, finding: Finding, reads: Sequence[tuple[Target, Point]]) -> None:
+        """Ends the trace at a finding. `reads` is what the faulty store had read."""
         for production in self._productions.values():
             self._explain_repeats(production)
         source = self._sources.index_of(finding.source)
-        sentence, suspects = f"The sanitizer stops here: {finding.message}", [Cell(self._names[t], p) for t, p in reads]
+        sentence = f"The sanitizer stops here: {finding.message}"
+        suspects = [Cell(self._names[target], point) for target, point in reads]
         self._add("finding", sentence, self.place, self.place.func, _source=source, _suspects=suspects)
 
     def end(self) -> None:
+        """Ends the trace of a run that finished."""
         self._add("end", sentences.end(self._totals()), Place(0, 0), None, list(self._machine.stats))
 
     def _totals(self) -> Totals:
         tally = self._tally
         # Tasks of one loop can run together, and those of another loop come before or after them.
-        tasks = Counter(tuple(slot for slot, _ in task) for task in self._tasks)
-        most = max(tasks.values(), default=1)
-        return Totals(
-            tally["stores"],
-            tally["loads"],
-            tally["repeated"],
-            tally["wasted"],
-            tally["peak"],
-            most,
-            max(1, tally["lanes"]),
-        )
+        by_loops = Counter(tuple(loop for loop, _ in task) for task in self._tasks)
+        tasks = max(by_loops.values(), default=1)
+        lanes = max(1, tally["lanes"])
+        return Totals(tally["stores"], tally["loads"], tally["repeated"], tally["wasted"], tally["peak"], tasks, lanes)
 
-    def trace(self, title: str) -> Trace:
+    def trace(self, title: str) -> TraceData:
+        """The finished trace. Raises HalideError if its grids have too many cells."""
         grids = self._extents.grids()
         if (cells := sum(grid.cells for grid in grids)) > limits.MOST_CELLS:
             raise limits.too_large(self._request, cells / limits.MOST_CELLS)
-        return Trace(
+        return TraceData(
             title, self._nest, self._events, grids, self._sources.algorithm, self._sources.schedule, self._totals()
         )

@@ -1,5 +1,7 @@
 """The captions and numbers that both views put round a trace."""
 
+from collections.abc import Sequence
+
 from refhalide.support.wording import counted
 from refhalide.view.traces.cursor import Cursor
 from refhalide.view.traces.events import Event, Grid, State
@@ -22,6 +24,7 @@ def printable(text: str) -> str:
 
 
 def heading(grid: Grid) -> str:
+    """A grid's title: its name with its axes, or the folds of a Func's memory."""
     if grid.role == "memory":
         folds = ", ".join(f"{grid.axes[axis]} % {factor}" for axis, factor in grid.folds.items())
         return f"{grid.memory_of} in memory ({folds})"
@@ -33,18 +36,28 @@ def grid_counts(grid: Grid, counts: tuple[int, ...]) -> str:
     stores, loads, live_bytes = counts
     if grid.role == "memory":
         return counted(live_bytes, "byte")
-    return ", ".join([counted(stores, "store")] * (grid.role != "input") + [counted(loads, "load")])
+    if grid.role == "input":
+        return counted(loads, "load")
+    return f"{counted(stores, 'store')}, {counted(loads, 'load')}"
+
+
+def show_values(values: Sequence[object]) -> str:
+    """One value as it is, and a Tuple's in brackets."""
+    return str(values[0]) if len(values) == 1 else f"({', '.join(map(str, values))})"
 
 
 def running_counts(event: Event) -> str:
+    """The stores, loads and live bytes after an event."""
     return f"{counted(event.stores, 'store')}, {counted(event.loads, 'load')}, {counted(event.live_bytes, 'byte')} live"
 
 
 def progress(cursor: Cursor) -> str:
+    """As in "step 3 of 40"."""
     return f"step {cursor.position:,} of {len(cursor.trace.events) - 1:,}"
 
 
 def live_loops(event: Event) -> str:
+    """The value of each loop around an event, and its task."""
     task = [] if event.task is None else [f"in task {event.task}"]
     return ", ".join([*(f"{name} = {value}" for name, value in event.loops), *task])
 

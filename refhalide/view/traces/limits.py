@@ -18,6 +18,7 @@ _SURVEY_SLACK = 20
 
 
 def check_size(request: Request) -> None:
+    """Raises HalideError, before anything runs, if the trace would be empty or far too large."""
     points = sum(arrays[0].data.size for arrays in request.outputs.values())
     if not points:
         raise HalideError("The output has no points, so there is nothing to step through.")
@@ -33,10 +34,6 @@ def too_large(request: Request, excess: float) -> HalideError:
     size = next(iter(request.outputs.values()))[0].data.shape
     scale = math.pow(2 * max(excess, 2), -1 / max(1, min(2, len(size))))
     smaller = [min(64, max(1, int(extent * scale))) if axis < 2 else extent for axis, extent in enumerate(size)]
-    advice = (
-        f"Try --size {'x'.join(map(str, smaller))}." if smaller != list(size) else "Try a pipeline with less to do."
-    )
-    return HalideError(
-        f"This trace is past the limit of {MOST_STORES:,} stores, {MOST_LOADS:,} loads and {MOST_CELLS:,} cells. "
-        + advice
-    )
+    limits = f"{MOST_STORES:,} stores, {MOST_LOADS:,} loads and {MOST_CELLS:,} cells"
+    advice = "a pipeline with less to do" if smaller == list(size) else f"--size {'x'.join(map(str, smaller))}"
+    return HalideError(f"This trace is past the limit of {limits}. Try {advice}.")

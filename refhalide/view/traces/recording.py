@@ -10,26 +10,18 @@ from refhalide.execute import Finding, replay
 from refhalide.execute.listeners import Bounds, Listener, Scope
 from refhalide.execute.machine import Machine
 from refhalide.ir.expr import FuncSymbol
-from refhalide.ir.program import Realizable, Request
+from refhalide.ir.program import Request
 from refhalide.ir.schedule import LoopKind
 from refhalide.ir.types import ScalarType
 from refhalide.lower import statements as st
 from refhalide.lower.graph import Target
 from refhalide.lower.printer import outline_lines, show_term
-from refhalide.view.traces.events import Point, Trace
+from refhalide.view.traces.events import Point, TraceData
 from refhalide.view.traces.journal import Journal, Lane, Place
 from refhalide.view.traces.limits import check_size
 
 
-def trace(f: Realizable, sizes: Any = ()) -> Trace:
-    """Replays `f.realize(sizes)` one event at a time, under the sanitizer. A finding is the last event."""
-    if not hasattr(f, "_request"):
-        raise TypeError(f"Expected a Func or a Pipeline built with `import refhalide as hl`, and got {type(f)}.")
-    request = f._request(sizes)
-    return trace_request(request, request.program.outputs[0].label)
-
-
-def trace_request(request: Request, title: str) -> Trace:
+def trace_request(request: Request, title: str) -> TraceData:
     """Records the replay of a request. Raises HalideError if the trace would be past the limits."""
     check_size(request)
     recorder = _Recorder(request)

@@ -13,14 +13,17 @@ from refhalide.support.errors import show_point, show_region
 from refhalide.support.wording import counted
 from refhalide.view.traces.events import Point, Region, Totals, Write
 
+_SHIFT_DIRECTIONS = {0: "left", 1: "up"}
+
 
 @dataclass
 class Outcome:
-    """The points of one store that are worth a remark. `again` were computed by an earlier production."""
+    """The points of one store that get a remark. An earlier production computed `again`, and this one `twice`."""
 
     masked: list[Point] = field(default_factory=list)
     beyond: list[Point] = field(default_factory=list)
     again: list[Point] = field(default_factory=list)
+    twice: list[Point] = field(default_factory=list)
     evicted: list[Point] = field(default_factory=list)
 
 
@@ -28,14 +31,15 @@ def _numbers(values: Sequence[int]) -> str:
     values = sorted(set(values))
     if len(values) > 2 and values[-1] - values[0] + 1 == len(values):
         return f"{values[0]} to {values[-1]}"
-    *rest, last = [*map(str, values[:4]), *[f"{len(values) - 4} more"] * (len(values) > 4)]
+    if len(values) > 4:
+        return f"{', '.join(map(str, values[:4]))} and {len(values) - 4} more"
+    *rest, last = map(str, values)
     return f"{', '.join(rest)} and {last}" if rest else last
 
 
 def _where(axes: Sequence[str], points: Sequence[Point]) -> str:
-    return ", ".join(
-        f"{axis} = {_numbers(values)}" for axis, values in zip(axes, zip(*points, strict=True), strict=True)
-    )
+    columns = zip(*points, strict=True)
+    return ", ".join(f"{axis} = {_numbers(values)}" for axis, values in zip(axes, columns, strict=True))
 
 
 def _named(func: str, axes: Sequence[str], points: Sequence[Point]) -> str:
@@ -43,6 +47,7 @@ def _named(func: str, axes: Sequence[str], points: Sequence[Point]) -> str:
 
 
 def start(request: Request, regions: Sequence[Region]) -> str:
+    """What is asked for. `regions` are the outputs' buffers, which a schedule may have enlarged."""
     sentence = "Nothing has run yet."
     for region, arrays in zip(regions, request.outputs.values(), strict=True):
         sentence += f" {region.grid} is wanted over {arrays[0].region}."
@@ -52,47 +57,55 @@ def start(request: Request, regions: Sequence[Region]) -> str:
 
 
 def iteration(kind: LoopKind, title: str, value: str, first: int, last: int) -> str:
+    """The start of an iteration, a vector or a task."""
     if kind is LoopKind.VECTORIZED:
         return f"The lanes of {title} = {value} run together."
     if kind.is_ordered:
-        return f"The loop {title} is at {value}" + (
-            f". It runs from {first} to {last}." if first < last else ", its only value."
-        )
+        ending = f". It runs from {first} to {last}." if first < last else ", its only value."
+        return f"The loop {title} is at {value}{ending}"
     tasks = counted(last - first + 1, "task")
     return f"The task {title} = {value} starts. The {tasks} of this loop may run at once, and take turns here."
 
 
 def allocation(region: Region, size: int, axes: Sequence[str], folds: Mapping[int, int]) -> str:
-    sentence = (
-        f"{region.grid} is allocated over {show_region(region.mins, region.extents)}, in {counted(size, 'byte')}."
-    )
-    return sentence + "".join(
-        f" It is folded, so it holds only {counted(n, 'value')} of {axes[d]} at a time." for d, n in folds.items()
-    )
+    """An allocation of `size` bytes, and its folds."""
+    where = show_region(region.mins, region.extents)
+    sentence = f"{region.grid} is allocated over {where}, in {counted(size, 'byte')}."
+    for d, factor in folds.items():
+        sentence += f" It is folded, so it holds only {counted(factor, 'value')} of {axes[d]} at a time."
+    return sentence
 
 
-def production(func: str, axes: Sequence[str], bounds: Bounds, keeps_values: bool) -> str:
+def production(func: str, bounds: Bounds, keeps_values: bool) -> str:
+    """The region that a Func is about to compute."""
     if any(extent <= 0 for _, extent in bounds):
         return f"Nothing new is needed of {func}."
     region = show_region([low for low, _ in bounds], [extent for _, extent in bounds])
-    return f"{func} is now computed over {region}." + " What it computed before is kept." * keeps_values
+    kept = " What it computed before is kept." if keeps_values else ""
+    return f"{func} is now computed over {region}.{kept}"
 
 
 def skipped(condition: str, func: str, axes: Sequence[str], points: Sequence[Point], is_partial: bool) -> str:
-    if not points:
-        where = " in some lanes" * is_partial
-        return f"The condition {condition} is false{where}, so what is under it is skipped{' there' * is_partial}."
-    return f"The guard masks off {_named(func, axes, points)}." + " The other lanes run one at a time." * is_partial
+    """A false guard, by the points that it masks off if they are known."""
+    if points:
+        others = " The other lanes run one at a time." if is_partial else ""
+        return f"The guard masks off {_named(func, axes, points)}.{others}"
+    if is_partial:
+        return f"The condition {condition} is false in some lanes, so what is under it is skipped there."
+    return f"The condition {condition} is false, so what is under it is skipped."
 
 
 def stored(func: str, stage: Stage, writes: Sequence[Write], outcome: Outcome) -> str:
-    axes, parts = stage.function.args, []
+    """What one store computed and read, and what it masked, wasted, repeated or evicted."""
+    axes = stage.function.args
+    parts = []
     if writes and stage.function.schedule.is_reuse_buffer:
-        cell, came_from = writes[0].cell, [show_point(*each) for each in writes[0].reads]
+        came_from = [show_point(*each) for each in writes[0].reads]
         verb = "takes in" if stage.index else "shifts: it takes the value of"
-        return f"{_named(func, axes, [cell.point])} {verb} {', '.join(came_from) or 'a new value'}."
+        return f"{_named(func, axes, [writes[0].cell.point])} {verb} {', '.join(came_from) or 'a new value'}."
     if writes:
-        what, verb = _named(func, axes, [each.cell.point for each in writes]), "update" if stage.index else "compute"
+        what = _named(func, axes, [each.cell.point for each in writes])
+        verb = "update" if stage.index else "compute"
         parts.append(f"One vector {verb}s {what}" if len(writes) > 1 else f"{what} is {verb}d")
         sources = Counter(cell.grid for cell in {cell: None for each in writes for cell in each.reads})
         listed = " and ".join(f"{counted(count, 'value')} of {name}" for name, count in sources.items())
@@ -102,11 +115,8 @@ def stored(func: str, stage: Stage, writes: Sequence[Write], outcome: Outcome) -
     if outcome.beyond:
         parts.append(f"Nothing needs {_named(func, axes, outcome.beyond)}: the tail computes it anyway.")
     if outcome.again:
-        parts.append(
-            "An earlier iteration computed "
-            + ("that" if len(outcome.again) == len(writes) else _where(axes, outcome.again))
-            + " too, so the work is repeated."
-        )
+        which = "that" if len(outcome.again) == len(writes) else _where(axes, outcome.again)
+        parts.append(f"An earlier iteration computed {which} too, so the work is repeated.")
     if outcome.evicted:
         parts.append(f"In the fold, this evicts {_named(func, axes, outcome.evicted)}.")
     return " ".join(parts) or "Nothing is stored."
@@ -114,17 +124,19 @@ def stored(func: str, stage: Stage, writes: Sequence[Write], outcome: Outcome) -
 
 def overlaps(stage: Stage, visits: Mapping[tuple[int, Point], int]) -> dict[int, set[int]]:
     """By axis, the coordinates at which every point of one production was stored to more than once."""
-    found, names = {}, list(stage.variables)
+    found = {}
+    names = list(stage.variables)
     for axis, name in stage.pure.items():
-        once, twice = set[int](), set[int]()
-        for (index, point), count in visits.items():
-            if index == stage.index:
-                (twice if count > 1 else once).add(point[names.index(name)])
+        position = names.index(name)
+        counts = [(point[position], count) for (index, point), count in visits.items() if index == stage.index]
+        once = {coordinate for coordinate, count in counts if count == 1}
+        twice = {coordinate for coordinate, count in counts if count > 1}
         found[axis] = twice - once if once else set()
     return found
 
 
 def repeated(stage: Stage, points: Sequence[Point], overlapping: Mapping[int, set[int]]) -> str:
+    """Why one production stored to these points twice. `overlapping` comes from `overlaps`."""
     steps = [step for each in variants(stage.function.schedule.stages[stage.index]) for step in each.rewrites]
     shifts = any(isinstance(step, Split) and step.tail is TailStrategy.ShiftInwards for step in steps)
     for axis, coordinates in overlapping.items():
@@ -134,13 +146,14 @@ def repeated(stage: Stage, points: Sequence[Point], overlapping: Mapping[int, se
                 low -= 1
             while high + 1 in coordinates:
                 high += 1
-            cause = f"The last tile shifts {dict(enumerate(('left', 'up'))).get(axis, 'back')} by {high - low + 1}"
+            cause = f"The last tile shifts {_SHIFT_DIRECTIONS.get(axis, 'back')} by {high - low + 1}"
             which = f"{stage.function.args[axis]} = {_numbers(range(low, high + 1))} {'is' if low == high else 'are'}"
             return f"{cause if shifts else 'The tiles overlap'}, so {which} computed again."
     return "The tiles overlap, so this is computed again."
 
 
 def end(totals: Totals) -> str:
+    """The totals of a run that finished."""
     return (
         f"Done, in {counted(totals.stores, 'store')} and {counted(totals.loads, 'load')}. "
         f"Of the stores, {totals.repeated:,} repeated earlier work and {totals.wasted:,} were never needed. "

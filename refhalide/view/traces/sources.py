@@ -22,6 +22,8 @@ _MOST_LINES_BETWEEN = 12
 
 
 class Sources:
+    """A program's `algorithm` and `schedule` as statements: its own source, or printed where there is none."""
+
     def __init__(self, program: Program) -> None:
         defined: dict[_Span, list[str]] = {}
         scheduled: dict[_Span, list[str]] = {}
@@ -50,7 +52,7 @@ class Sources:
         self._indices: dict[SourceLine | None, int | None] = {}
 
     def index_of(self, source: SourceLine | None) -> int | None:
-        """In `algorithm`."""
+        """The index in `algorithm` of the statement that holds this line, if any does."""
         if source not in self._indices:
             span = _span_of(source)
             self._indices[source] = self._spans.index(span) if span and span in self._spans else None
@@ -116,6 +118,5 @@ def _with_those_between(spans: Iterable[_Span]) -> list[_Span]:
 
 def _statement(span: _Span, funcs: Iterable[str]) -> Statement:
     file, first, last = span
-    return Statement(
-        textwrap.dedent("".join(linecache.getlines(file)[first - 1 : last])).rstrip(), tuple(dict.fromkeys(funcs))
-    )
+    text = textwrap.dedent("".join(linecache.getlines(file)[first - 1 : last]))
+    return Statement(text.rstrip(), tuple(dict.fromkeys(funcs)))
