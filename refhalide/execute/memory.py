@@ -130,6 +130,8 @@ class Memory:
     def locate(self, point: Sequence[Any], lane: Any) -> tuple[tuple[Any, ...], Any]:
         """The index of a point, or of a vector of points, and whether each is inside. One outside gets index zero."""
         index, inside = self._offsets(point, lane)
+        if self._places is None and not self.has_lanes:
+            return tuple(index), inside
         return self._placed(tuple(index), lane), inside
 
     def _placed(self, index: tuple[Any, ...], lane: Any) -> tuple[Any, ...]:

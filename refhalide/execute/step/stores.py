@@ -58,8 +58,8 @@ class StoreRunner:
                     self._write(values, memory, element, point, index, value, state, 0)
                 if self._listeners:
                     self._notify(element, point, value if effective else memory.arrays[element][index])
-            stored = stored | mask
-        self._machine.stats[self._func].stores += int(np.broadcast_to(stored, lanes).sum() if lanes else stored)
+            stored = stored | mask if element else mask
+        self._machine.stats[self._func].stores += int(np.broadcast_to(stored, lanes).sum()) if lanes else bool(stored)
 
     def _poison_slice(self, values: Values, memory: Memory, point: Sequence[Any], codes: Any) -> None:
         """When poison decides where or whether to store, any point with these pure coordinates may have been hit."""
