@@ -11,7 +11,9 @@ from refhalide.interop.hlpipe.terms import Term, Terms, type_in
 from refhalide.lang.expressions.expr import Expr
 from refhalide.lang.expressions.types import Type, public_type
 from refhalide.lang.functions.func import Func
-from refhalide.lang.inputs.params import ImageParam, OutputImageParam, Param
+from refhalide.lang.functions.image_param import ImageParam
+from refhalide.lang.inputs.params import InputImage, OutputImageParam, Param
+from refhalide.lang.schedules.wrappers import wrap_image
 from refhalide.support.errors import HalideError, UnsupportedError
 from refhalide.support.limits import MAX_FUNCS
 
@@ -56,7 +58,7 @@ class Funcs:
 
     def targets(self) -> dict[str, Any]:
         """The Funcs and images that have been made."""
-        images = {name: each for name, each in self.inputs.items() if isinstance(each, ImageParam)}
+        images = {name: each for name, each in self.inputs.items() if isinstance(each, InputImage)}
         found = {name: entry.func or images.get(self._image_behind(entry)) for name, entry in self.entries.items()}
         return {**images, **found}
 
@@ -156,9 +158,9 @@ class Funcs:
         wrapped = self._input(image) if image else self._defined(original)
         made: Func
         if _passes_through(entry, "func") and {each.name for each in entry.stages[0][1].values} == {original.name}:
-            made = wrapped.in_() if "" in names else wrapped.in_(consumers)
+            made = _in(wrapped, None if "" in names else consumers)
         elif image and entry.stages[0][1] == original.stages[0][1]:
-            made = wrapped.in_(consumers)
+            made = _in(wrapped, consumers)
         elif not image and self._is_copy(entry, original):
             made = wrapped.clone_in(consumers)
         else:
@@ -213,6 +215,12 @@ def _calls(roots: Iterable[Term]) -> list[Term]:
     return found
 
 
+def _in(wrapped: Func | InputImage, consumers: list[Func] | None) -> Func:
+    if isinstance(wrapped, InputImage):
+        return Func._of(wrap_image(wrapped, consumers))
+    return wrapped.in_() if consumers is None else wrapped.in_(consumers)
+
+
 def _public(table: Table, name: str) -> Type:
     if (type_ := type_in(table)) is None:
         raise UnsupportedError(f"{name} is a pointer, which is not supported.")
@@ -220,6 +228,6 @@ def _public(table: Table, name: str) -> Type:
 
 
 def _form(handle: Any) -> str:
-    if isinstance(handle, ImageParam):
+    if isinstance(handle, InputImage):
         return f"a {handle.dimensions()}-dimensional image of {handle.type()}"
     return f"a Param of {handle.type()}" if isinstance(handle, Param) else f"a {type(handle).__name__}"

@@ -24,7 +24,7 @@ from refhalide.lang.definitions.loop_level import LoopLevel
 from refhalide.lang.expressions.expr import Expr
 from refhalide.lang.expressions.variables import RVar, Var
 from refhalide.lang.functions.func import Func
-from refhalide.lang.schedules.loops import LoopDirectives
+from refhalide.lang.functions.stage import StageDirectives
 from refhalide.support.errors import ScheduleError, UnsupportedError
 
 Choice = TypeVar("Choice", bound=enum.Enum)
@@ -90,7 +90,7 @@ class Scheduler:
             raise Damaged(f"a directive lacks its {name}")
         return amount
 
-    def _stage(self, entry: Entry, stage: LoopDirectives, table: Table, written: Written) -> None:
+    def _stage(self, entry: Entry, stage: StageDirectives, table: Table, written: Written) -> None:
         """A specialization copies the schedule as it stands, so each is made while that is still plain."""
         if len(stage._branch) > _MOST_NESTED_SPECIALIZATIONS:
             raise UnsupportedError(f"It nests more than {_MOST_NESTED_SPECIALIZATIONS} specializations.")
@@ -118,7 +118,7 @@ class Scheduler:
                 stage.prefetch(target, at, start, self._needed(each, "offset"), strategy)
 
     def _reshaped(
-        self, entry: Entry, stage: LoopDirectives, schedule: Table, written: Written
+        self, entry: Entry, stage: StageDirectives, schedule: Table, written: Written
     ) -> dict[str, Var | RVar]:
         """Returns the loops that are left, by their names in the file."""
         ours = [RVar(each.name) for each in stage._loops.definition.ranges]
@@ -151,7 +151,7 @@ class Scheduler:
                 stage.split(var := taken(old), made(outer, var), made(inner, var), factor, tail)
         return loops
 
-    def _ordered_and_marked(self, stage: LoopDirectives, schedule: Table, loops: Mapping[str, Var | RVar]) -> None:
+    def _ordered_and_marked(self, stage: StageDirectives, schedule: Table, loops: Mapping[str, Var | RVar]) -> None:
         tables = schedule.tables("loops", "Loop")
         if any(each.text("name") not in loops for each in tables):
             raise Damaged(f"a loop of {stage._title()} comes from no variable")
@@ -197,7 +197,7 @@ class Scheduler:
             elif level:
                 at_root()
 
-    def _sharing(self, entry: Entry, stage: LoopDirectives, table: Table) -> None:
+    def _sharing(self, entry: Entry, stage: StageDirectives, table: Table) -> None:
         shared = table.table("schedule", "StageSchedule").table("shared", "Shared")
         if level := self._level(entry, shared.table("level", "Level")):
             ways = [LoopAlignStrategy[member(layout.ALIGNMENTS, each)] for each in shared.data("alignments")]

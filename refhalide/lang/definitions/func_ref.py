@@ -1,4 +1,4 @@
-"""`f[x, y]`: a call when it is read, and the site of a definition when it is assigned to."""
+"""`f[x, y]`: a call when it is read, and the left side of a definition when it is assigned to."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from refhalide.lang.expressions.coercion import as_node, constant
 from refhalide.lang.expressions.expr import Expr, Operand, arithmetic
 from refhalide.lang.expressions.special import elements
 from refhalide.lang.expressions.types import Type
-from refhalide.lang.expressions.variables import coordinates
+from refhalide.lang.expressions.variables import PLACEHOLDER, coordinates, implicit_index
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ def _updating(name: str) -> Callable[["FuncRef", Any], Any]:
 class FuncRef(Operand):
     def __init__(self, record: FuncRecord, key: Any) -> None:
         self._record = record
-        self._site = coordinates(record.symbol.label, key, record.rank)
+        self._point = coordinates(record.symbol.label, key, record.rank)
         self._source = user_line()
         self._calls: list[ir.Node] = []
 
@@ -52,8 +52,8 @@ class FuncRef(Operand):
         if not record.types:
             raise misuse(f"{record.symbol.label} is read before it has a definition.")
         if not self._calls:
-            site = coordinates(record.symbol.label, self._site, record.rank)
-            self._calls = [ir.Call(t, site, record.symbol, i, self._source) for i, t in enumerate(record.types)]
+            point = coordinates(record.symbol.label, self._point, record.rank)
+            self._calls = [ir.Call(t, point, record.symbol, i, self._source) for i, t in enumerate(record.types)]
         return self._calls
 
     def _as_node(self) -> ir.Node:
@@ -88,7 +88,7 @@ class FuncRef(Operand):
         """Updates one element of a Tuple."""
         values: list[ir.Node] = [ir.Op(type_, (), "undef") for type_ in self._record.types]
         values[index] = as_node(value)
-        self._record.define(self._site, values)
+        self._record.define(self._point, values)
 
 
 class FuncTupleElementRef(Operand):
@@ -108,31 +108,31 @@ class FuncTupleElementRef(Operand):
 
 
 def assign(record: FuncRecord, key: Any, value: Any) -> None:
-    site = coordinates(record.symbol.label, key, record.rank if record.definitions else None)
+    point = coordinates(record.symbol.label, key, record.rank if record.definitions else None)
     if isinstance(value, PendingUpdate):
-        _check_is_in_place(record, site, value.ref)
-        _define_identity(record, site, value)
-        read = FuncRef(record, value.ref._site)._elements()
+        _check_is_in_place(record, point, value.ref)
+        _define_identity(record, point, value)
+        read = FuncRef(record, value.ref._point)._elements()
         value = [arithmetic(value.operator)(a, b) for a, b in zip(read, value.values, strict=True)]
-        site = coordinates(record.symbol.label, site, record.rank)
-    record.define(site, [as_node(element) for element in elements(value)])
+        point = coordinates(record.symbol.label, point, record.rank)
+    record.define(point, [as_node(element) for element in elements(value)])
 
 
-def _check_is_in_place(record: FuncRecord, site: tuple[ir.Node, ...], read: FuncRef) -> None:
+def _check_is_in_place(record: FuncRecord, point: tuple[ir.Node, ...], read: FuncRef) -> None:
     """Only `f[p] += v` and its kind may read f before its first definition."""
-    numbers = ir.value_numbers([*site, *read._site])
-    same_point = [numbers[node] for node in site] == [numbers[node] for node in read._site]
+    numbers = ir.value_numbers([*point, *read._point])
+    same_point = [numbers[node] for node in point] == [numbers[node] for node in read._point]
     if read._record is not record or record.definitions or not same_point:
         raise misuse(f"{read._record.symbol.label} is read before it has a definition.")
 
 
-def _define_identity(record: FuncRecord, site: tuple[ir.Node, ...], pending: PendingUpdate) -> None:
+def _define_identity(record: FuncRecord, point: tuple[ir.Node, ...], pending: PendingUpdate) -> None:
     """The pure definition that an update of an undefined Func implies: 0 to add to, or 1 to multiply."""
     used = [node.name for node in ir.postorder(pending.values) if isinstance(node, ir.Var)]
-    implicit = sorted({name for name in used if name[:1] == "_" and name[1:].isdecimal()}, key=lambda n: int(n[1:]))
+    implicit = sorted({name for name in used if implicit_index(name) >= 0}, key=implicit_index)
     variables: list[ir.Node] = []
-    for arg in site:
+    for arg in point:
         name = arg.name if isinstance(arg, ir.Var) else fresh_name("v")
-        variables += [ir.Var(each) for each in (implicit if name == "_" else [name])]
+        variables += [ir.Var(each) for each in (implicit if name == PLACEHOLDER else [name])]
     start = 0 if pending.operator in ("add", "sub") else 1
     record.define(variables, [constant(value.type, start) for value in pending.values])

@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from refhalide.ir.definition import Definition
 from refhalide.ir.expr import Call, Const, Domain, FuncSymbol, Node, Op, ReductionVar, Var, postorder, rewrite
@@ -11,17 +10,23 @@ from refhalide.ir.printing import show
 from refhalide.ir.schedule import Directive, FuncSchedule, StageSchedule, StorageDim
 from refhalide.ir.types import I32, ScalarType
 from refhalide.lang import context
-from refhalide.lang.context import misuse, user_line
+from refhalide.lang.context import fresh_name, misuse, unique_name, user_line
+from refhalide.lang.definitions.loop_level import LoopLevel
+from refhalide.lang.expressions.types import public_type
 from refhalide.lang.expressions.variables import PLACEHOLDER, implicit_index
 from refhalide.lang.handles import handle_of, linked
+from refhalide.lang.inputs.params import OutputImageParam
 from refhalide.schedule.directives import plain_schedule
 from refhalide.support.limits import MAX_EXPRESSION_DEPTH
 
-if TYPE_CHECKING:
-    from refhalide.lang.definitions.loop_level import LoopLevel
-    from refhalide.lang.inputs.params import OutputImageParam
-
 _directives_made = itertools.count()
+
+
+def func_name(name: str) -> str:
+    """A name that no other Func has."""
+    if "." in name:
+        raise misuse(f"The Func name {name!r} has a dot, which separates the parts of a loop's name.")
+    return unique_name(name) if name else fresh_name("f")
 
 
 class FuncRecord:
@@ -42,22 +47,34 @@ class FuncRecord:
     def record(self, directive: Directive) -> None:
         self.directives.append((next(_directives_made), directive))
 
-    def define(self, site: Sequence[Node], values: Sequence[Node], domain: Domain | None = None) -> None:
+    def output_buffers(self) -> list[OutputImageParam]:
+        if self.rank is None:
+            raise misuse(f"{self.symbol.label} has no definition.")
+        if not self.buffers:
+            names = [f"{self.symbol.label}.{i}" for i in range(len(self.types))]
+            for name, type_ in zip(names if len(names) > 1 else [self.symbol.label], self.types, strict=True):
+                self.buffers.append(OutputImageParam(public_type(type_), self.rank, name))
+        return self.buffers
+
+    def define(self, point: Sequence[Node], values: Sequence[Node], domain: Domain | None = None) -> None:
         """Adds the pure definition, or the next update. `domain` is looped over even if nothing mentions it."""
         name = self.symbol.label
         if self.used_by:
             raise misuse(f"{name} is already used by {self.used_by.label}, so it cannot get another definition.")
-        site = _with_implicit_variables(site, values)
-        self._check_signature(site, values)
-        nodes = postorder([*site, *values])
+        point = _with_implicit_variables(point, values)
+        self._check_signature(point, values)
+        nodes = postorder([*point, *values])
         _check_depth(name, nodes)
-        definition = self._update(site, values, nodes, domain) if self.definitions else self._pure(site, values, nodes)
+        definition = (
+            self._update(point, values, nodes, domain) if self.definitions else self._pure(point, values, nodes)
+        )
         self.add(_with_random_state(definition))
 
     def add(self, definition: Definition, schedule: StageSchedule | None = None) -> None:
         if not self.definitions:
             self.args = tuple(arg.name for arg in definition.args if isinstance(arg, Var))
-            self.types, self.rank = tuple(value.type for value in definition.values), len(definition.args)
+            self.types = tuple(value.type for value in definition.values)
+            self.rank = len(definition.args)
             self.schedule = replace(self.schedule, storage=tuple(StorageDim(arg) for arg in self.args))
         for node in definition.nodes:
             if isinstance(node, Call) and node.func is not self.symbol:
@@ -66,20 +83,21 @@ class FuncRecord:
         stage = schedule or plain_schedule(self.symbol, definition)
         self.schedule = replace(self.schedule, stages=(*self.schedule.stages, stage))
 
-    def _check_signature(self, site: Sequence[Node], values: Sequence[Node]) -> None:
-        name, types = self.symbol.label, tuple(value.type for value in values)
+    def _check_signature(self, point: Sequence[Node], values: Sequence[Node]) -> None:
+        name = self.symbol.label
+        types = tuple(value.type for value in values)
         if not values:
             raise misuse(f"{name} cannot be defined as an empty Tuple.")
-        if self.rank is not None and len(site) != self.rank:
-            raise misuse(f"{name} has {self.rank} dimensions, and this definition has {len(site)}.")
+        if self.rank is not None and len(point) != self.rank:
+            raise misuse(f"{name} has {self.rank} dimensions, and this definition has {len(point)}.")
         if self.types and types != self.types:
             have, got = (", ".join(t.name for t in ts) for ts in (self.types, types))
             raise misuse(f"{name} holds {have}, and this definition gives {got}. Cast the value.")
 
-    def _pure(self, site: Sequence[Node], values: Sequence[Node], nodes: list[Node]) -> Definition:
+    def _pure(self, point: Sequence[Node], values: Sequence[Node], nodes: list[Node]) -> Definition:
         name = self.symbol.label
-        names = [arg.name for arg in site if isinstance(arg, Var)]
-        if len(set(names)) < len(site):
+        names = [arg.name for arg in point if isinstance(arg, Var)]
+        if len(set(names)) < len(point):
             raise misuse(f"The first definition of {name} must have a different Var for each index.")
         for node in nodes:
             if isinstance(node, ReductionVar):
@@ -88,19 +106,19 @@ class FuncRecord:
                 raise misuse(f"The definition of {name} uses {node.name}, which is not one of its variables.")
             if isinstance(node, Call) and node.func is self.symbol:
                 raise misuse(f"The first definition of {name} cannot read {name}.")
-        return Definition(tuple(site), tuple(values), user_line())
+        return Definition(tuple(point), tuple(values), user_line())
 
     def _update(
-        self, site: Sequence[Node], values: Sequence[Node], nodes: list[Node], domain: Domain | None
+        self, point: Sequence[Node], values: Sequence[Node], nodes: list[Node], domain: Domain | None
     ) -> Definition:
         name = self.symbol.label
         domain = only_domain(f"An update of {name}", nodes) or domain
         rdom = handle_of(domain) if domain else None
         predicate = None if rdom is None else rdom._predicate
         if predicate:
-            nodes = postorder([*site, *values, predicate])
+            nodes = postorder([*point, *values, predicate])
             only_domain(f"An update of {name}", nodes)
-        pure = {i: arg.name for i, arg in enumerate(site) if isinstance(arg, Var) and arg.name == self.args[i]}
+        pure = {i: arg.name for i, arg in enumerate(point) if isinstance(arg, Var) and arg.name == self.args[i]}
         for node in nodes:
             if isinstance(node, Var) and node.name not in pure.values():
                 raise misuse(
@@ -116,7 +134,7 @@ class FuncRecord:
                         )
         if rdom is not None:
             rdom._used = True
-        return Definition(tuple(site), tuple(values), user_line(), domain, predicate)
+        return Definition(tuple(point), tuple(values), user_line(), domain, predicate)
 
 
 def only_domain(what: str, nodes: Sequence[Node]) -> Domain | None:
@@ -126,18 +144,20 @@ def only_domain(what: str, nodes: Sequence[Node]) -> Domain | None:
     return domains[0] if domains else None
 
 
-def _with_implicit_variables(site: Sequence[Node], values: Sequence[Node]) -> Sequence[Node]:
+def _with_implicit_variables(point: Sequence[Node], values: Sequence[Node]) -> Sequence[Node]:
     """`hl._` on the left stands for the implicit variables that the definition uses."""
-    for position, arg in enumerate(site):
+    for position, arg in enumerate(point):
         if isinstance(arg, Var) and arg.name == PLACEHOLDER:
-            used = [implicit_index(node.name) for node in postorder([*site, *values]) if isinstance(node, Var)]
-            return [*site[:position], *(Var(f"_{i}") for i in range(max(used) + 1)), *site[position + 1 :]]
-    return site
+            used = [implicit_index(node.name) for node in postorder([*point, *values]) if isinstance(node, Var)]
+            return [*point[:position], *(Var(f"_{i}") for i in range(max(used) + 1)), *point[position + 1 :]]
+    return point
 
 
 def _check_depth(name: str, nodes: list[Node]) -> None:
+    if len(nodes) <= MAX_EXPRESSION_DEPTH:
+        return
     depths: dict[Node, int] = {}
-    for node in nodes if len(nodes) > MAX_EXPRESSION_DEPTH else ():
+    for node in nodes:
         depths[node] = 1 + max([depths[arg] for arg in node.args], default=0)
         if depths[node] > MAX_EXPRESSION_DEPTH:
             raise misuse(

@@ -80,7 +80,8 @@ def power(a: Any, b: Any) -> Node:
         return real_function("pow", base, exponent)
     count = int(exponent.value)
     result = base if count else constant(base.type, 1)
-    for bit in bin(abs(count))[3:]:
+    # Square and multiply, for each bit below the leading one.
+    for bit in f"{abs(count):b}"[1:]:
         result = op("mul", result, result)
         if bit == "1":
             result = op("mul", result, base)
@@ -145,7 +146,9 @@ class Expr(Operand):
     __slots__ = ("_node",)
 
     def __init__(self, value: Any = None) -> None:
-        self._node: Node | None = value._node if isinstance(value, Expr) else None if value is None else as_node(value)
+        if isinstance(value, Expr):
+            value = value._node
+        self._node: Node | None = None if value is None else as_node(value)
 
     def _as_node(self) -> Node:
         if self._node is None:

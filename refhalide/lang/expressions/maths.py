@@ -192,7 +192,7 @@ def logical_not(value: Any) -> Expr:
 
 def _toward_zero(name: str, a: Any, b: Any) -> Expr:
     left, right = (integer(name, node) for node in matched(as_node(a), as_node(b)))
-    return Expr(op(name[:3] if left.type.is_uint else name, left, right))
+    return Expr(op(name.removesuffix("_round_to_zero") if left.type.is_uint else name, left, right))
 
 
 def div_round_to_zero(a: Any, b: Any) -> Expr:

@@ -64,7 +64,8 @@ def select(*args: Any) -> Any:
 
 def mux(which: Any, values: Any) -> Any:
     """`values[which]`, or the last value when `which` is out of range."""
-    selector, results = as_node(which), []
+    selector = as_node(which)
+    results = []
     if not elements(values):
         raise misuse("mux needs at least one value.")
     for column in _columns("mux", elements(values)):

@@ -20,7 +20,9 @@ class Type:
     """Handles and vectors can be described, but no value can have one of those types."""
 
     def __init__(self, code: TypeCode = TypeCode.Handle, bits: int = 0, lanes: int | None = None) -> None:
-        self._code, self._bits, self._lanes = code, bits, (1 if bits else 0) if lanes is None else lanes
+        if lanes is None:
+            lanes = 1 if bits else 0
+        self._code, self._bits, self._lanes = code, bits, lanes
         self._element: ScalarType | None = None
         try:
             if code is not TypeCode.Handle:

@@ -17,7 +17,7 @@ PLACEHOLDER = "_"
 
 
 def implicit_index(name: str) -> int:
-    return int(name[1:]) if name[:1] == "_" and name[1:].isdecimal() else -1
+    return int(name[1:]) if name.startswith("_") and name[1:].isdecimal() else -1
 
 
 class Var(Operand):
@@ -177,9 +177,11 @@ class VarOrRVar:
     def __init__(self, var: Any, is_rvar: bool = False) -> None:
         if isinstance(var, str):
             var = RVar(var) if is_rvar else Var(var)
+        elif isinstance(var, RDom):
+            var = var._only()
         self.is_rvar = loop_name(var).is_rvar
         self.var: Var = Var() if self.is_rvar else var
-        self.rvar: RVar = var._only() if isinstance(var, RDom) else var if self.is_rvar else RVar()
+        self.rvar: RVar = var if self.is_rvar else RVar()
 
     def name(self) -> str:
         return self.rvar.name() if self.is_rvar else self.var.name()

@@ -15,8 +15,8 @@ from refhalide.lang.expressions.expr import Expr
 from refhalide.lang.expressions.special import elements, likely, select
 from refhalide.lang.expressions.variables import Var
 from refhalide.lang.functions.func import Func
+from refhalide.lang.functions.image_param import ImageParam
 from refhalide.lang.inputs.buffer import Buffer, as_buffer
-from refhalide.lang.inputs.params import ImageParam
 
 __all__ = ["constant_exterior", "mirror_image", "mirror_interior", "repeat_edge", "repeat_image"]
 _Span = tuple[Expr, Expr]
@@ -108,7 +108,8 @@ def constant_exterior(f: Any, exterior: Any, bounds: Any = None) -> Func:
     outside = Expr(False)
     for d, span in spans.items():
         outside = outside | _outside(point[d], *span)
-    extended, interior = Func("constant_exterior"), repeat_edge(f, bounds)[point]
+    extended = Func("constant_exterior")
+    interior = repeat_edge(f, bounds)[point]
     chosen = map(as_node, select(outside, tuple(elements(exterior)), tuple(map(likely, interior))))
     edges = [as_node(each) for d, span in spans.items() for each in (point[d], *span)]
     extended[point] = tuple(

@@ -7,17 +7,16 @@ from typing import Any
 from refhalide.ir.expr import BufferField, Call, Domain, ImageSymbol, Load, Node, ReductionVar, rewrite
 from refhalide.ir.schedule import Banking
 from refhalide.lang.functions.func import Func
+from refhalide.lang.functions.image_param import ImageParam
 from refhalide.lang.functions.pipeline import Pipeline
 from refhalide.lang.handles import handle_of, linked
-from refhalide.lang.inputs.params import ImageParam
-from refhalide.lang.running.freezing import output_buffers
 
 
 def unscheduled_copy(original: Pipeline) -> Pipeline:
     """It shares the original's Params, and whatever its ImageParams are bound to."""
     program = original._freeze()
     funcs = {func: Func(func.label) for func in program.algorithm}
-    images: dict[ImageSymbol, Any] = {each: _twin(each) for each in program.images if each.role == "input"}
+    images: dict[ImageSymbol, Any] = {each: _unscheduled_input(each) for each in program.images if each.role == "input"}
     domains: dict[Domain, Domain] = {}
 
     def copied_domain(domain: Domain) -> Domain:
@@ -44,7 +43,7 @@ def unscheduled_copy(original: Pipeline) -> Pipeline:
             made._record.add(replace(copied, domain=definition.domain and copied_domain(definition.domain)))
     written = {symbol: program.images[symbol] for symbol in images}
     for func, buffers in program.buffers.items():
-        for image, handle in zip(buffers, output_buffers(funcs[func]._record), strict=True):
+        for image, handle in zip(buffers, funcs[func]._record.output_buffers(), strict=True):
             written[image.symbol] = image
             images[image.symbol] = handle
     for symbol, handle in images.items():
@@ -59,10 +58,10 @@ def unscheduled_copy(original: Pipeline) -> Pipeline:
     return pipeline
 
 
-def _twin(symbol: ImageSymbol) -> ImageParam:
-    twin: ImageParam = copy.copy(handle_of(symbol))
-    twin._declared = linked(copy.copy(symbol), twin)
-    twin._wrappers = []
-    twin._traced = False
-    twin._banking = Banking()
-    return twin
+def _unscheduled_input(symbol: ImageSymbol) -> ImageParam:
+    image: ImageParam = copy.copy(handle_of(symbol))
+    image._declared = linked(copy.copy(symbol), image)
+    image._wrappers = []
+    image._traced = False
+    image._banking = Banking()
+    return image

@@ -1,30 +1,31 @@
 """Func: a function over an unbounded integer grid."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any, TypeVar
 
 from refhalide.ir.definition import Definition
-from refhalide.ir.program import Program, Request
-from refhalide.lang.context import fresh_name, misuse, unique_name, user_line
+from refhalide.ir.program import Program
+from refhalide.lang.context import misuse, user_line
 from refhalide.lang.definitions.func_ref import FuncRef, assign
-from refhalide.lang.definitions.record import FuncRecord
+from refhalide.lang.definitions.record import FuncRecord, func_name
 from refhalide.lang.expressions.coercion import as_node, is_operand, items_of
 from refhalide.lang.expressions.expr import Expr
 from refhalide.lang.expressions.types import Type, public_type, scalar_of
 from refhalide.lang.expressions.variables import PLACEHOLDER, RVar, Var, rvar_of
-from refhalide.lang.functions.stage import Stage
+from refhalide.lang.functions.stage import Stage, StageDirectives
 from refhalide.lang.inputs.buffer import Buffer
-from refhalide.lang.inputs.params import ImageParam, OutputImageParam
+from refhalide.lang.inputs.params import InputImage, OutputImageParam
 from refhalide.lang.running.compiling import Compilable
-from refhalide.lang.running.freezing import output_buffers
-from refhalide.lang.schedules.loops import directive
-from refhalide.lang.schedules.placement import FuncDirectives
+from refhalide.lang.running.freezing import freeze
+from refhalide.lang.schedules.directive import directive
+from refhalide.lang.schedules.storage import StorageDirectives
+from refhalide.lang.schedules.wrappers import clone_func, wrap_func
 from refhalide.lang.unsupported import DEBUG_FILE, EXTERN, refused
 
-if TYPE_CHECKING:
-    from refhalide.lang.functions.pipeline import Pipeline
+Item = TypeVar("Item")
 
 
-class Func(FuncDirectives, Compilable):
+class Func(StageDirectives, StorageDirectives, Compilable):
     """`Func(name)`, `Func(types, dimensions, name)` to declare its form, or `Func(expr or image)` to define it."""
 
     def __init__(
@@ -38,14 +39,12 @@ class Func(FuncDirectives, Compilable):
     ) -> None:
         source = next(each for each in (required_type, required_types, source, "") if each is not None)
         name = source if isinstance(source, str) and source else name
-        if "." in name:
-            raise misuse(f"The Func name {name!r} has a dot, which separates the parts of a loop's name.")
-        self._record = FuncRecord(unique_name(name) if name else fresh_name("f"))
+        self._record = FuncRecord(func_name(name))
         everywhere = Var(PLACEHOLDER)
         if required_dimensions is not None:
             self._record.types = tuple(map(scalar_of, items_of(source)))
             self._record.rank = None if required_dimensions == -1 else required_dimensions
-        elif isinstance(source, ImageParam):
+        elif isinstance(source, InputImage):
             # Halide counted this definition, for its random numbers, when the ImageParam was made.
             load = as_node(source[everywhere])
             self._record.add(Definition(load.args, (load,), user_line()))
@@ -89,7 +88,7 @@ class Func(FuncDirectives, Compilable):
         return [public_type(t) for t in self._record.types or [value.type for value in self._definition(0).values]]
 
     def type(self) -> Type:
-        return self._only(self.types())  # type: ignore[no-any-return]
+        return self._only(self.types())
 
     def outputs(self) -> int:
         return len(self.types())
@@ -98,9 +97,9 @@ class Func(FuncDirectives, Compilable):
         return tuple(map(Expr, self._definition(0).values))
 
     def value(self) -> Expr:
-        return Expr(self._only(self.values()))
+        return self._only(self.values())
 
-    def _only(self, items: Any) -> Any:
+    def _only(self, items: Sequence[Item]) -> Item:
         if len(items) != 1:
             raise misuse(f"{self._title()} is a Tuple, so ask for all of its elements with the plural form.")
         return items[0]
@@ -122,7 +121,7 @@ class Func(FuncDirectives, Compilable):
         return tuple(map(Expr, self._definition(idx + 1).expanded.values))
 
     def update_value(self, idx: int = 0) -> Expr:
-        return Expr(self._only(self.update_values(idx)))
+        return self._only(self.update_values(idx))
 
     def rvars(self, idx: int = 0) -> list[RVar]:
         domain = self.update(idx)._loops.definition.domain
@@ -138,45 +137,23 @@ class Func(FuncDirectives, Compilable):
     debug_to_file = refused("debug_to_file", DEBUG_FILE)
 
     def output_buffers(self) -> list[OutputImageParam]:
-        return list(output_buffers(self._record))
+        return list(self._record.output_buffers())
 
     def output_buffer(self) -> OutputImageParam:
-        return self._only(self.output_buffers())  # type: ignore[no-any-return]
+        return self._only(self.output_buffers())
 
-    @directive
+    @directive(keywords="f fs")
     def in_(self, f: Any = None) -> "Func":
         """A Func that stands between this one and its consumers `f`, or all of them, so that it can be scheduled."""
-        from refhalide.lang.schedules.wrappers import wrap_func
+        return Func._of(wrap_func(self._record, f))
 
-        return wrap_func(self, f)
-
-    @directive
+    @directive(keywords="f fs")
     def clone_in(self, f: Any) -> "Func":
         """A copy of this Func, which the consumers `f` read in its place."""
-        from refhalide.lang.schedules.wrappers import clone_func
-
-        return clone_func(self, f)
-
-    def _pipeline(self) -> "Pipeline":
-        from refhalide.lang.functions.pipeline import Pipeline
-
-        return Pipeline(self)
+        return Func._of(clone_func(self._record, f))
 
     def _freeze(self) -> Program:
-        return self._pipeline()._freeze()
-
-    def _request(self, target: Any) -> Request:
-        return self._pipeline()._request(target)
-
-    def realize(self, sizes: Any = (), target: Any = None, *, dst: Any = None) -> Any:
-        """Replays the schedule over `sizes` and returns a Buffer, or several for a Tuple. Given buffers, fills them."""
-        return self._pipeline().realize(sizes, target, dst=dst)
-
-    def infer_input_bounds(self, dst: Any, target: Any = None) -> None:
-        self._pipeline().infer_input_bounds(dst, target)
-
-    def print_loop_nest(self) -> None:
-        self._pipeline().print_loop_nest()
+        return freeze([self._record])
 
     def __repr__(self) -> str:
         return f"<halide.Func '{self.name()}'>"

@@ -19,7 +19,11 @@ class _Reduction:
     """Variables other than the reduced ones become the new Func's own, in order of appearance."""
 
     def __init__(self, kind: str, args: tuple[Any, ...], named: dict[str, Any]) -> None:
-        given = [*([named["rdom"]] if "rdom" in named else []), *args, *([named["expr"]] if "expr" in named else [])]
+        given = list(args)
+        if "rdom" in named:
+            given.insert(0, named["rdom"])
+        if "expr" in named:
+            given.append(named["expr"])
         name = given.pop() if isinstance(given[-1], str) else named.get("name", kind)
         value = as_node(given[-1])
         explicit = len(given) == 2 and isinstance(given[0], RDom)
@@ -29,7 +33,7 @@ class _Reduction:
         self.domain: ir.Domain = domain
         predicate = handle_of(domain)._predicate
         outer: dict[str, ir.Node] = {}
-        for node in ir.postorder([value, *([predicate] if predicate else [])]):
+        for node in ir.postorder([value, predicate] if predicate else [value]):
             if isinstance(node, ir.Var) or (isinstance(node, ir.ReductionVar) and node.domain is not domain):
                 outer.setdefault(node.name, node)
 

@@ -30,10 +30,10 @@ class Generator(ABC):
 
     def __init__(self, generator_params: Mapping[str, Any] | None = None) -> None:
         # The user's class shares this namespace, so all the state is kept under one name.
-        self._draft = _Draft(self, active_generator_context(), _as_settings(generator_params))
+        self._builder = _Builder(self, active_generator_context(), _as_settings(generator_params))
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if "_draft" in vars(self) and name in self._draft.names(Declaration):
+        if "_builder" in vars(self) and name in self._builder.names(Declaration):
             raise AttributeError(f"{name} is declared by the Generator, so it cannot be assigned to.")
         super().__setattr__(name, value)
 
@@ -52,10 +52,10 @@ class Generator(ABC):
         return GeneratorContext(self.target(), self.autoscheduler())
 
     def target(self) -> Target:
-        return self._draft.target
+        return self._builder.target
 
     def autoscheduler(self) -> AutoschedulerParams:
-        return self._draft.autoscheduler
+        return self._builder.autoscheduler
 
     def using_autoscheduler(self) -> bool:
         return bool(self.autoscheduler().name)
@@ -64,32 +64,33 @@ class Generator(ABC):
         return self.target().natural_vector_size(type)
 
     def add_input(self, name: str, io: Input) -> None:
-        self._draft.add("add_input", name, io, Input)
+        self._builder.add("add_input", name, io, Input)
 
     def add_output(self, name: str, io: OutputBuffer) -> None:
-        self._draft.add("add_output", name, io, OutputBuffer)
+        self._builder.add("add_output", name, io, OutputBuffer)
 
     def add_requirement(self, condition: Any, *args: Any) -> None:
-        self._draft.pipeline.add_requirement(condition, *args)
+        self._builder.pipeline.add_requirement(condition, *args)
 
     @classmethod
     def call(cls, /, *args: Any, generator_params: Mapping[str, Any] | None = None, **kwargs: Any) -> Any:
         """Builds the pipeline on the given inputs, and returns its output Func, or a tuple of them."""
-        draft = cls()._draft
-        draft.take(_as_settings(generator_params))
-        outputs = draft.build((args, kwargs)).outputs()
+        builder = cls()._builder
+        builder.take(_as_settings(generator_params))
+        outputs = builder.build((args, kwargs)).outputs()
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
     def compile_to_callable(self) -> Callable:
-        pipeline = self._draft.build()
-        return pipeline.compile_to_callable([vars(self)[name] for name in self._draft.names(Input)], self.target())
+        pipeline = self._builder.build()
+        return pipeline.compile_to_callable([vars(self)[name] for name in self._builder.names(Input)], self.target())
 
 
-class _Draft:
-    """One Generator on its way to a Pipeline."""
+class _Builder:
+    """Builds the Pipeline of one Generator."""
 
     def __init__(self, generator: Generator, context: GeneratorContext, settings: Mapping[str, Any]) -> None:
-        self.target, self.autoscheduler = context.target(), context.autoscheduler_params()
+        self.target = context.target()
+        self.autoscheduler = context.autoscheduler_params()
         self.pipeline = Pipeline()
         self._generator = generator
         self._title = f"The Generator {generator._registered_name or type(generator).__name__}"
@@ -203,6 +204,6 @@ def pipeline_of(
 ) -> Pipeline:
     """Builds the Generator, with an ImageParam or a Param of the declared name for each input."""
     with GeneratorContext(target, AutoschedulerParams(autoscheduler)):
-        draft = generator_class()._draft
-    draft.take(params)
-    return draft.build()
+        builder = generator_class()._builder
+    builder.take(params)
+    return builder.build()

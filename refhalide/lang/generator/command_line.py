@@ -34,7 +34,7 @@ def main() -> None:
     if not (options.g and options.o and "target" in settings) or not all("=" in each for each in options.settings):
         parser.error("give -g NAME, -o DIR and target=TARGET, and write each GeneratorParam as PARAM=VALUE")
     context = GeneratorContext(Target(settings.pop("target")))
-    program = instance_of(options.g, context, settings)._draft.build()._freeze()
+    program = instance_of(options.g, context, settings)._builder.build()._freeze()
     name = options.f or options.g
     stem = os.path.join(options.o, options.n or name.rpartition("::")[2])
     write_statements(program, {kind: stem + SUFFIXES[kind] for kind in kinds}, name)

@@ -10,8 +10,9 @@ from refhalide.lang import context
 from refhalide.lang.context import misuse, user_line
 from refhalide.lang.expressions.types import Bool, Float, Int, Type, TypeCode
 from refhalide.lang.functions.func import Func
+from refhalide.lang.functions.image_param import ImageParam
 from refhalide.lang.inputs.buffer import Buffer, as_buffer
-from refhalide.lang.inputs.params import ImageParam, Param
+from refhalide.lang.inputs.params import Param
 from refhalide.support.source import SourceLine
 
 _PYTHON_TYPES = {bool: Bool(), int: Int(32), float: Float(32)}
@@ -40,7 +41,9 @@ def _types(what: str, given: Any) -> list[Type]:
     """From Halide types, Python's bool, int and float, or text such as "uint8,float32"."""
     if isinstance(given, str):
         given = [_TYPES_BY_NAME.get(word.strip(), word) for word in given.split(",")]
-    listed = [] if given is None else given if isinstance(given, list | tuple) else [given]
+    if given is None:
+        return []
+    listed = given if isinstance(given, list | tuple) else [given]
     types: list[Any] = [_PYTHON_TYPES.get(item, item) if isinstance(item, type) else item for item in listed]
     for type_ in types:
         if not isinstance(type_, Type):
@@ -125,7 +128,7 @@ class InputBuffer(Input):
 
     def _handle(self, name: str, settings: Mapping[str, Any]) -> ImageParam:
         (type_,), rank = self._form(name, settings)
-        return ImageParam.__new__(ImageParam)._declare(type_, rank, name)
+        return ImageParam._uncounted(type_, rank, name)
 
     def _kept(self, declared: Any) -> Any:
         # Halide makes this ImageParam, and so moves the random numbers on, only if it is given no other.

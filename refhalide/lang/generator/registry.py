@@ -33,7 +33,9 @@ def _live() -> dict[str, _Entry]:
 
 
 def _register(name: str, bases: tuple[type, ...], **members: Any) -> type[Generator]:
-    earlier, source, interactive = _live().get(name), user_line(), hasattr(sys, "ps1")
+    earlier = _live().get(name)
+    source = user_line()
+    interactive = hasattr(sys, "ps1")
     if earlier and earlier.source != source and not interactive:
         raise misuse(f"There is already a Generator called {name}, from {earlier.source}.")
     written = bases[0]
@@ -94,7 +96,7 @@ def instance_of(name: str, context: GeneratorContext, settings: Mapping[str, Any
         raise misuse(f"No Python Generator is called {name}. There are: {', '.join(registered_names()) or 'none'}.")
     with context:
         instance = generator_class()
-    instance._draft.take(settings)
+    instance._builder.take(settings)
     if instance.using_autoscheduler():
         refuse(f"Building {name} with {instance.autoscheduler().name}", AUTOSCHEDULER)
     return instance

@@ -2,29 +2,17 @@
 
 import enum
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 from refhalide.ir.expr import ImageSymbol, ParamSymbol
 from refhalide.ir.program import Program
 from refhalide.lang.context import misuse
-from refhalide.lang.expressions.expr import Expr
 from refhalide.lang.expressions.types import Type
-from refhalide.lang.expressions.variables import Range
 from refhalide.lang.handles import handle_of
 from refhalide.lang.inputs.buffer import Buffer
-from refhalide.lang.inputs.params import ImageParam, OutputImageParam, Param
+from refhalide.lang.inputs.params import ArgumentEstimates, InputImage, OutputImageParam, Param
 
 ArgumentKind = enum.Enum("ArgumentKind", "InputScalar InputBuffer OutputBuffer", start=0)
-
-
-@dataclass(eq=False)
-class ArgumentEstimates:
-    scalar_def: Expr = field(default_factory=Expr)
-    scalar_min: Expr = field(default_factory=Expr)
-    scalar_max: Expr = field(default_factory=Expr)
-    scalar_estimate: Expr = field(default_factory=Expr)
-    buffer_estimates: list[Range] = field(default_factory=list)
 
 
 class Argument:
@@ -32,21 +20,19 @@ class Argument:
 
     def __init__(self, source: Any = None, *, im: Any = None, param: Any = None, buffer: Any = None) -> None:
         source = next((each for each in (source, im, param, buffer) if each is not None), None)
-        self.name, self.kind, self.dimensions, self.type = "", ArgumentKind.InputScalar, 0, Type()
-        self.argument_estimates = estimates = ArgumentEstimates()
-        if source is None:
-            return
-        if not isinstance(source, Param | OutputImageParam | Buffer):
+        if not isinstance(source, Param | OutputImageParam | Buffer | None):
             raise TypeError(f"An argument is a Param, an ImageParam or a Buffer, and not {type(source).__name__}.")
-        self.name, self.type = source.name(), source.type()
-        if isinstance(source, Param):
-            estimates.scalar_min, estimates.scalar_max = source.min_value(), source.max_value()
-            estimates.scalar_estimate = source._estimate_expr()
-            return
-        self.dimensions = source.dimensions()
-        self.kind = ArgumentKind.InputBuffer if isinstance(source, ImageParam | Buffer) else ArgumentKind.OutputBuffer
-        if isinstance(source, OutputImageParam):
-            estimates.buffer_estimates = [Range(*source._estimates.get(d, ())) for d in range(self.dimensions)]
+        self.name = "" if source is None else source.name()
+        self.type = Type() if source is None else source.type()
+        self.kind = ArgumentKind.InputScalar
+        self.dimensions = 0
+        self.argument_estimates = ArgumentEstimates()
+        if isinstance(source, OutputImageParam | Buffer):
+            is_input = isinstance(source, InputImage | Buffer)
+            self.kind = ArgumentKind.InputBuffer if is_input else ArgumentKind.OutputBuffer
+            self.dimensions = source.dimensions()
+        if isinstance(source, Param | OutputImageParam):
+            self.argument_estimates = source._argument_estimates()
 
 
 def _inputs(program: Program) -> Iterator[ImageSymbol | ParamSymbol]:

@@ -86,7 +86,9 @@ class Buffer(HostOnly):
         if sorted(order) != list(range(len(sizes))):
             raise misuse(f"The storage order {order} must name each of the {len(sizes)} dimensions once.")
         self._data = np.zeros([sizes[d] for d in order], type_.dtype, order="F").transpose(np.argsort(order).tolist())
-        self._mins, self._type, self._name = (0,) * len(sizes), type_, name
+        self._mins = (0,) * len(sizes)
+        self._type = type_
+        self._name = name
 
     def _wrap(self, source: Any, name: str = "", reverse_axes: bool = True) -> None:
         array = np.asarray(source if isinstance(source, np.ndarray) else memoryview(source))
@@ -94,7 +96,9 @@ class Buffer(HostOnly):
         if type_ is None:
             raise ValueError(f"Halide has no type for an array of {array.dtype.str}. Convert it with astype().")
         self._data = array.T if reverse_axes else array.view()
-        self._mins, self._type, self._name = (0,) * array.ndim, type_, name
+        self._mins = (0,) * array.ndim
+        self._type = type_
+        self._name = name
 
     if not TYPE_CHECKING:
 
@@ -131,7 +135,8 @@ class Buffer(HostOnly):
     @staticmethod
     def make_with_shape_of(src: "Buffer", name: str = "") -> "Buffer":
         made = src._view(np.zeros_like(src._data), src._mins)
-        made._name, made._is_query = name or fresh_name("b"), False
+        made._name = name or fresh_name("b")
+        made._is_query = False
         return made
 
     @staticmethod
@@ -146,7 +151,8 @@ class Buffer(HostOnly):
         """Gives the buffer new memory, of the same shape and order of storage."""
         if (size := self._data.nbytes) > memory_limit():
             raise misuse(past_memory_limit(f"A buffer of size {list(self._data.shape)}", size))
-        self._data, self._is_query = np.zeros_like(self._data), False
+        self._data = np.zeros_like(self._data)
+        self._is_query = False
 
     def deallocate(self) -> None:
         """Keeps the shape, which makes the buffer a bounds query."""
@@ -213,14 +219,17 @@ class Buffer(HostOnly):
         array = self._array()
         return BufferDimension(*(array.field(name, dimension) for name in ("min", "extent", "stride")))
 
+    def _extent_or_one(self, dimension: int) -> int:
+        return self.dim(dimension).extent() if dimension < self.dimensions() else 1
+
     def width(self) -> int:
-        return int((*self._data.shape, 1)[0])
+        return self._extent_or_one(0)
 
     def height(self) -> int:
-        return int((*self._data.shape, 1, 1)[1])
+        return self._extent_or_one(1)
 
     def channels(self) -> int:
-        return int((*self._data.shape, 1, 1, 1)[2])
+        return self._extent_or_one(2)
 
     def left(self) -> int:
         return self.dim(0).min()
@@ -258,8 +267,11 @@ class Buffer(HostOnly):
         """Copies the points that both cover."""
         if other._type is not self._type or other.dimensions() != self.dimensions():
             raise misuse(f"Cannot copy {other!r} into {self!r}: the type and number of dimensions must be the same.")
-        pairs = [(self.dim(d), other.dim(d)) for d in range(self.dimensions())]
-        shared = [(low := max(a.min(), b.min()), min(a.max(), b.max()) - low + 1) for a, b in pairs]
+        shared = []
+        for d in range(self.dimensions()):
+            low = max(self.dim(d).min(), other.dim(d).min())
+            high = min(self.dim(d).max(), other.dim(d).max())
+            shared.append((low, high - low + 1))
         if all(extent > 0 for _, extent in shared):
             self.cropped(shared)._require_memory()[...] = other.cropped(shared)._require_memory()
 

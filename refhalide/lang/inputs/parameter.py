@@ -7,9 +7,8 @@ from refhalide.ir.schedule import MemoryType
 from refhalide.lang.context import misuse
 from refhalide.lang.expressions.expr import Expr
 from refhalide.lang.expressions.types import Type
-from refhalide.lang.inputs.arguments import Argument, ArgumentEstimates
 from refhalide.lang.inputs.buffer import Buffer
-from refhalide.lang.inputs.params import ImageParam, OutputImageParam, Param
+from refhalide.lang.inputs.params import ArgumentEstimates, InputImage, OutputImageParam, Param, declared_name
 from refhalide.lang.unsupported import INTERNAL, refused
 
 
@@ -18,7 +17,7 @@ class Parameter:
 
     def __init__(self, p: Any = None, is_buffer: bool = False, dimensions: int = 0, name: str = "") -> None:
         if isinstance(p, Type):
-            p = ImageParam(p, dimensions, name) if is_buffer else Param(p, name)
+            p = InputImage(p, dimensions, declared_name(name)) if is_buffer else Param(p, name)
         if not isinstance(p, Parameter | Param | OutputImageParam | None):
             raise TypeError(f"Cannot make a Parameter from {type(p).__name__}.")
         self._handle: Param | OutputImageParam | None = p._handle if isinstance(p, Parameter) else p
@@ -38,8 +37,8 @@ class Parameter:
             raise misuse(f"The Parameter {self.name()} is a scalar, and this call is for buffers.")
         return handle
 
-    def _input(self) -> ImageParam:
-        if not isinstance(image := self._image(), ImageParam):
+    def _input(self) -> InputImage:
+        if not isinstance(image := self._image(), InputImage):
             raise misuse(f"The Parameter {self.name()} is an output, which is given its buffer by realize.")
         return image
 
@@ -62,7 +61,7 @@ class Parameter:
         return self._image().dimensions() if self.is_buffer() else 0
 
     def get_argument_estimates(self) -> ArgumentEstimates:
-        return Argument(self._defined()).argument_estimates
+        return self._defined()._argument_estimates()
 
     def scalar(self) -> Any:
         value = self._scalar()._value

@@ -1,6 +1,7 @@
 """A pipeline's inputs, Param and ImageParam, and the constraints on its buffers."""
 
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -13,14 +14,11 @@ from refhalide.lang.context import fresh_name, misuse, user_line
 from refhalide.lang.expressions.coercion import cast_node, constant, index
 from refhalide.lang.expressions.expr import Expr, Operand
 from refhalide.lang.expressions.types import Type, public_type, scalar_of
-from refhalide.lang.expressions.variables import coordinates
+from refhalide.lang.expressions.variables import Range, coordinates
 from refhalide.lang.handles import linked
 from refhalide.lang.inputs.buffer import Buffer, as_buffer
-from refhalide.lang.schedules.banking import partitioned
-from refhalide.support.errors import ScheduleError
 
 if TYPE_CHECKING:
-    from refhalide.lang.functions.func import Func
     from refhalide.lang.inputs.parameter import Parameter
 
 
@@ -35,10 +33,19 @@ def scalar_for(name: str, type_: ScalarType, value: Any) -> Scalar:
     return fitted
 
 
-def _parameter_of(handle: Any) -> "Parameter":
-    from refhalide.lang.inputs.parameter import Parameter
+@dataclass(eq=False)
+class ArgumentEstimates:
+    scalar_def: Expr = field(default_factory=Expr)
+    scalar_min: Expr = field(default_factory=Expr)
+    scalar_max: Expr = field(default_factory=Expr)
+    scalar_estimate: Expr = field(default_factory=Expr)
+    buffer_estimates: list[Range] = field(default_factory=list)
 
-    return Parameter(handle)
+
+def declared_name(name: str) -> str:
+    """The name of a new image input. Halide defines a Func for each, which moves its random numbers on."""
+    next(context.definitions_made)
+    return name or fresh_name("p")
 
 
 class Param(Operand):
@@ -95,8 +102,13 @@ class Param(Operand):
             return Expr(constant(self._symbol.type, np.asarray(self._estimate).item()))
         return Expr(self._estimate)
 
+    def _argument_estimates(self) -> ArgumentEstimates:
+        return ArgumentEstimates(Expr(), self.min_value(), self.max_value(), self._estimate_expr())
+
     def parameter(self) -> "Parameter":
-        return _parameter_of(self)
+        from refhalide.lang.inputs.parameter import Parameter
+
+        return Parameter(self)
 
     def __repr__(self) -> str:
         return f"<halide.Param '{self.name()}' type {self._symbol.type}>"
@@ -170,8 +182,15 @@ class OutputImageParam:
             raise misuse(f"This {type(self).__name__} is undefined: it was made without a type.")
         return self._declared
 
+    def _argument_estimates(self) -> ArgumentEstimates:
+        return ArgumentEstimates(
+            buffer_estimates=[Range(*self._estimates.get(d, ())) for d in range(self.dimensions())]
+        )
+
     def parameter(self) -> "Parameter":
-        return _parameter_of(self if self.defined() else None)
+        from refhalide.lang.inputs.parameter import Parameter
+
+        return Parameter(self if self.defined() else None)
 
     def name(self) -> str:
         return self._symbol.name
@@ -232,25 +251,16 @@ class OutputImageParam:
         return f"<halide.{kind} '{self.name()}', dims: {self.dimensions()}, type: {self.type()}>"
 
 
-class ImageParam(OutputImageParam):
-    """An image input, bound with `set` before the pipeline runs."""
+class InputImage(OutputImageParam):
+    """An ImageParam without its directives, which make Funcs."""
 
-    def __init__(self, type: Type | None = None, dimensions: int | None = None, name: str = "") -> None:
-        if (type is None) != (dimensions is None):
-            raise TypeError("An ImageParam takes a type and a number of dimensions.")
-        self._declare(type, dimensions or 0, name or (fresh_name("p") if type else ""))
-        if type:
-            # Halide defines a Func for each ImageParam, which moves its random numbers on.
-            next(context.definitions_made)
-
-    def _declare(self, type_: Type | None, dimensions: int, name: str) -> Self:
+    def __init__(self, type_: Type | None, dimensions: int, name: str) -> None:
         super().__init__(type_, dimensions, name, "input")
         # A list, so that a copy of the pipeline under another schedule can share it.
         self._bound: list[Buffer] = []
         self._wrappers: list[Wrapper] = []
         self._traced = False
         self._banking = Banking()
-        return self
 
     @property
     def _buffer(self) -> Buffer | None:
@@ -274,25 +284,6 @@ class ImageParam(OutputImageParam):
     def __getitem__(self, key: Any) -> Expr:
         point = coordinates(self.name(), key, self.dimensions())
         return Expr(ir.Load(self._symbol.type, point, self._symbol, user_line()))
-
-    def in_(self, consumers: Any = None) -> "Func":
-        """A Func that stands between this image and `consumers`, or all that read it, so that it can be scheduled."""
-        from refhalide.lang.schedules.wrappers import wrap_image
-
-        return wrap_image(self, consumers)
-
-    def partition_storage(self, kind: str = "complete", dim: Any = None, factor: int | None = None) -> Self:
-        """As on a Func, with `dim` a number."""
-        try:
-            self._banking = partitioned(self._banking, [f"_{d}" for d in range(self.dimensions())], kind, dim, factor)
-        except ScheduleError as error:
-            raise ScheduleError(f"{self.name()}.partition_storage is refused: {error.message}", user_line()) from None
-        return self
-
-    def reshape_storage(self, extents: Any) -> NoReturn:
-        raise ScheduleError(
-            f"{self.name()}.reshape_storage is refused: an input's caller gives it its shape.", user_line()
-        )
 
     def trace_loads(self) -> None:
         self._traced = True

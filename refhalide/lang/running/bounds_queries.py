@@ -16,7 +16,8 @@ from refhalide.support.limits import deep_recursion
 
 def answer_queries(request: Request, queries: Mapping[ImageSymbol, Buffer]) -> bool:
     """One pass, as in Halide: what is accessed given the present shapes, then the constraints. True if any changed."""
-    nest, known = lower(request.program), all_buffers(request, request.outputs)
+    nest = lower(request.program)
+    known = all_buffers(request, request.outputs)
     funcs = {image.symbol: func for func, images in request.program.buffers.items() for image in images}
     before = {image: _region(buffer._array()) for image, buffer in queries.items()}
     with deep_recursion(), np.errstate(all="ignore"):

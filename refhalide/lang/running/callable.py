@@ -22,7 +22,8 @@ class Callable:
     """Later changes to the schedule do not reach it, and a call leaves the Params and ImageParams as they were."""
 
     def __init__(self, program: Program, arguments: Sequence[Any]) -> None:
-        self._program, self._inputs = program, checked_arguments(program, arguments)
+        self._program = program
+        self._inputs = checked_arguments(program, arguments)
         self._outputs = output_images(program)
         uses = Counter(argument.name for argument in self._inputs)
         self._names = list(uses)

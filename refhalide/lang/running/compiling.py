@@ -3,18 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from refhalide.ir.program import Program
 from refhalide.lang.inputs.arguments import Argument, checked_arguments, inferred_arguments
 from refhalide.lang.running.callable import Callable
+from refhalide.lang.running.realizing import Runnable
 from refhalide.lang.running.statement_files import OutputFileType, StmtOutputFormat, write_statements
 from refhalide.lang.unsupported import NATIVE, refused
 from refhalide.lower.lowering import lower
 
 
-class Compilable:
-    def _freeze(self) -> Program:
-        raise NotImplementedError
-
+class Compilable(Runnable):
     def infer_arguments(self) -> list[Argument]:
         return inferred_arguments(self._freeze())
 

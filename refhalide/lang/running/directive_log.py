@@ -12,7 +12,7 @@ from refhalide.lang.definitions.loop_level import LoopLevel
 from refhalide.lang.expressions.expr import Expr, Operand
 from refhalide.lang.expressions.variables import RDom, RVar, Var, VarOrRVar, loop_name
 from refhalide.lang.inputs.buffer import Buffer
-from refhalide.lang.inputs.params import ImageParam
+from refhalide.lang.inputs.params import InputImage
 
 
 def frozen_directive(directive: Directive) -> Directive:
@@ -29,7 +29,7 @@ def _as_data(value: Any) -> Any:
             return value
         case Var() | RVar() | RDom() | VarOrRVar():
             return loop_name(value)
-        case ImageParam() | Buffer():
+        case InputImage() | Buffer():
             return value._symbol and StageName(value._symbol)
         case LoopLevel():
             return value._level

@@ -10,7 +10,6 @@ from refhalide.ir.types import Scalar
 from refhalide.lang.context import misuse
 from refhalide.lang.definitions.record import FuncRecord
 from refhalide.lang.expressions.coercion import constant
-from refhalide.lang.expressions.types import public_type
 from refhalide.lang.handles import handle_of
 from refhalide.lang.inputs.buffer import Buffer
 from refhalide.lang.inputs.params import OutputImageParam
@@ -20,22 +19,12 @@ from refhalide.support.errors import HalideError, ScheduleError
 from refhalide.support.limits import MAX_FUNCS, deep_recursion
 
 
-def output_buffers(record: FuncRecord) -> list[OutputImageParam]:
-    if record.rank is None:
-        raise misuse(f"{record.symbol.label} has no definition.")
-    if not record.buffers:
-        names = [f"{record.symbol.label}.{i}" for i in range(len(record.types))]
-        for name, type_ in zip(names if len(names) > 1 else [record.symbol.label], record.types, strict=True):
-            record.buffers.append(OutputImageParam(public_type(type_), record.rank, name))
-    return record.buffers
-
-
 def freeze(outputs: Sequence[FuncRecord], requirements: Sequence[ir.Node] = ()) -> Program:
     freezer = _Freezer()
     with deep_recursion():
         for record in outputs:
             freezer.add_func(record)
-        buffers = {record.symbol: tuple(map(freezer.image_of, output_buffers(record))) for record in outputs}
+        buffers = {record.symbol: tuple(map(freezer.image_of, record.output_buffers())) for record in outputs}
         freezer.add_nodes(ir.postorder(requirements))
     named: dict[str, ir.Symbol] = {}
     for symbol in [*freezer.params, *(image for image in freezer.images if image.role == "input")]:

@@ -24,9 +24,8 @@ def given_buffers(program: Program, target: Any) -> list[Buffer] | None:
     """The buffers to fill, or None if `target` is sizes. An array of integers is sizes only if it cannot be filled."""
     if isinstance(target, np.ndarray) and target.dtype.kind in "iu":
         first, *others = output_images(program)
-        if target.shape == (first.dimensions,) and (
-            others or (first.dimensions, first.type.dtype) != (1, target.dtype)
-        ):
+        can_be_filled = not others and first.dimensions == 1 and first.type.dtype == target.dtype
+        if target.shape == (first.dimensions,) and not can_be_filled:
             return None
     if isinstance(target, Buffer | np.ndarray):
         return [as_buffer(target)]
@@ -46,7 +45,8 @@ def bind_request(
         raise misuse(f"The pipeline has {len(slots)} outputs, and {len(buffers)} buffers are given.")
     outputs: dict[FuncSymbol, tuple[Array, ...]] = {}
     for (func, type_), buffer in zip(slots, buffers, strict=True):
-        rank, array = len(program.functions[func].args), buffer._array()
+        rank = len(program.functions[func].args)
+        array = buffer._array()
         if buffer.dimensions() != rank:
             what = "its buffer has" if supplied else "the size has"
             raise misuse(f"{func.label} has {rank} dimensions, and {what} {buffer.dimensions()}.")
@@ -57,8 +57,8 @@ def bind_request(
         if func in outputs and array.region != outputs[func][0].region:
             raise misuse(f"The buffers for the elements of {func.label} must cover the same region.")
         outputs[func] = (*outputs.get(func, ()), array)
-    result = None if supplied else buffers[0] if len(buffers) == 1 else tuple(buffers)
-    return Request(program, inputs, params, outputs, supplied, result)
+    result = buffers[0] if len(buffers) == 1 else tuple(buffers)
+    return Request(program, inputs, params, outputs, supplied, None if supplied else result)
 
 
 def request_for(program: Program, target: Any, given: Mapping[str, Any] = {}) -> Request:

@@ -11,7 +11,8 @@ from refhalide.lang.expressions.variables import Var
 from refhalide.support.errors import ScheduleError
 
 _KINDS = ("complete", "block", "cyclic")
-_MOST_BANKS, _MOST_AXES = 1 << 16, 32
+_MOST_BANKS = 1 << 16
+_MOST_AXES = 32
 
 
 def whole_number(what: str, value: Any, least: int = 1) -> int:

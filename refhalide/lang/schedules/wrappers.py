@@ -1,4 +1,4 @@
-"""`in_`, `clone_in` and `reuse_at`: Funcs that take another's place for some of its consumers."""
+"""`in_` and `clone_in`: Funcs that take another's place for some of its consumers."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -8,45 +8,34 @@ from refhalide.ir.definition import Definition
 from refhalide.ir.expr import Call, FuncSymbol, Node, rewrite
 from refhalide.ir.schedule import StageSchedule, Wrapper
 from refhalide.lang.context import user_line
-from refhalide.lang.definitions.record import FuncRecord
+from refhalide.lang.definitions.func_ref import FuncRef, assign
+from refhalide.lang.definitions.record import FuncRecord, func_name
 from refhalide.lang.expressions.variables import Var
-from refhalide.lang.functions.func import Func
 from refhalide.lang.handles import handle_of
-from refhalide.lang.inputs.params import ImageParam
+from refhalide.lang.inputs.params import InputImage
 from refhalide.support.errors import ScheduleError
 
 
-def wrap_func(func: Func, consumers: Any) -> Func:
-    def define(wrapper: Func) -> None:
-        wrapper[func.args()] = func[func.args()]
-
-    return _register(func._record, consumers, "in", define)
+def wrap_func(record: FuncRecord, consumers: Any) -> FuncRecord:
+    point = [Var(name) for name in record.args]
+    return _register(record, consumers, "in", lambda wrapper: assign(wrapper, point, FuncRef(record, point)))
 
 
-def clone_func(func: Func, consumers: Any) -> Func:
-    return _register(func._record, consumers, "clone_in", lambda clone: _copy(func._record, clone._record))
+def clone_func(record: FuncRecord, consumers: Any) -> FuncRecord:
+    return _register(record, consumers, "clone_in", lambda clone: _copy(record, clone))
 
 
-def wrap_image(image: ImageParam, consumers: Any) -> Func:
-    def define(wrapper: Func) -> None:
+def wrap_image(image: InputImage, consumers: Any) -> FuncRecord:
+    def define(wrapper: FuncRecord) -> None:
         point = [Var.implicit(i) for i in range(image.dimensions())]
-        wrapper[point] = image[point]
+        assign(wrapper, point, image[point])
 
     wrapper, added = _wrapper_for(f"{image.name()}_im", image._wrappers, consumers, "in", define)
     image._wrappers += added
     return wrapper
 
 
-def reuse_buffer(source: Any, name: str) -> Func:
-    """It is defined as a copy of its source, which gives it a type and variables. Only lowering reads it."""
-    point = source.args() if isinstance(source, Func) else [Var.implicit(d) for d in range(source.dimensions())]
-    buffer = Func(name)
-    buffer[point] = source[point]
-    buffer._record.schedule = replace(buffer._record.schedule, is_reuse_buffer=True)
-    return buffer
-
-
-def _register(record: FuncRecord, consumers: Any, kind: str, define: Callable[[Func], None]) -> Func:
+def _register(record: FuncRecord, consumers: Any, kind: str, define: Callable[[FuncRecord], None]) -> FuncRecord:
     if not record.definitions:
         raise ScheduleError("it has no definition yet.")
     wrapper, added = _wrapper_for(record.symbol.name, record.schedule.wrappers, consumers, kind, define)
@@ -57,8 +46,8 @@ def _register(record: FuncRecord, consumers: Any, kind: str, define: Callable[[F
 
 
 def _wrapper_for(
-    name: str, existing: Sequence[Wrapper], consumers: Any, kind: str, define: Callable[[Func], None]
-) -> tuple[Func, list[Wrapper]]:
+    name: str, existing: Sequence[Wrapper], consumers: Any, kind: str, define: Callable[[FuncRecord], None]
+) -> tuple[FuncRecord, list[Wrapper]]:
     """The wrapper that these consumers already share, or a new one and the records that attach it."""
     listed = consumers if isinstance(consumers, list | tuple) else [consumers]
     symbols: list[FuncSymbol | None] = [None if each is None else each._record.symbol for each in listed]
@@ -67,19 +56,15 @@ def _wrapper_for(
     for found in (wrapper.func for wrapper in existing if wrapper.consumer in symbols):
         if {wrapper.consumer for wrapper in existing if wrapper.func is found} != set(symbols):
             raise ScheduleError(f"some of these consumers already read it through {found.label}.", user_line())
-        return Func._of(handle_of(found)), []
+        return handle_of(found), []
     suffix = f"{kind}_{symbols[0].name}" if symbols[0] else "global_wrapper"
     if len(symbols) > 1:
         suffix = "wrapper" if kind == "in" else "clone"
-    func = Func._of(FuncRecord(_numbered(f"{name}_{suffix}")))
-    define(func)
-    func._record.used_by = symbols[0] or func._record.symbol
-    return func, [Wrapper(symbol, func._record.symbol, user_line()) for symbol in symbols]
-
-
-def _numbered(name: str) -> str:
-    unique = Func(name).name()
-    return unique if unique != name else f"{name}$0"
+    unique = func_name(f"{name}_{suffix}")
+    made = FuncRecord(f"{unique}$0" if unique == f"{name}_{suffix}" else unique)
+    define(made)
+    made.used_by = symbols[0] or made.symbol
+    return made, [Wrapper(symbol, made.symbol, user_line()) for symbol in symbols]
 
 
 def _copy(original: FuncRecord, clone: FuncRecord) -> None:

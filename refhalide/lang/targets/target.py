@@ -78,7 +78,8 @@ class Target:
 
     def _read(self, text: str) -> str:
         """Takes on what `text` says. Returns what is wrong with it, if anything."""
-        words, given = text.split("-"), set()
+        words = text.split("-")
+        given = set()
         if words[0] == "host":
             vars(self).update(vars(get_host_target()))
             del words[0]
@@ -195,8 +196,9 @@ class Target:
         """0 where there are no vectors of that kind."""
         scalable = self._vector_bits // 8
         avx512 = {feature for feature in self._features if feature.startswith("avx512")}
+        avx512_for_integers = avx512 - {"avx512", "avx512_knl"}
         match self.arch.value:
-            case "x86" if avx512 if for_floats else avx512 - {"avx512", "avx512_knl"}:
+            case "x86" if avx512_for_integers or (avx512 and for_floats):
                 return 64
             case "x86" if avx512 or self._has("avx2") or (for_floats and self._has("avx")):
                 return 32
