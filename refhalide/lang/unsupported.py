@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from refhalide.lang.context import user_line
+from refhalide.lang.documenting import documented
 from refhalide.support.errors import UnsupportedError
 
 NATIVE = (
@@ -33,12 +34,12 @@ def refuse(name: str, reason: str) -> NoReturn:
 
 def refused(name: str, reason: str) -> Callable[..., NoReturn]:
     """A function, or a method."""
-    return lambda *args, **kwargs: refuse(name, reason)
+    return documented(lambda *args, **kwargs: refuse(name, reason), name, f"Not supported: {reason}.")
 
 
 def _refused_class(name: str, reason: str) -> type:
     """A class, so that annotations and `isinstance` may still mention it."""
-    return type(name, (), {"__init__": refused(name, reason)})
+    return type(name, (), {"__init__": refused(name, reason), "__doc__": f"Not supported: {reason}."})
 
 
 Module = _refused_class("Module", NATIVE)
@@ -67,3 +68,5 @@ LinkageType = enum.Enum("LinkageType", "External ExternalPlusMetadata ExternalPl
 NameMangling = enum.Enum("NameMangling", "Default C CPlusPlus", start=0)
 ArgInfoDirection = enum.Enum("ArgInfoDirection", "Input Output", start=0)
 ArgInfoKind = enum.Enum("ArgInfoKind", "Scalar Function Buffer", start=0)
+for _choices in (LinkageType, NameMangling, ArgInfoDirection, ArgInfoKind):
+    _choices.__doc__ = "Only calls that are not supported take one of these."

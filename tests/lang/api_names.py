@@ -1,6 +1,6 @@
 """Every public name of Halide 21's Python module, and what refhalide does with it.
 
-The tables in docs/python.md are the output of `python tests/language/api_names.py`.
+The tables in docs/python.md are the output of `python tests/lang/api_names.py`.
 """
 
 from typing import NamedTuple

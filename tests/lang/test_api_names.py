@@ -83,7 +83,7 @@ def test_the_unsupported_names_raise_and_the_others_are_no_refusals(row):
         for name in f"{row.supported} {row.idle}".split():
             member = getattr(holder, name, None)
             function = member.__init__ if isinstance(member, type) else member
-            assert not getattr(function, "__qualname__", "").startswith("refused."), name
+            assert not (function.__doc__ or "").startswith("Not supported"), name
 
 
 def test_the_module_adds_only_its_kinds_of_error():
@@ -102,4 +102,4 @@ def test_a_module_shows_only_what_it_exports(module):
 @pytest.mark.parametrize("title", tables())
 def test_the_docs_have_the_tables(title):
     page = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
-    assert f"### {title}\n\n{tables()[title]}\n\n" in f"{page}\n", "Paste in what tests/language/api_names.py prints."
+    assert f"### {title}\n\n{tables()[title]}\n\n" in f"{page}\n", "Paste in what tests/lang/api_names.py prints."

@@ -41,6 +41,8 @@ def _updating(name: str) -> Callable[["FuncRef", Any], Any]:
 
 
 class FuncRef(Operand):
+    """`f[x, y]`: the value of a Func at a point. Index it again for an element of a Tuple."""
+
     def __init__(self, record: FuncRecord, key: Any) -> None:
         self._record = record
         self._point = coordinates(record.symbol.label, key, record.rank)
@@ -68,9 +70,11 @@ class FuncRef(Operand):
     __truediv__ = _updating("div")
 
     def type(self) -> Type:
+        """The type of its one value."""
         return Expr(self).type()
 
     def size(self) -> int:
+        """The number of elements in its Tuple."""
         return len(self._elements())
 
     def __len__(self) -> int:
@@ -92,7 +96,7 @@ class FuncRef(Operand):
 
 
 class FuncTupleElementRef(Operand):
-    """`f[x][0]`."""
+    """`f[x][0]`: one element of a Func's Tuple at a point."""
 
     def __init__(self, node: ir.Node, index: int) -> None:
         self._node, self._index = node, index
@@ -101,9 +105,11 @@ class FuncTupleElementRef(Operand):
         return self._node
 
     def index(self) -> int:
+        """Its position in the Tuple."""
         return self._index
 
     def type(self) -> Type:
+        """The type of this element."""
         return Expr(self).type()
 
 

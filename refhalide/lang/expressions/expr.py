@@ -139,10 +139,13 @@ class Operand:
         return Expr(op("not", integer("~", self._as_node())))
 
     def logical_not(self) -> "Expr":
+        """The negation of a bool."""
         return Expr(op("not", boolean("The operand of logical_not", self)))
 
 
 class Expr(Operand):
+    """A typed scalar expression, built with Python's operators. `Expr(3)` is a constant, and `Expr()` is undefined."""
+
     __slots__ = ("_node",)
 
     def __init__(self, value: Any = None) -> None:
@@ -156,9 +159,11 @@ class Expr(Operand):
         return self._node
 
     def type(self) -> Type:
+        """The type of its value."""
         return public_type(self._as_node().type)
 
     def defined(self) -> bool:
+        """Whether it holds an expression."""
         return self._node is not None
 
     def __bool__(self) -> NoReturn:

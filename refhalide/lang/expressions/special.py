@@ -93,22 +93,27 @@ def _hint(name: str, value: Any, *extra: Any) -> Expr:
 
 
 def likely(value: Any) -> Expr:
+    """`value`, marked as the usual case of the select, min or max around it, so that Halide can partition loops."""
     return _hint("likely", value)
 
 
 def likely_if_innermost(value: Any) -> Expr:
+    """As `likely`, for the innermost loop only."""
     return _hint("likely_if_innermost", value)
 
 
 def strict_float(value: Any) -> Expr:
+    """`value`, with Halide told not to rearrange its float arithmetic."""
     return _hint("strict_float", value)
 
 
 def memoize_tag(result: Any, *keys: Any) -> Expr:
+    """`result`, with `keys` standing for it in the cache key of a memoized Func."""
     return _hint("memoize_tag", result, *keys)
 
 
 def unsafe_promise_clamped(value: Any, low: Any, high: Any) -> Expr:
+    """`value`, which bounds inference may take to lie within `low` and `high`. It is undefined if it does not."""
     return _hint("unsafe_promise_clamped", value, *limits_for("unsafe_promise_clamped", as_node(value), low, high))
 
 
@@ -125,6 +130,7 @@ def print(*args: Any) -> Expr:
 
 
 def print_when(condition: Any, *args: Any) -> Expr:
+    """As `print`, but it prints only where `condition` holds."""
     result = next((arg for arg in args if not isinstance(arg, str)), 0)
     return _message("print", boolean("The condition of print_when", condition), result, args)
 
@@ -145,12 +151,15 @@ def _random(type_: ScalarType, seed: Any) -> Expr:
 
 
 def random_float(seed: Any = None) -> Expr:
+    """A pseudo-random float32 in [0, 1), fixed by the point, the call and an optional int32 `seed`."""
     return _random(F32, seed)
 
 
 def random_int(seed: Any = None) -> Expr:
+    """A pseudo-random int32, fixed by the point, the call and an optional int32 `seed`."""
     return _random(I32, seed)
 
 
 def random_uint(seed: Any = None) -> Expr:
+    """A pseudo-random uint32, fixed by the point, the call and an optional int32 `seed`."""
     return _random(U32, seed)

@@ -21,6 +21,8 @@ def implicit_index(name: str) -> int:
 
 
 class Var(Operand):
+    """A pure variable: an int32 coordinate of a Func, and the name of its loop. Vars of one name are the same Var."""
+
     def __init__(self, name: str = "") -> None:
         if "." in name:
             raise misuse(f"The Var name {name!r} has a dot, which separates the parts of a loop's name.")
@@ -30,26 +32,33 @@ class Var(Operand):
         return self._node
 
     def name(self) -> str:
+        """Its name, which is made up if none was given."""
         return self._node.name
 
     def same_as(self, other: "Var") -> bool:
+        """Whether the two have one name."""
         return self.name() == other.name()
 
     def is_implicit(self) -> bool:
+        """Whether it is one of `hl._0`, `hl._1` and so on."""
         return self.implicit_index() >= 0
 
     def implicit_index(self) -> int:
+        """The n of `hl._n`, or -1 for any other Var."""
         return implicit_index(self.name())
 
     def is_placeholder(self) -> bool:
+        """Whether it is `hl._`."""
         return self.name() == PLACEHOLDER
 
     @staticmethod
     def implicit(n: int) -> "Var":
+        """The variable `hl._n`, one of those that `hl._` stands for."""
         return Var(f"_{n}")
 
     @staticmethod
     def outermost() -> "Var":
+        """The name of the loop of one iteration that surrounds each stage."""
         return Var(OUTERMOST)
 
     def __str__(self) -> str:
@@ -78,12 +87,15 @@ class RVar(Operand):
         return next(r for r in self._as_node().domain.ranges if r.name == self._name)
 
     def name(self) -> str:
+        """Its name, such as `r$x`."""
         return self._name
 
     def min(self) -> Expr:
+        """Its first value. Undefined if it belongs to no RDom."""
         return Expr(self._node and self._range().min)
 
     def extent(self) -> Expr:
+        """The number of its values. Undefined if it belongs to no RDom."""
         return Expr(self._node and self._range().extent)
 
     def __repr__(self) -> str:
@@ -98,6 +110,8 @@ def rvar_of(domain: ir.Domain, position: int) -> RVar:
 
 
 class Range:
+    """A `min` and an `extent`."""
+
     def __init__(self, min: Any = None, extent: Any = None) -> None:
         if isinstance(min, tuple) and extent is None:
             min, extent = min
@@ -143,12 +157,15 @@ class RDom(Operand):
         self._predicate = op("and", self._predicate, condition) if self._predicate else condition
 
     def defined(self) -> bool:
+        """Whether it has any dimension."""
         return bool(self._vars)
 
     def same_as(self, other: "RDom") -> bool:
+        """Whether the two are one RDom."""
         return self is other
 
     def dimensions(self) -> int:
+        """The number of its variables."""
         return len(self._vars)
 
     def __len__(self) -> int:
@@ -184,6 +201,7 @@ class VarOrRVar:
         self.rvar: RVar = var if self.is_rvar else RVar()
 
     def name(self) -> str:
+        """The name of the variable that it holds."""
         return self.rvar.name() if self.is_rvar else self.var.name()
 
 

@@ -68,12 +68,12 @@ def _beyond_edges(wrapped: Callable[[Expr, Expr, Expr], Expr]) -> Callable[[Var,
 
 
 def repeat_edge(f: Any, bounds: Any = None) -> Func:
-    """a a | a b c | c c"""
+    """Extends `f` with its nearest pixel: `a a | a b c | c c`."""
     return _remapped("repeat_edge", f, bounds, _nearest)
 
 
 def repeat_image(f: Any, bounds: Any = None) -> Func:
-    """b c | a b c | a b"""
+    """Extends `f` by tiling it: `b c | a b c | a b`."""
     return _remapped("repeat_image", f, bounds, _beyond_edges(lambda offset, low, extent: offset % extent + low))
 
 
@@ -85,7 +85,7 @@ def _reflected(offset: Expr, low: Expr, extent: Expr, period: Expr, mirror: Expr
 
 
 def mirror_image(f: Any, bounds: Any = None) -> Func:
-    """b a | a b c | c b"""
+    """Extends `f` by reflection, with each edge pixel repeated: `b a | a b c | c b`."""
 
     def with_edges_repeated(offset: Expr, low: Expr, extent: Expr) -> Expr:
         return _reflected(offset, low, extent, period=2 * extent, mirror=2 * extent - 1)
@@ -94,7 +94,7 @@ def mirror_image(f: Any, bounds: Any = None) -> Func:
 
 
 def mirror_interior(f: Any, bounds: Any = None) -> Func:
-    """c b | a b c | b a"""
+    """Extends `f` by reflection about its edge pixels: `c b | a b c | b a`."""
 
     def with_edges_shared(offset: Expr, low: Expr, extent: Expr) -> Expr:
         return _reflected(offset, low, extent, period=2 * (extent - 1), mirror=2 * (extent - 1))
@@ -103,7 +103,7 @@ def mirror_interior(f: Any, bounds: Any = None) -> Func:
 
 
 def constant_exterior(f: Any, exterior: Any, bounds: Any = None) -> Func:
-    """k k | a b c | k k. For a Tuple, `exterior` is a Tuple too."""
+    """Extends `f` with `exterior`: `k k | a b c | k k`. For a Tuple, `exterior` is a Tuple too."""
     _, point, spans = _source("constant_exterior", f, bounds)
     outside = Expr(False)
     for d, span in spans.items():

@@ -73,30 +73,39 @@ class Func(StageDirectives, StorageDirectives, Compilable):
         return self._record.definitions[index]
 
     def name(self) -> str:
+        """Its name, with a suffix such as `$1` if that was taken."""
         return self._record.symbol.name
 
     def defined(self) -> bool:
+        """Whether it has its pure definition."""
         return bool(self._record.definitions)
 
     def dimensions(self) -> int:
+        """The number of its pure variables."""
         return len(self._definition(0).args) if self._record.rank is None else self._record.rank
 
     def args(self) -> list[Var]:
+        """Its pure variables, in order."""
         return [Var(name) for name in self._record.args]
 
     def types(self) -> list[Type]:
+        """The type of each element of its Tuple."""
         return [public_type(t) for t in self._record.types or [value.type for value in self._definition(0).values]]
 
     def type(self) -> Type:
+        """The type of its one value."""
         return self._only(self.types())
 
     def outputs(self) -> int:
+        """The number of elements in its Tuple."""
         return len(self.types())
 
     def values(self) -> tuple[Expr, ...]:
+        """The right side of its pure definition, as a tuple."""
         return tuple(map(Expr, self._definition(0).values))
 
     def value(self) -> Expr:
+        """The right side of its pure definition, which must not be a Tuple."""
         return self._only(self.values())
 
     def _only(self, items: Sequence[Item]) -> Item:
@@ -105,51 +114,98 @@ class Func(StageDirectives, StorageDirectives, Compilable):
         return items[0]
 
     def has_update_definition(self) -> bool:
+        """Whether any update follows its pure definition."""
         return self.num_update_definitions() > 0
 
     def num_update_definitions(self) -> int:
+        """The number of its updates."""
         return max(0, len(self._record.definitions) - 1)
 
     def update(self, idx: int = 0) -> Stage:
+        """The Stage that schedules update `idx`, counted from 0."""
         self._definition(idx + 1 if idx >= 0 else -1)
         return Stage._of(self._record, idx + 1)
 
     def update_args(self, idx: int = 0) -> list[Expr]:
+        """The indices on the left of update `idx`."""
         return [Expr(arg) for arg in self._definition(idx + 1).args]
 
     def update_values(self, idx: int = 0) -> tuple[Expr, ...]:
+        """The right side of update `idx`, as a tuple."""
         return tuple(map(Expr, self._definition(idx + 1).expanded.values))
 
     def update_value(self, idx: int = 0) -> Expr:
+        """The right side of update `idx`, which must not be a Tuple."""
         return self._only(self.update_values(idx))
 
     def rvars(self, idx: int = 0) -> list[RVar]:
+        """The reduction variables of update `idx`."""
         domain = self.update(idx)._loops.definition.domain
         return [rvar_of(domain, position) for position in range(len(domain.ranges))] if domain else []
 
     def is_extern(self) -> bool:
+        """False, since extern stages are not supported."""
         return False
 
     def extern_function_name(self) -> str:
+        """Empty, since extern stages are not supported."""
         return ""
 
     define_extern = refused("define_extern", EXTERN)
     debug_to_file = refused("debug_to_file", DEBUG_FILE)
 
     def output_buffers(self) -> list[OutputImageParam]:
+        """The shape of each buffer that it fills as an output, on which constraints can be set."""
         return list(self._record.output_buffers())
 
     def output_buffer(self) -> OutputImageParam:
+        """The shape of the one buffer that it fills as an output."""
         return self._only(self.output_buffers())
 
     @directive(keywords="f fs")
     def in_(self, f: Any = None) -> "Func":
-        """A Func that stands between this one and its consumers `f`, or all of them, so that it can be scheduled."""
+        """Returns a Func that stands between this one and its consumers `f`, or all of them, so that it can be
+        scheduled.
+
+        >>> g[x] = x
+        >>> f[x] = g[x]
+        >>> g.compute_root()
+        >>> g.in_(f).compute_at(f, x)
+
+        Before                After
+        produce g:            produce g:
+          for x:                for x:
+            g(...) = ...          g(...) = ...
+        consume g:            consume g:
+          produce f:            produce f:
+            for x:                for x:
+              f(...) = ...          produce g_in_f:
+                                      g_in_f(...) = ...
+                                    consume g_in_f:
+                                      f(...) = ...
+
+        """
         return Func._of(wrap_func(self._record, f))
 
     @directive(keywords="f fs")
     def clone_in(self, f: Any) -> "Func":
-        """A copy of this Func, which the consumers `f` read in its place."""
+        """Returns a copy of this Func, which the consumers `f` read in its place.
+
+        >>> g[x] = x
+        >>> f[x] = g[x]
+        >>> g.compute_root()
+        >>> g.clone_in(f).compute_at(f, x)
+
+        Before                After
+        produce g:            produce f:
+          for x:                for x:
+            g(...) = ...          produce g_clone_in_f:
+        consume g:                  g_clone_in_f(...) = ...
+          produce f:              consume g_clone_in_f:
+            for x:                  f(...) = ...
+              f(...) = ...
+
+        """
         return Func._of(clone_func(self._record, f))
 
     def _freeze(self) -> Program:

@@ -39,6 +39,7 @@ class ImageParam(InputImage):
         return self
 
     def reshape_storage(self, extents: Any) -> NoReturn:
+        """Always refused, since an input's caller gives it its shape."""
         raise ScheduleError(
             f"{self.name()}.reshape_storage is refused: an input's caller gives it its shape.", user_line()
         )

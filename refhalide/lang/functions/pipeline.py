@@ -16,6 +16,8 @@ from refhalide.lang.unsupported import AUTOSCHEDULER, refused
 
 
 class Pipeline(Compilable):
+    """One or more output Funcs that are computed together."""
+
     def __init__(self, outputs: Func | Sequence[Func] = ()) -> None:
         self._outputs = [outputs] if isinstance(outputs, Func) else list(outputs)
         if not all(isinstance(output, Func) for output in self._outputs):
@@ -23,9 +25,11 @@ class Pipeline(Compilable):
         self._requirements: list[Node] = []
 
     def outputs(self) -> list[Func]:
+        """The output Funcs, in order."""
         return list(self._outputs)
 
     def defined(self) -> bool:
+        """Whether it has any output."""
         return bool(self._outputs)
 
     def get_func(self, index: int) -> Func:
@@ -33,6 +37,7 @@ class Pipeline(Compilable):
         return list(self._funcs().values())[index]
 
     def add_requirement(self, condition: Any, *args: Any) -> None:
+        """Makes a run fail, and show `args`, unless `condition` holds."""
         self._requirements.append(as_node(require(condition, 0, *args)))
 
     def invalidate_cache(self) -> None:

@@ -62,16 +62,19 @@ def sum(*args: Any, **named: Any) -> Expr:
 
 
 def product(*args: Any, **named: Any) -> Expr:
+    """The product of an expression over its RDom. It takes what `sum` takes."""
     r = _Reduction("product", args, named)
     return Expr(r.run(constant(r.type, 1), lambda total: total * r.value))
 
 
 def minimum(*args: Any, **named: Any) -> Expr:
+    """The least value of an expression over its RDom. It takes what `sum` takes."""
     r = _Reduction("minimum", args, named)
     return Expr(r.run(ir.Const(r.type, r.type.max), lambda least: maths.min(least, r.value)))
 
 
 def maximum(*args: Any, **named: Any) -> Expr:
+    """The greatest value of an expression over its RDom. It takes what `sum` takes."""
     r = _Reduction("maximum", args, named)
     return Expr(r.run(ir.Const(r.type, r.type.min), lambda greatest: maths.max(greatest, r.value)))
 

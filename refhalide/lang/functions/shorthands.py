@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from refhalide.lang.documenting import synonym
 from refhalide.lang.expressions.coercion import is_operand
 from refhalide.lang.expressions.special import elements
 from refhalide.lang.expressions.variables import Var
@@ -38,4 +39,4 @@ def evaluate(expr: Any) -> Any:
     return tuple(buffer[()] for buffer in result) if isinstance(result, tuple) else result[()]
 
 
-evaluate_may_gpu = evaluate
+evaluate_may_gpu = synonym(evaluate, "evaluate_may_gpu")

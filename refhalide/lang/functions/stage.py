@@ -31,7 +31,21 @@ class StageDirectives(DeviceDirectives):
 
     @directive()
     def specialize(self, condition: Any) -> "Stage":
-        """A copy of the schedule as it stands, used when `condition` holds."""
+        """Returns a copy of the schedule as it stands, which is used when `condition` holds.
+
+        The nest lists each branch in turn, without its condition.
+
+        >>> f[x] = x
+        >>> f.specialize(p).parallel(x)
+
+        Before              After
+        produce f:          produce f:
+          for x:              parallel x:
+            f(...) = ...        f(...) = ...
+                              for x:
+                                f(...) = ...
+
+        """
         test = fixed_expression("the condition", boolean("The condition of specialize", condition))
         earlier = [choice.condition for choice in self._loops.specializations]
         numbers = ir.value_numbers([*earlier, test])
@@ -42,7 +56,20 @@ class StageDirectives(DeviceDirectives):
 
     @directive()
     def specialize_fail(self, message: str) -> None:
-        """Makes it an error for no specialization to apply."""
+        """Makes it an error, with `message`, for no specialization to apply. The unspecialized loops go.
+
+        >>> f[x] = x
+        >>> f.specialize(p).parallel(x)
+        >>> f.specialize_fail("p must hold")
+
+        Before              After
+        produce f:          produce f:
+          parallel x:         parallel x:
+            f(...) = ...        f(...) = ...
+          for x:
+            f(...) = ...
+
+        """
         self._add_choice(Specialization(ir.Const(BOOL, 1), None, user_line(), message))
 
     def _add_choice(self, choice: Specialization) -> None:
@@ -52,7 +79,28 @@ class StageDirectives(DeviceDirectives):
 
     @directive()
     def reuse_at(self, source: Any, var: Any, name: str = "") -> "Func":
-        """Keeps the window of `source` that moves with the loop `var` in a buffer that shifts, and returns that."""
+        """Keeps the window of `source` that moves with the loop `var` in a buffer that shifts, and returns that. Halide
+        lacks it.
+
+        >>> g[x] = x
+        >>> f[x] = g[x] + g[x + 1]
+        >>> g.compute_root()
+        >>> f.reuse_at(g, x, "window")
+
+        Before                After
+        produce g:            produce g:
+          for x:                for x:
+            g(...) = ...          g(...) = ...
+        consume g:            consume g:
+          produce f:            produce f:
+            for x:                for x:
+              f(...) = ...          produce window:
+                                      unrolled x in [0, 0]:
+                                        window(...) = ...
+                                      window(...) = ...
+                                    f(...) = ...
+
+        """
         from refhalide.lang.functions.func import Func
 
         loop = self._loops.loops[directives.find_loop(self._loops, loop_name(var))]
@@ -73,6 +121,8 @@ class StageDirectives(DeviceDirectives):
 
 
 class Stage(StageDirectives):
+    """One definition of a Func, or one specialization of it, as `f.update()` or `specialize` returns it."""
+
     def __init__(self, func: "Func") -> None:
         self._record = func._record
         self._index = 0
@@ -84,21 +134,43 @@ class Stage(StageDirectives):
         return stage
 
     def name(self) -> str:
+        """The Func's name, followed by `.update(i)` for an update."""
         return self._record.symbol.name + (f".update({self._index - 1})" if self._index else "")
 
     def dump_argument_list(self) -> str:
+        """The names of its loops as a line of text, innermost first."""
         return " ".join(["Vars:", *(loop.name for loop in self._loops.loops)]) + "\n"
 
     @directive()
     def unscheduled(self) -> None:
-        """Says that this stage's plain loops are meant."""
+        """Says that this stage's plain loops are meant. It changes neither loops nor storage."""
         if self._loops.touched:
             raise ScheduleError("the stage already has a schedule.")
         self._loops = self._loops
 
     @directive()
     def rfactor(self, r: Any = None, v: Any = None, preserved: Any = None) -> "Func":
-        """Moves the reduction to a new Func, in which `r` becomes the pure variable `v`. This stage merges over r."""
+        """Moves an associative reduction to a new Func, in which `r` becomes the pure variable `v`, and returns that
+        Func. This stage then merges over `r`.
+
+        A list of (r, v) pairs preserves several RVars.
+
+        >>> f[()] += r.x
+        >>> f.update().rfactor(r.x, u).compute_root()
+
+        Before                After
+        produce f:            produce f_intm:
+          f(...) = ...          for u in [0, 7]:
+          for r in [0, 7]:        f_intm(...) = ...
+            f(...) = ...        for u in [0, 7]:
+                                  f_intm(...) = ...
+                              consume f_intm:
+                                produce f:
+                                  f(...) = ...
+                                  for r in [0, 7]:
+                                    f(...) = ...
+
+        """
         from refhalide.lang.functions.func import Func
 
         if not self._index:

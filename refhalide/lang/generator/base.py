@@ -49,27 +49,35 @@ class Generator(ABC):
         return False
 
     def context(self) -> GeneratorContext:
+        """The target and the autoscheduler that it is built for, together."""
         return GeneratorContext(self.target(), self.autoscheduler())
 
     def target(self) -> Target:
+        """The target that it is built for."""
         return self._builder.target
 
     def autoscheduler(self) -> AutoschedulerParams:
+        """The name and the settings of the autoscheduler that was asked for."""
         return self._builder.autoscheduler
 
     def using_autoscheduler(self) -> bool:
+        """Whether an autoscheduler was asked for, so that `generate` should give no schedule."""
         return bool(self.autoscheduler().name)
 
     def natural_vector_size(self, type: Type) -> int:
+        """How many values of `type` fill a vector register of its target."""
         return self.target().natural_vector_size(type)
 
     def add_input(self, name: str, io: Input) -> None:
+        """Declares another input. Only `configure` may call it."""
         self._builder.add("add_input", name, io, Input)
 
     def add_output(self, name: str, io: OutputBuffer) -> None:
+        """Declares another output. Only `configure` may call it."""
         self._builder.add("add_output", name, io, OutputBuffer)
 
     def add_requirement(self, condition: Any, *args: Any) -> None:
+        """Makes a run fail, and show `args`, unless `condition` holds."""
         self._builder.pipeline.add_requirement(condition, *args)
 
     @classmethod
@@ -81,6 +89,7 @@ class Generator(ABC):
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
     def compile_to_callable(self) -> Callable:
+        """Builds the pipeline as a function of its inputs, followed by the buffers to fill."""
         pipeline = self._builder.build()
         return pipeline.compile_to_callable([vars(self)[name] for name in self._builder.names(Input)], self.target())
 

@@ -11,6 +11,8 @@ _entered: ContextVar[tuple["GeneratorContext", ...]] = ContextVar("generator_con
 
 
 class AutoschedulerParams:
+    """The `name` of an autoscheduler, and its settings as text in `extra`."""
+
     def __init__(self, name: str = "", autoscheduler_params: Mapping[str, Any] | None = None) -> None:
         self.name = name
         self.extra = {key: str(value) for key, value in (autoscheduler_params or {}).items()}
@@ -20,14 +22,18 @@ class AutoschedulerParams:
 
 
 class GeneratorContext:
+    """A target and an autoscheduler. Generators that are made inside its `with` block are built for them."""
+
     def __init__(self, target: Any, autoscheduler_params: AutoschedulerParams | None = None) -> None:
         self._target = as_target(target)
         self._autoscheduler = autoscheduler_params or AutoschedulerParams()
 
     def target(self) -> Target:
+        """A copy of its target."""
         return Target(self._target)
 
     def autoscheduler_params(self) -> AutoschedulerParams:
+        """A copy of its autoscheduler's name and settings."""
         return AutoschedulerParams(self._autoscheduler.name, self._autoscheduler.extra)
 
     def __enter__(self) -> Self:
@@ -42,6 +48,7 @@ class GeneratorContext:
 
 
 def active_generator_context() -> GeneratorContext:
+    """The GeneratorContext of the innermost `with` block."""
     if not _entered.get():
         raise misuse("A Generator needs a target. Make or call it inside `with hl.GeneratorContext(target):`.")
     return _entered.get()[-1]

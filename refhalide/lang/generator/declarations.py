@@ -121,6 +121,8 @@ class Input(Port):
 
 
 class InputBuffer(Input):
+    """Declares an image input. What is None here, the settings `NAME.type` and `NAME.dim` give."""
+
     def __init__(self, type: Any, dimensions: int | None) -> None:
         super().__init__(type, dimensions)
         # In Halide the declaration is itself an ImageParam, which moves the random numbers on.
@@ -151,6 +153,8 @@ class InputBuffer(Input):
 
 
 class InputScalar(Input):
+    """Declares a scalar input, which `generate` sees as a Param."""
+
     def __init__(self, type: Any) -> None:
         super().__init__(type, 0)
 
@@ -169,10 +173,14 @@ class InputScalar(Input):
 
 
 class OutputBuffer(Port):
+    """Declares an output, which `generate` sees as a Func to define. A list of types makes it a Tuple."""
+
     def _handle(self, name: str, settings: Mapping[str, Any]) -> Func:
         return Func(*self._form(name, settings), name)
 
 
 class OutputScalar(OutputBuffer):
+    """Declares an output with no dimensions."""
+
     def __init__(self, types: Any) -> None:
         super().__init__(types, 0)

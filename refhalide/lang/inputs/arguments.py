@@ -13,6 +13,7 @@ from refhalide.lang.inputs.buffer import Buffer
 from refhalide.lang.inputs.params import ArgumentEstimates, InputImage, OutputImageParam, Param
 
 ArgumentKind = enum.Enum("ArgumentKind", "InputScalar InputBuffer OutputBuffer", start=0)
+ArgumentKind.__doc__ = "Whether an argument is a scalar, an image to read or an image to fill."
 
 
 class Argument:

@@ -1,5 +1,6 @@
 """Buffer: a numpy array with its axes reversed and a coordinate for its first element."""
 
+import inspect
 import itertools
 import math
 import operator
@@ -14,6 +15,7 @@ from refhalide.ir.expr import ImageSymbol, Load
 from refhalide.ir.program import Array
 from refhalide.ir.types import ScalarType, type_of_dtype
 from refhalide.lang.context import fresh_name, misuse, user_line
+from refhalide.lang.documenting import documented
 from refhalide.lang.expressions.coercion import constant, is_integer_literal, items_of
 from refhalide.lang.expressions.expr import Expr, Operand
 from refhalide.lang.expressions.types import Type, public_type, scalar_of
@@ -25,29 +27,36 @@ from refhalide.support.limits import MAX_ELEMENTS, memory_limit, past_memory_lim
 
 @dataclass(frozen=True)
 class BufferDimension:
+    """One dimension of a Buffer, in numbers."""
+
     _min: int
     _extent: int
     _stride: int
 
     def min(self) -> int:
+        """The first coordinate."""
         return self._min
 
     def extent(self) -> int:
+        """The number of coordinates."""
         return self._extent
 
     def stride(self) -> int:
+        """The distance between neighbours in memory, in elements."""
         return self._stride
 
     def max(self) -> int:
+        """The last coordinate."""
         return self._min + self._extent - 1
 
 
-def _in_place(make: Callable[..., "Buffer"]) -> Callable[..., None]:
+def _in_place(name: str, make: Callable[..., "Buffer"]) -> Callable[..., None]:
     def method(self: "Buffer", *args: Any, **kwargs: Any) -> None:
         view = make(self, *args, **kwargs)
         self._data, self._mins = view._data, view._mins
 
-    return method
+    vars(method)["__signature__"] = inspect.signature(make).replace(return_annotation=None)
+    return documented(method, name, f"As `{make.__name__}`, but it changes this Buffer and returns nothing.")
 
 
 class Buffer(HostOnly):
@@ -126,14 +135,17 @@ class Buffer(HostOnly):
 
     @staticmethod
     def make_scalar(type: Type, name: str = "") -> "Buffer":
+        """A buffer of one element, with no dimensions."""
         return Buffer(type, [], name)
 
     @staticmethod
     def make_interleaved(type: Type, width: int, height: int, channels: int, name: str = "") -> "Buffer":
+        """An (x, y, c) buffer in which the channels of a pixel lie together."""
         return Buffer(type, [width, height, channels], [2, 0, 1], name)
 
     @staticmethod
     def make_with_shape_of(src: "Buffer", name: str = "") -> "Buffer":
+        """A new buffer with the type, region and order of storage of `src`."""
         made = src._view(np.zeros_like(src._data), src._mins)
         made._name = name or fresh_name("b")
         made._is_query = False
@@ -196,24 +208,31 @@ class Buffer(HostOnly):
         return element
 
     def name(self) -> str:
+        """Its name, which is made up if none was given."""
         return self._name
 
     def set_name(self, name: str) -> None:
+        """Renames it."""
         self._name = name
 
     def defined(self) -> bool:
+        """Whether it was made with a type or an array."""
         return "_data" in vars(self)
 
     def same_as(self, other: "Buffer") -> bool:
+        """Whether the two are handles on one view of one array."""
         return self._data is other._data
 
     def type(self) -> Type:
+        """The type of its elements."""
         return public_type(self._type)
 
     def dimensions(self) -> int:
+        """The number of its dimensions."""
         return self._data.ndim
 
     def dim(self, dimension: int) -> BufferDimension:
+        """The min, extent and stride of one dimension."""
         if not 0 <= dimension < self.dimensions():
             raise IndexError(f"{self._name} has {self.dimensions()} dimensions, so there is no dim({dimension}).")
         array = self._array()
@@ -223,44 +242,56 @@ class Buffer(HostOnly):
         return self.dim(dimension).extent() if dimension < self.dimensions() else 1
 
     def width(self) -> int:
+        """The extent of dimension 0, or 1 without one."""
         return self._extent_or_one(0)
 
     def height(self) -> int:
+        """The extent of dimension 1, or 1 without one."""
         return self._extent_or_one(1)
 
     def channels(self) -> int:
+        """The extent of dimension 2, or 1 without one."""
         return self._extent_or_one(2)
 
     def left(self) -> int:
+        """The first coordinate of dimension 0."""
         return self.dim(0).min()
 
     def right(self) -> int:
+        """The last coordinate of dimension 0."""
         return self.dim(0).max()
 
     def top(self) -> int:
+        """The first coordinate of dimension 1."""
         return self.dim(1).min()
 
     def bottom(self) -> int:
+        """The last coordinate of dimension 1."""
         return self.dim(1).max()
 
     def number_of_elements(self) -> int:
+        """The product of its extents."""
         return self._data.size
 
     def size_in_bytes(self) -> int:
+        """The bytes from its lowest element to its highest, gaps included."""
         dims = [self.dim(d) for d in range(self.dimensions())]
         return (1 + sum(abs(dim.stride()) * (dim.extent() - 1) for dim in dims)) * self._type.bytes
 
     def contains(self, coords: Sequence[int]) -> bool:
+        """Whether it covers this point. Trailing coordinates may be left out."""
         if len(coords) > self.dimensions():
             raise ValueError(f"{len(coords)} coordinates are too many for {self.dimensions()} dimensions.")
         return all(self.dim(d).min() <= coordinate <= self.dim(d).max() for d, coordinate in enumerate(coords))
 
     def set_min(self, mins: Sequence[int]) -> None:
+        """Moves it so that its leading dimensions start at `mins`."""
         if len(mins) > self.dimensions():
             raise ValueError(f"{len(mins)} mins are too many for {self.dimensions()} dimensions.")
         self._mins = (*map(operator.index, mins), *self._mins[len(mins) :])
 
     def copy(self) -> Self:
+        """The same region and values, in new memory."""
         return self._view(self._require_memory().copy(order="K"), self._mins)
 
     def copy_from(self, other: "Buffer") -> None:
@@ -276,12 +307,15 @@ class Buffer(HostOnly):
             self.cropped(shared)._require_memory()[...] = other.cropped(shared)._require_memory()
 
     def fill(self, value: Any) -> None:
+        """Sets every element to `value`."""
         self._require_memory()[...] = self._element(value)
 
     def all_equal(self, value: Any) -> bool:
+        """Whether every element is `value`."""
         return bool((self._require_memory() == self._element(value)).all())
 
     def for_each_element(self, f: Callable[[list[int]], object]) -> None:
+        """Calls `f` with the coordinates of each point, with x varying fastest."""
         ranges = [range(low, low + extent) for low, extent in zip(self._mins, self._data.shape, strict=True)]
         for point in itertools.product(*ranges[::-1]):
             f(list(point[::-1]))
@@ -301,6 +335,7 @@ class Buffer(HostOnly):
         return self._view(self._data[tuple(window)], mins)
 
     def translated(self, dimension: Any = None, dx: int = 0, delta: Any = None) -> Self:
+        """A view that is moved by `dx` along `dimension`, or by a list with a distance for each dimension."""
         shifts = {dimension: dx} if is_integer_literal(dimension) else _numbered(dimension, delta)
         return self._view(self._data, [low + int(shifts.get(d, 0)) for d, low in enumerate(self._mins)])
 
@@ -311,25 +346,29 @@ class Buffer(HostOnly):
         return self._view(self._data.transpose(axes), [self._mins[d] for d in axes])
 
     def reverse_axes(self) -> Self:
+        """A view with the dimensions in the opposite order."""
         return self._view(self._data.T, self._mins[::-1])
 
     def sliced(self, dimension: int, pos: int | None = None) -> Self:
+        """A view without `dimension`, taken at `pos` or at its min."""
         plane = self.cropped(dimension, self._mins[dimension] if pos is None else pos, 1)
         return self._view(plane._data.squeeze(dimension), self._mins[:dimension] + self._mins[dimension + 1 :])
 
     def embedded(self, dimension: int, pos: int = 0) -> Self:
+        """A view with a new `dimension` of extent 1, at the coordinate `pos`."""
         return self._view(
             np.expand_dims(self._data, dimension), (*self._mins[:dimension], pos, *self._mins[dimension:])
         )
 
     def add_dimension(self) -> None:
+        """Adds a last dimension of extent 1."""
         self.embed(self.dimensions())
 
-    crop = _in_place(cropped)
-    translate = _in_place(translated)
-    transpose = _in_place(transposed)
-    slice = _in_place(sliced)
-    embed = _in_place(embedded)
+    crop = _in_place("crop", cropped)
+    translate = _in_place("translate", translated)
+    transpose = _in_place("transpose", transposed)
+    slice = _in_place("slice", sliced)
+    embed = _in_place("embed", embedded)
 
     def __repr__(self) -> str:
         if not self.defined():

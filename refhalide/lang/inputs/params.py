@@ -35,6 +35,8 @@ def scalar_for(name: str, type_: ScalarType, value: Any) -> Scalar:
 
 @dataclass(eq=False)
 class ArgumentEstimates:
+    """The limits and the estimate of a scalar argument, or the estimated range of each dimension of an image."""
+
     scalar_def: Expr = field(default_factory=Expr)
     scalar_min: Expr = field(default_factory=Expr)
     scalar_max: Expr = field(default_factory=Expr)
@@ -66,22 +68,28 @@ class Param(Operand):
         return ir.ParamValue(self._symbol.type, self._symbol)
 
     def name(self) -> str:
+        """Its name, which is made up if none was given."""
         return self._symbol.name
 
     def type(self) -> Type:
+        """The type of its value."""
         return public_type(self._symbol.type)
 
     def set(self, value: Any) -> None:
+        """Gives it the value for later runs. A float may be rounded, and an integer must fit."""
         self._value = scalar_for(self.name(), self._symbol.type, value)
 
     def set_range(self, min: Any, max: Any) -> None:
+        """Sets both of its limits, which bounds inference relies on and each run checks."""
         self.set_min_value(min)
         self.set_max_value(max)
 
     def set_min_value(self, min: Any) -> None:
+        """Sets its lower limit. An undefined Expr removes it."""
         self._min = self._limit(min)
 
     def set_max_value(self, max: Any) -> None:
+        """Sets its upper limit. An undefined Expr removes it."""
         self._max = self._limit(max)
 
     def _limit(self, value: Any) -> ir.Node | None:
@@ -89,12 +97,15 @@ class Param(Operand):
         return node and cast_node(self._symbol.type, node)
 
     def min_value(self) -> Expr:
+        """Its lower limit, or an undefined Expr."""
         return Expr(self._min)
 
     def max_value(self) -> Expr:
+        """Its upper limit, or an undefined Expr."""
         return Expr(self._max)
 
     def set_estimate(self, value: Any) -> None:
+        """Tells an autoscheduler its likely value."""
         self._estimate = value
 
     def _estimate_expr(self) -> Expr:
@@ -106,6 +117,7 @@ class Param(Operand):
         return ArgumentEstimates(Expr(), self.min_value(), self.max_value(), self._estimate_expr())
 
     def parameter(self) -> "Parameter":
+        """This Param as a Parameter."""
         from refhalide.lang.inputs.parameter import Parameter
 
         return Parameter(self)
@@ -115,6 +127,8 @@ class Param(Operand):
 
 
 class Dimension:
+    """One dimension of an input or an output. Each run checks its constraints, and an undefined Expr removes one."""
+
     def __init__(self, image: "OutputImageParam", dimension: int) -> None:
         if not 0 <= dimension < image.dimensions():
             raise misuse(f"{image.name()} has {image.dimensions()} dimensions, so there is no dim({dimension}).")
@@ -131,34 +145,44 @@ class Dimension:
         return self
 
     def min(self) -> Expr:
+        """The first coordinate, as an Expr."""
         return Expr(self._field("min"))
 
     def extent(self) -> Expr:
+        """The number of coordinates, as an Expr."""
         return Expr(self._field("extent"))
 
     def stride(self) -> Expr:
+        """The distance between neighbours in memory, in elements, as an Expr."""
         return Expr(self._field("stride"))
 
     def max(self) -> Expr:
+        """The last coordinate, as an Expr."""
         return self.min() + self.extent() - 1
 
     def set_min(self, min: Any) -> Self:
+        """Requires this min of the buffer."""
         return self._constrain("min", min)
 
     def set_extent(self, extent: Any) -> Self:
+        """Requires this extent of the buffer."""
         return self._constrain("extent", extent)
 
     def set_stride(self, stride: Any) -> Self:
+        """Requires this stride of the buffer."""
         return self._constrain("stride", stride)
 
     def set_bounds(self, min: Any, extent: Any) -> Self:
+        """Requires this min and this extent of the buffer."""
         return self.set_min(min).set_extent(extent)
 
     def set_estimate(self, min: Any, extent: Any) -> Self:
+        """Tells an autoscheduler the likely min and extent."""
         self._image._estimates[self._dimension] = (Expr(min), Expr(extent))
         return self
 
     def dim(self, dimension: int) -> "Dimension":
+        """Another dimension of the same image, so that calls can be chained."""
         return self._image.dim(dimension)
 
 
@@ -188,59 +212,76 @@ class OutputImageParam:
         )
 
     def parameter(self) -> "Parameter":
+        """This image as a Parameter."""
         from refhalide.lang.inputs.parameter import Parameter
 
         return Parameter(self if self.defined() else None)
 
     def name(self) -> str:
+        """The name of the image."""
         return self._symbol.name
 
     def type(self) -> Type:
+        """The type of its elements."""
         return public_type(self._symbol.type)
 
     def defined(self) -> bool:
+        """Whether it was made with a type."""
         return self._declared is not None
 
     def dimensions(self) -> int:
+        """The number of its dimensions."""
         return self._symbol.dimensions
 
     def dim(self, dimension: int) -> Dimension:
+        """One dimension, to read or to constrain."""
         return Dimension(self, dimension)
 
     def width(self) -> Expr:
+        """The extent of dimension 0."""
         return self.dim(0).extent()
 
     def height(self) -> Expr:
+        """The extent of dimension 1."""
         return self.dim(1).extent()
 
     def channels(self) -> Expr:
+        """The extent of dimension 2."""
         return self.dim(2).extent()
 
     def left(self) -> Expr:
+        """The first coordinate of dimension 0."""
         return self.dim(0).min()
 
     def right(self) -> Expr:
+        """The last coordinate of dimension 0."""
         return self.dim(0).max()
 
     def top(self) -> Expr:
+        """The first coordinate of dimension 1."""
         return self.dim(1).min()
 
     def bottom(self) -> Expr:
+        """The last coordinate of dimension 1."""
         return self.dim(1).max()
 
     def set_estimates(self, estimates: Any) -> Self:
+        """Tells an autoscheduler the likely (min, extent) of each dimension."""
         for dimension, (low, extent) in enumerate(estimates):
             self.dim(dimension).set_estimate(low, extent)
         return self
 
     def host_alignment(self) -> int:
+        """The alignment that is promised for its address, in bytes."""
         return self._alignment
 
     def set_host_alignment(self, alignment: int) -> Self:
+        """Promises that its address is a multiple of `alignment` bytes."""
         self._alignment = alignment
         return self
 
     def store_in(self, memory_type: MemoryType) -> Self:
+        """Records its kind of memory, which has no effect here."""
         self._memory = memory_type
         return self
 
@@ -267,6 +308,7 @@ class InputImage(OutputImageParam):
         return self._bound[0] if self._bound else None
 
     def set(self, buffer: Any) -> None:
+        """Binds it to a Buffer or an array for later runs. The memory is shared."""
         buffer = as_buffer(buffer)
         if buffer._type is not self._symbol.type:
             raise misuse(
@@ -276,9 +318,11 @@ class InputImage(OutputImageParam):
         self._bound[:] = [buffer]
 
     def get(self) -> Buffer:
+        """The Buffer that it is bound to, or an undefined one."""
         return self._buffer or Buffer()
 
     def reset(self) -> None:
+        """Unbinds it."""
         self._bound.clear()
 
     def __getitem__(self, key: Any) -> Expr:
@@ -286,4 +330,5 @@ class InputImage(OutputImageParam):
         return Expr(ir.Load(self._symbol.type, point, self._symbol, user_line()))
 
     def trace_loads(self) -> None:
+        """Has each load from this image reported."""
         self._traced = True

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from refhalide.lang.documenting import synonym
 from refhalide.lang.inputs.arguments import Argument, checked_arguments, inferred_arguments
 from refhalide.lang.running.callable import Callable
 from refhalide.lang.running.realizing import Runnable
@@ -13,6 +14,7 @@ from refhalide.lower.lowering import lower
 
 class Compilable(Runnable):
     def infer_arguments(self) -> list[Argument]:
+        """The inputs that the pipeline uses: images and then scalars, each in order of name."""
         return inferred_arguments(self._freeze())
 
     def compile_jit(self, target: Any = None) -> None:
@@ -20,6 +22,7 @@ class Compilable(Runnable):
         lower(self._freeze())
 
     def compile_to_callable(self, arguments: Sequence[Any], target: Any = None) -> Callable:
+        """Freezes the pipeline as a function of `arguments`, followed by the buffers to fill."""
         return Callable(self._freeze(), arguments)
 
     def compile_to(
@@ -33,12 +36,13 @@ class Compilable(Runnable):
     def compile_to_lowered_stmt(
         self, filename: Any, arguments: Sequence[Any], fmt: StmtOutputFormat = StmtOutputFormat.Text, target: Any = None
     ) -> None:
+        """Writes refhalide's loop nest to a file, as text or HTML."""
         if not isinstance(fmt, StmtOutputFormat):
             raise TypeError(f"Expected hl.StmtOutputFormat.Text or HTML, and got {fmt!r}.")
         kind = OutputFileType.stmt_html if fmt is StmtOutputFormat.HTML else OutputFileType.stmt
         self.compile_to({kind: filename}, arguments, "")
 
-    compile_to_conceptual_stmt = compile_to_lowered_stmt
+    compile_to_conceptual_stmt = synonym(compile_to_lowered_stmt, "compile_to_conceptual_stmt")
 
     compile_to_assembly = refused("compile_to_assembly", NATIVE)
     compile_to_bitcode = refused("compile_to_bitcode", NATIVE)

@@ -41,7 +41,10 @@ class Runnable:
         return request_for(program, target)
 
     def realize(self, sizes: Any = (), target: Any = None, *, dst: Any = None) -> Any:
-        """As `Func.realize`, with a Buffer for each element of each output. `target` does not change the replay."""
+        """Replays the schedule over `sizes`, and returns a Buffer, or one for each element of each output.
+
+        Given buffers in place of sizes, it fills them. `target` does not change the replay.
+        """
         request = self._request(sizes if dst is None else dst)
         replay(request)
         return request.result
@@ -64,7 +67,7 @@ class Runnable:
             handle_of(symbol).set(buffer)
 
     def print_loop_nest(self) -> None:
-        """Writes to standard error, as Halide does."""
+        """Prints the loops that the schedule makes. It writes to standard error, as Halide does."""
         print(outline(lower(self._freeze())), file=sys.stderr)
 
 

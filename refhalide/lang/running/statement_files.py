@@ -13,6 +13,7 @@ from refhalide.lower.printer import outline
 from refhalide.support.files import drafting
 
 StmtOutputFormat = enum.Enum("StmtOutputFormat", "Text HTML", start=0)
+StmtOutputFormat.__doc__ = "The formats of `compile_to_lowered_stmt`."
 OutputFileType = enum.Enum(
     "OutputFileType",
     "assembly bitcode c_header c_source compiler_log cpp_stub featurization function_info_header hlpipe llvm_assembly "
@@ -20,6 +21,7 @@ OutputFileType = enum.Enum(
     "conceptual_stmt_html device_code",
     start=0,
 )
+OutputFileType.__doc__ = "The files that `compile_to` can be asked for. Only the statements are supported."
 SUFFIXES = {
     OutputFileType.stmt: ".stmt",
     OutputFileType.conceptual_stmt: ".conceptual.stmt",

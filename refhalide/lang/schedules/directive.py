@@ -8,9 +8,15 @@ from typing import Any, TypeVar, cast
 from refhalide.ir import expr as ir
 from refhalide.ir.printing import show
 from refhalide.ir.schedule import (
+    DeviceAPI,
     Directive,
+    LoopAlignStrategy,
+    MemoryType,
+    Partition,
+    PrefetchBoundStrategy,
     StageName,
     StageSchedule,
+    TailStrategy,
 )
 from refhalide.lang.context import user_line
 from refhalide.lang.definitions.record import FuncRecord
@@ -19,6 +25,13 @@ from refhalide.lang.expressions.variables import VarOrRVar
 from refhalide.support.errors import ScheduleError
 
 Method = TypeVar("Method", bound=Callable[..., Any])
+
+TailStrategy.__doc__ = "What a split does with its last iterations, when the factor does not divide the extent."
+MemoryType.__doc__ = "The kinds of memory that `store_in` can choose."
+Partition.__doc__ = "Whether Halide may peel the edges off a loop, to simplify its middle."
+PrefetchBoundStrategy.__doc__ = "What `prefetch` does where its region leaves the buffer."
+LoopAlignStrategy.__doc__ = "How `compute_with` lines up the ranges of the loops that it merges."
+DeviceAPI.__doc__ = "The device that a loop runs on. The replay runs them all on the host."
 
 
 class Scheduled:

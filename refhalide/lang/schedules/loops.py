@@ -70,44 +70,159 @@ class LoopDirectives(Scheduled):
 
     @directive()
     def split(self, old: Any, outer: Any, inner: Any, factor: Any, tail: TailStrategy = _AUTO) -> Self:
+        """Replaces the loop `old` by `outer`, around an `inner` of `factor` iterations. `tail` says what to do when
+        `factor` does not divide the extent.
+
+        >>> f[x, y] = x + y
+        >>> f.split(x, xo, xi, 4)
+
+        Before                After
+        produce f:            produce f:
+          for y:                for y:
+            for x:                for x.xo:
+              f(...) = ...          for x.xi in [0, 3]:
+                                      f(...) = ...
+
+        """
         self._split(loop_name(old), loop_name(outer), loop_name(inner), factor, tail)
         return self
 
     @directive(keywords="x y previous xo yo outers xi yi inners xfactor yfactor factors")
     def tile(self, *args: Any, tail: TailStrategy = _AUTO) -> Self:
+        """Splits several loops, and moves all the inner loops inside all the outer ones.
+
+        It takes the old variables, outer ones if they are to be renamed, inner ones, and a factor for each.
+
+        >>> f[x, y] = x + y
+        >>> f.tile(x, y, xo, yo, xi, yi, 4, 2)
+
+        Before                After
+        produce f:            produce f:
+          for y:                for y.yo:
+            for x:                for x.xo:
+              f(...) = ...          for y.yi in [0, 1]:
+                                      for x.xi in [0, 3]:
+                                        f(...) = ...
+
+        """
         self._tile(*split_trailing(args, tail))
         return self
 
     @directive()
     def fuse(self, inner: Any, outer: Any, fused: Any) -> Self:
+        """Replaces two loops by one, in which `inner` varies fastest.
+
+        >>> f[x, y] = x + y
+        >>> f.fuse(x, y, xy)
+
+        Before                After
+        produce f:            produce f:
+          for y:                for x.xy:
+            for x:                f(...) = ...
+              f(...) = ...
+
+        """
         self._loops = directives.fuse(self._record.symbol, self._loops, *map(loop_name, (inner, outer, fused)))
         return self
 
     @directive()
     def reorder(self, *vars: Any) -> Self:
+        """Puts these loops in the given order, innermost first. Other loops keep their places.
+
+        >>> f[x, y] = x + y
+        >>> f.reorder(y, x)
+
+        Before                After
+        produce f:            produce f:
+          for y:                for x:
+            for x:                for y:
+              f(...) = ...          f(...) = ...
+
+        """
         order = vars[0] if len(vars) == 1 and isinstance(vars[0], list | tuple) else vars
         self._loops = directives.reorder(self._record.symbol, self._loops, [loop_name(var) for var in order])
         return self
 
     @directive()
     def rename(self, old_name: Any, new_name: Any) -> Self:
+        """Gives a loop another name.
+
+        >>> f[x] = x
+        >>> f.rename(x, u)
+
+        Before              After
+        produce f:          produce f:
+          for x:              for x.u:
+            f(...) = ...        f(...) = ...
+
+        """
         self._loops = directives.rename(self._loops, loop_name(old_name), loop_name(new_name))
         return self
 
     @directive()
     def serial(self, var: Any) -> Self:
+        """Runs the iterations of a loop one after another, as they do at first.
+
+        >>> f[x] = x
+        >>> f.parallel(x)
+        >>> f.serial(x)
+
+        Before              After
+        produce f:          produce f:
+          parallel x:         for x:
+            f(...) = ...        f(...) = ...
+
+        """
         return self._mark(loop_name(var), LoopKind.SERIAL)
 
     @directive()
     def unroll(self, var: Any, factor: Any = None, tail: TailStrategy = _AUTO) -> Self:
+        """Unrolls a loop of constant extent. With a `factor`, it splits the loop and unrolls the inner part.
+
+        >>> f[x] = x
+        >>> f.unroll(x, 2)
+
+        Before              After
+        produce f:          produce f:
+          for x:              for x.x:
+            f(...) = ...        unrolled x.v in [0, 1]:
+                                  f(...) = ...
+
+        """
         return self._mark(self._split_off(var, factor, tail), LoopKind.UNROLLED)
 
     @directive()
     def vectorize(self, var: Any, factor: Any = None, tail: TailStrategy = _AUTO) -> Self:
+        """Runs a loop of constant extent as the lanes of a vector. With a `factor`, it splits the loop and vectorizes
+        the inner part.
+
+        >>> f[x] = x
+        >>> f.vectorize(x, 4)
+
+        Before              After
+        produce f:          produce f:
+          for x:              for x.x:
+            f(...) = ...        vectorized x.v in [0, 3]:
+                                  f(...) = ...
+
+        """
         return self._mark(self._split_off(var, factor, tail), LoopKind.VECTORIZED)
 
     @directive()
     def parallel(self, var: Any, task_size: Any = None, tail: TailStrategy = _AUTO) -> Self:
+        """Lets the iterations of a loop run at the same time. With a `task_size`, it splits the loop, and each task
+        runs that many.
+
+        >>> f[x, y] = x + y
+        >>> f.parallel(y)
+
+        Before                After
+        produce f:            produce f:
+          for y:                parallel y:
+            for x:                for x:
+              f(...) = ...          f(...) = ...
+
+        """
         self._split_off(var, task_size, tail)
         return self._mark(loop_name(var), LoopKind.PARALLEL)
 
@@ -119,33 +234,48 @@ class LoopDirectives(Scheduled):
 
     @directive()
     def partition(self, var: Any, partition_policy: Partition) -> Self:
+        """Says whether Halide may peel the edges off the loop `var`. The replay never does, so it changes neither loops
+        nor storage.
+        """
         return self._change_loops([loop_name(var)], partition=partition_policy)
 
     @directive()
     def never_partition(self, vars: Sequence[Any]) -> Self:
+        """Gives these loops `Partition.Never`. It changes neither loops nor storage."""
         return self._change_loops([loop_name(var) for var in vars], partition=Partition.Never)
 
     @directive()
     def always_partition(self, vars: Sequence[Any]) -> Self:
+        """Gives these loops `Partition.Always`. In the replay it changes neither loops nor storage."""
         return self._change_loops([loop_name(var) for var in vars], partition=Partition.Always)
 
     @directive()
     def never_partition_all(self) -> Self:
+        """Gives every loop of this stage `Partition.Never`. It changes neither loops nor storage."""
         return self._change_loops([LoopName(loop.name, False) for loop in self._loops.loops], partition=Partition.Never)
 
     @directive()
     def always_partition_all(self) -> Self:
+        """Gives every loop of this stage `Partition.Always`. The replay partitions no loop, so it changes neither loops
+        nor storage.
+        """
         return self._change_loops(
             [LoopName(loop.name, False) for loop in self._loops.loops], partition=Partition.Always
         )
 
     @directive()
     def allow_race_conditions(self) -> Self:
+        """Permits a later `parallel` or `vectorize` of an RVar whose iterations may conflict. It changes neither loops
+        nor storage.
+        """
         self._loops = replace(self._loops, allow_races=True)
         return self
 
     @directive()
     def atomic(self, override_associativity_test: bool = False) -> Self:
+        """Makes each store of an associative update indivisible, so that its RVars may be parallel or vectorized.
+        `override_associativity_test` takes associativity on trust. It changes neither loops nor storage.
+        """
         self._loops = replace(self._loops, atomic=True, trusted_associative=override_associativity_test)
         return self
 
@@ -153,8 +283,28 @@ class LoopDirectives(Scheduled):
     def prefetch(
         self, target: Any, at: Any, *rest: Any, offset: Any = None, strategy: PrefetchBoundStrategy | None = None
     ) -> Self:
-        """`prefetch(target, at, start, offset, strategy)`: in the loop `at`, fetches what will be read of `target`
-        when the loop `start` is `offset` further on. Qualcomm's short form leaves `start` out, and means `at`."""
+        """`prefetch(target, at, start, offset, strategy)`: in the loop `at`, fetches what will be read of `target` when
+        the loop `start` is `offset` further on.
+
+        Qualcomm's short form leaves `start` out, and means `at`.
+
+        >>> g[x] = x
+        >>> f[x] = g[x]
+        >>> g.compute_root()
+        >>> f.prefetch(g, x, x, 2, hl.PrefetchBoundStrategy.NonFaulting)
+
+        Before, over [8]               After
+        store g [0, 7]:                store g [0, 7]:
+          produce g:                     produce g:
+            for x in [0, 7]:               for x in [0, 7]:
+              g(...) = ...                   g(...) = ...
+          consume g:                     consume g:
+            produce f:                     produce f:
+              for x in [0, 7]:               for x in [0, 7]:
+                f(...) = ...                   prefetch g [x + 2, x + 2]
+        # g holds x: 8, in 32 bytes            f(...) = ...
+                                       # g holds x: 8, in 32 bytes
+        """
         has_start = rest and isinstance(rest[0], Var | RVar | RDom)
         start, *more = rest if has_start else (at, *rest)
         if len(more) > 2:
@@ -168,14 +318,45 @@ class LoopDirectives(Scheduled):
 
     @directive()
     def pipeline(self, var: Any, ii: int = 1) -> Self:
-        """Asks for an iteration of `var` to start every `ii` cycles. It changes no value."""
+        """Asks hardware to start an iteration of `var` every `ii` cycles. It changes no value, and Halide lacks it.
+
+        >>> f[x] = x
+        >>> f.pipeline(x, 2)
+
+        Before, over [8]      After
+        produce f:            produce f:
+          for x in [0, 7]:      for x in [0, 7], pipelined at interval 2:
+            f(...) = ...          f(...) = ...
+        """
         if self._loops.loops[directives.find_loop(self._loops, loop_name(var))].kind is not LoopKind.SERIAL:
             raise ScheduleError(f"only a serial loop can be pipelined, and {loop_name(var)} is not one.")
         return self._change_loops([loop_name(var)], interval=whole_number("the interval", ii))
 
     @directive(keywords="loop_level stage var")
     def compute_with(self, stage: Any, var: Any = None, align: Any = LoopAlignStrategy.Auto) -> Self:
-        """Shares the loops of `stage`, from the outermost in to `var`."""
+        """Shares the loops of `stage`, from the outermost in to `var`. `align` says how their ranges line up.
+
+        >>> g[x] = x
+        >>> h[x] = -x
+        >>> f[x] = g[x] + h[x]
+        >>> g.compute_root()
+        >>> h.compute_root()
+        >>> h.compute_with(g, x)
+
+        Before                  After
+        produce g:              produce g:
+          for x:                  produce h:
+            g(...) = ...            for x:
+        consume g:                    g(...) = ...
+          produce h:                  h(...) = ...
+            for x:              consume g:
+              h(...) = ...        consume h:
+          consume h:                produce f:
+            produce f:                for x:
+              for x:                    f(...) = ...
+                f(...) = ...
+
+        """
         if isinstance(stage, LoopLevel):
             level = stage._level
             # With a LoopLevel there is no `var`, so the alignment comes second.

@@ -27,30 +27,123 @@ class PlacementDirectives(Scheduled):
 
     @directive(keywords=_LEVEL_KEYWORDS)
     def compute_at(self, f: Any, var: Any = None) -> Self:
+        """In each iteration of the loop `var` of the consumer `f`, computes what that iteration needs. It also takes a
+        LoopLevel.
+
+        >>> g[x, y] = x + y
+        >>> f[x, y] = g[x, y] + g[x + 1, y]
+        >>> g.compute_at(f, y)
+
+        Before                After
+        produce f:            produce f:
+          for y:                for y:
+            for x:                produce g:
+              f(...) = ...          for x:
+                                      g(...) = ...
+                                  consume g:
+                                    for x:
+                                      f(...) = ...
+
+        """
         return self._place("compute", f, var)
 
     @directive()
     def compute_root(self) -> Self:
+        """Computes all that is needed of this Func once, before its consumers.
+
+        >>> g[x] = x
+        >>> f[x] = g[x] + g[x + 1]
+        >>> g.compute_root()
+
+        Before              After
+        produce f:          produce g:
+          for x:              for x:
+            f(...) = ...        g(...) = ...
+                            consume g:
+                              produce f:
+                                for x:
+                                  f(...) = ...
+
+        """
         return self._place("compute", LoopLevel.root())
 
     @directive()
     def compute_inline(self) -> Self:
+        """Puts this Func's value in the place of each call to it, as is done at first.
+
+        >>> g[x] = x
+        >>> f[x] = g[x] + g[x + 1]
+        >>> g.compute_root()
+        >>> g.compute_inline()
+
+        Before                After
+        produce g:            produce f:
+          for x:                for x:
+            g(...) = ...          f(...) = ...
+        consume g:
+          produce f:
+            for x:
+              f(...) = ...
+
+        """
         return self._place("compute", LoopLevel.inlined())
 
     @directive(keywords=_LEVEL_KEYWORDS)
     def store_at(self, f: Any, var: Any = None) -> Self:
+        """Allocates in the loop `var` of `f`, or at a LoopLevel, so that the iterations inside can reuse what is
+        already computed.
+
+        >>> g[x, y] = x + y
+        >>> f[x, y] = g[x, y] + g[x + 1, y]
+        >>> g.compute_at(f, x)
+        >>> g.store_at(f, y)
+
+        Before                    After
+        produce f:                produce f:
+          for y:                    for y:
+            for x:                    store g:
+              produce g:                for x:
+                for x:                    produce g:
+                  g(...) = ...              for x:
+              consume g:                      g(...) = ...
+                f(...) = ...              consume g:
+                                            f(...) = ...
+
+        """
         return self._place("store", f, var)
 
     @directive()
     def store_root(self) -> Self:
+        """Allocates outside all loops, so that later iterations can reuse what earlier ones computed.
+
+        >>> g[x] = x
+        >>> f[x] = g[x] + g[x + 1]
+        >>> g.compute_at(f, x)
+        >>> g.store_root()
+
+        Before                  After
+        produce f:              store g:
+          for x:                  produce f:
+            produce g:              for x:
+              for x:                  produce g:
+                g(...) = ...            for x:
+            consume g:                    g(...) = ...
+              f(...) = ...            consume g:
+                                        f(...) = ...
+
+        """
         return self._place("store", LoopLevel.root())
 
     @directive(keywords=_LEVEL_KEYWORDS)
     def hoist_storage(self, f: Any, var: Any = None) -> Self:
+        """Has Halide move the allocation out to the loop `var` of `f`, or to a LoopLevel, with no reuse of values. The
+        replay checks the level and still allocates afresh, so here it changes neither loops nor storage.
+        """
         return self._place("hoist", f, var)
 
     @directive()
     def hoist_storage_root(self) -> Self:
+        """As `hoist_storage`, outside all loops. In the replay it changes neither loops nor storage."""
         return self._place("hoist", LoopLevel.root())
 
     def _own_name(self, var: Var) -> str:
@@ -69,26 +162,101 @@ class PlacementDirectives(Scheduled):
 
     @directive()
     def bound(self, var: Var, min: Any, extent: Any) -> Self:
+        """Computes exactly `extent` points from `min` in the dimension `var`. It is an error if more are needed.
+
+        >>> g[x] = x
+        >>> f[x] = g[x]
+        >>> g.compute_root()
+        >>> g.bound(x, 0, 16)
+
+        Before, over [6]               After
+        store g [0, 5]:                store g [0, 15]:
+          produce g:                     produce g:
+            for x in [0, 5]:               for x in [0, 15]:
+              g(...) = ...                   g(...) = ...
+          consume g:                     consume g:
+            produce f:                     produce f:
+              for x in [0, 5]:               for x in [0, 5]:
+                f(...) = ...                   f(...) = ...
+        # g holds x: 6, in 24 bytes    # g holds x: 16, in 64 bytes
+        """
         return self._constrain(var, min=min, extent=extent)
 
     @directive()
     def bound_extent(self, var: Var, extent: Any) -> Self:
+        """Computes exactly `extent` points in the dimension `var`, from the first that is needed.
+
+        >>> g[x] = x
+        >>> f[x] = g[x]
+        >>> g.compute_root()
+        >>> g.bound_extent(x, 16)
+
+        Before, over [6]               After
+        store g [0, 5]:                store g [0, 15]:
+          produce g:                     produce g:
+            for x in [0, 5]:               for x in [0, 15]:
+              g(...) = ...                   g(...) = ...
+          consume g:                     consume g:
+            produce f:                     produce f:
+              for x in [0, 5]:               for x in [0, 5]:
+                f(...) = ...                   f(...) = ...
+        # g holds x: 6, in 24 bytes    # g holds x: 16, in 64 bytes
+        """
         return self._constrain(var, extent=extent)
 
     @directive()
     def align_bounds(self, var: Var, modulus: Any, remainder: Any = 0) -> Self:
+        """Widens the computed region in `var`, so that it starts at `remainder` modulo `modulus`, and its extent is a
+        multiple of `modulus`.
+
+        >>> g[x] = x
+        >>> f[x] = g[x]
+        >>> g.compute_root()
+        >>> g.align_bounds(x, 4, 1)
+
+        Before, over [6]               After
+        store g [0, 5]:                store g [-3, 8]:
+          produce g:                     produce g:
+            for x in [0, 5]:               for x in [-3, 8]:
+              g(...) = ...                   g(...) = ...
+          consume g:                     consume g:
+            produce f:                     produce f:
+              for x in [0, 5]:               for x in [0, 5]:
+                f(...) = ...                   f(...) = ...
+        # g holds x: 6, in 24 bytes    # g holds x: 12, in 48 bytes
+        """
         return self._constrain(var, modulus=modulus, remainder=remainder)
 
     @directive()
     def align_extent(self, var: Var, modulus: Any) -> Self:
+        """Rounds the computed extent in `var` up to a multiple of `modulus`, and leaves the min.
+
+        >>> g[x] = x
+        >>> f[x] = g[x]
+        >>> g.compute_root()
+        >>> g.align_extent(x, 4)
+
+        Before, over [6]               After
+        store g [0, 5]:                store g [0, 7]:
+          produce g:                     produce g:
+            for x in [0, 5]:               for x in [0, 7]:
+              g(...) = ...                   g(...) = ...
+          consume g:                     consume g:
+            produce f:                     produce f:
+              for x in [0, 5]:               for x in [0, 5]:
+                f(...) = ...                   f(...) = ...
+        # g holds x: 6, in 24 bytes    # g holds x: 8, in 32 bytes
+        """
         return self._constrain(var, modulus=modulus)
 
     @directive()
     def set_estimate(self, var: Var, min: Any, extent: Any) -> Self:
+        """Tells an autoscheduler the likely region of an output in `var`. It changes neither loops nor storage."""
         return self._set(estimates=(*self._record.schedule.estimates, self._bound(var, min=min, extent=extent)))
 
     @directive()
     def set_estimates(self, estimates: Any) -> Self:
+        """As `set_estimate`, with a (min, extent) for every dimension. It changes neither loops nor storage."""
         if len(estimates) != len(self._record.args):
             raise ScheduleError(
                 f"it has {len(self._record.args)} dimensions, and {len(estimates)} estimates are given."

@@ -114,9 +114,11 @@ class Target:
 
     @staticmethod
     def validate_target_string(name: str) -> bool:
+        """Whether `name` is made of Halide's words, with an architecture, the bits and an operating system."""
         return not Target()._read(name)
 
     def to_string(self) -> str:
+        """Its string, with the features in alphabetical order."""
         features = "-".join(sorted(self._features | ({"hvx_128"} if self._has("hvx") else set())))
         words = [
             *(self.arch.value, str(self.bits), self.os.value),
@@ -131,41 +133,52 @@ class Target:
         return True
 
     def has_feature(self, f: Any) -> bool:
+        """Whether it has the feature `f`."""
         return f is TargetFeature.FeatureEnd or self._has(_spelling(f))
 
     def features_any_of(self, features: Iterable[Any]) -> bool:
+        """Whether it has at least one of these features."""
         return any(map(self.has_feature, features))
 
     def features_all_of(self, features: Iterable[Any]) -> bool:
+        """Whether it has all of these features."""
         return all(map(self.has_feature, features))
 
     def set_feature(self, f: Any, value: bool = True) -> None:
+        """Adds the feature `f`, or removes it if `value` is false."""
         self.set_features([f], value)
 
     def set_features(self, features: Iterable[Any], value: bool = True) -> None:
+        """Adds these features, or removes them if `value` is false."""
         words = {_spelling(feature) for feature in features if feature is not TargetFeature.FeatureEnd}
         self._features = self._features | words if value else self._features - words
 
     def with_feature(self, feature: Any) -> Self:
+        """A copy that has `feature`."""
         changed = type(self)(self)
         changed.set_feature(feature)
         return changed
 
     def without_feature(self, feature: Any) -> Self:
+        """A copy that lacks `feature`."""
         changed = type(self)(self)
         changed.set_feature(feature, False)
         return changed
 
     def has_gpu_feature(self) -> bool:
+        """Whether it has the feature of any GPU API."""
         return self._has(*_GPUS)
 
     def has_large_buffers(self) -> bool:
+        """Whether it has 64 bits and the feature LargeBuffers."""
         return self.bits == 64 and self._has("large_buffers")
 
     def maximum_buffer_size(self) -> int:
+        """The most bytes that one buffer may take."""
         return (1 << (63 if self.has_large_buffers() else 31)) - 1
 
     def supports_device_api(self, device: DeviceAPI) -> bool:
+        """Whether it has the feature that loops on `device` need."""
         if device is DeviceAPI.Default_GPU:
             return self.has_gpu_feature()
         return self.has_feature(target_feature_for_device_api(device))
@@ -186,6 +199,7 @@ class Target:
         return type_.bits() < 64 or gpu not in ("metal", "d3d12compute", "webgpu")
 
     def natural_vector_size(self, type: Type) -> int:
+        """How many values of `type` fill one of its vector registers."""
         if not self._is_known():
             raise misuse(f"The target {self} is partly unknown, so it has no natural vector size.")
         if self.arch is TargetArch.Hexagon and not type.is_float() and not self._has("hvx"):
@@ -262,14 +276,17 @@ def get_host_target() -> Target:
 
 
 def get_target_from_environment() -> Target:
+    """The target in HL_TARGET, or the host."""
     return Target(os.environ.get("HL_TARGET", ""))
 
 
 def get_jit_target_from_environment() -> Target:
+    """The target in HL_JIT_TARGET, or the host, with the feature JIT."""
     return Target(os.environ.get("HL_JIT_TARGET", "")).with_feature(TargetFeature.JIT)
 
 
 def target_feature_for_device_api(api: DeviceAPI) -> Any:
+    """The feature that loops on `api` need, or FeatureEnd if there is none."""
     return TargetFeature(_DEVICE_FEATURES.get(api.name, TargetFeature.FeatureEnd.value))
 
 

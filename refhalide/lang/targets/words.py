@@ -12,12 +12,15 @@ def _words(name: str, members: str, prefix: str = "") -> Any:
 
 
 TargetArch = _words("TargetArch", "ArchUnknown=arch_unknown X86 ARM Hexagon POWERPC RISCV WebAssembly=wasm")
+TargetArch.__doc__ = "The instruction set of a Target."
 TargetOS = _words("TargetOS", "OSUnknown=os_unknown Linux Windows OSX Android IOS QuRT NoOS Fuchsia wasmrt")
+TargetOS.__doc__ = "The operating system of a Target."
 TargetProcessorTune = _words(
     "TargetProcessorTune",
     "Generic K8 K8_SSE3 AMDFam10 BtVer1 BtVer2 BdVer1 BdVer2 BdVer3 BdVer4 ZnVer1 ZnVer2 ZnVer3 ZnVer4 ZnVer5",
     prefix="Tune",
 )
+TargetProcessorTune.__doc__ = "The processor that a Target's code is tuned for."
 TargetFeature = _words(
     "TargetFeature",
     """
@@ -41,3 +44,4 @@ TargetFeature = _words(
     HVX_128=hvx FeatureEnd=-
     """,
 )
+TargetFeature.__doc__ = "What a Target may have or lack: extensions, GPU APIs and compiler options."
