@@ -43,7 +43,8 @@ _DRAWN = "() => new Promise(done => requestAnimationFrame(() => setTimeout(() =>
 
 def _python(*words: str) -> tuple[float, str]:
     # An installed package has its bytecode, so a clone may keep its own.
-    environment, start = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}, time.perf_counter()
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    start = time.perf_counter()
     done = subprocess.run([sys.executable, *words], check=True, capture_output=True, text=True, env=environment)
     return time.perf_counter() - start, done.stdout
 
@@ -58,7 +59,11 @@ def hvx_check(folder: Path) -> str:
 
 
 def three_stages() -> hl.Func:
-    x, y, f, g, h = hl.Var("x"), hl.Var("y"), hl.Func("f"), hl.Func("g"), hl.Func("h")
+    x = hl.Var("x")
+    y = hl.Var("y")
+    f = hl.Func("f")
+    g = hl.Func("g")
+    h = hl.Func("h")
     src = hl.Buffer(np.random.default_rng(0).random((68, 68), np.float32))
     f[x, y] = src[x, y] + src[x + 1, y] + src[x + 2, y]
     g[x, y] = f[x, y] + f[x, y + 1] + f[x, y + 2]
@@ -72,7 +77,8 @@ def stepper_page(folder: Path) -> str:
     from playwright.sync_api import sync_playwright
 
     size = (path := folder / "page.html").write_bytes(page([trace(three_stages(), [64, 64])]).encode())
-    opening, jumps = [], []
+    opening = []
+    jumps = []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
         for _ in range(_RUNS):

@@ -14,10 +14,10 @@ import refhalide as hl
 from conformance.fuzz.generation import data
 from conformance.fuzz.generation.algorithms import random_algorithm
 from conformance.fuzz.generation.dice import Dice
+from conformance.fuzz.generation.profiles import profile_for
 from conformance.fuzz.generation.promises import add_a_promise
 from conformance.fuzz.generation.requests import with_a_promise
 from conformance.fuzz.generation.schedules import Schedules
-from conformance.fuzz.generation.style import Style
 from conformance.recipes.recording import recipe_of
 from conformance.recipes.script import calls_of
 from refhalide.execute import buffers, query_bounds
@@ -43,7 +43,7 @@ def pipelines(*, exact_floats: bool = False) -> st.SearchStrategy[hl.Func]:
 
     @st.composite
     def pipeline(draw: st.DrawFn) -> hl.Func:
-        return random_algorithm(_dice(draw), Style(exact_floats=exact_floats), at_any_size=True)
+        return random_algorithm(_dice(draw), profile_for(exact_floats=exact_floats), at_any_size=True)
 
     return pipeline()
 
@@ -58,17 +58,17 @@ def schedules(
     With `hls`, they have reuse buffers, banks and pipelines, which real Halide lacks.
     """
     program = _pipeline(f)._freeze()
-    made = Schedules(_pipeline(f), Style("gpu" if gpu else "fpga" if hls else "cpu"))
+    made = Schedules(_pipeline(f), profile_for("gpu" if gpu else "fpga" if hls else "cpu"))
     is_exposed = size is None and not _stays_inside(program)
 
     @st.composite
     def schedule(draw: st.DrawFn) -> hl.Func | hl.Pipeline:
         dice = _dice(draw)
 
-        def finish(pipeline: hl.Pipeline) -> None:
+        def finish(pipeline: hl.Pipeline) -> hl.Pipeline:
             if size is not None:
                 with_a_promise(dice, pipeline, pipeline._request(size))
-                return
+                return pipeline
             nest = lower(pipeline._freeze())
             if dice.percent(35):
                 add_a_promise(dice, pipeline, nest, lambda term: term, is_exact=False)
@@ -76,6 +76,7 @@ def schedules(
                 raise ScheduleError("At some size, enlarging the output would only make its tails reach further.")
             if not is_exposed and not _stays_inside(program):
                 raise ScheduleError("It would read past an input at some size.")
+            return pipeline
 
         pipeline = made.draw(dice, finish, exact=is_exposed)
         note(calls_of(recipe_of(_without_data(pipeline._freeze()))))

@@ -43,7 +43,8 @@ def _once(schedule: str | None) -> float:
 def _keep_freed_memory() -> None:
     """Otherwise glibc may hand each large temporary back to the system, and numpy's time swings fivefold with the page
     faults. Keeping them gives numpy its best time, so the ratios are the least flattering."""
-    trim_threshold, mmap_threshold = -1, -3
+    trim_threshold = -1
+    mmap_threshold = -3
     if mallopt := sys.platform == "linux" and getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(mmap_threshold, 1 << 25)
         mallopt(trim_threshold, 1 << 30)

@@ -32,7 +32,9 @@ def noise(size: list[int]) -> Pixels:
 
 
 def build(pixels: Pixels, schedule: str = "inlined") -> hl.Func:
-    src, blur_x, blur_y = hl.Buffer(pixels), hl.Func("blur_x"), hl.Func("blur_y")
+    src = hl.Buffer(pixels)
+    blur_x = hl.Func("blur_x")
+    blur_y = hl.Func("blur_y")
     blur_x[x, y] = (src[x, y] + src[x + 1, y] + src[x + 2, y]) / 3
     blur_y[x, y] = (blur_x[x, y] + blur_x[x, y + 1] + blur_x[x, y + 2]) / 3
     SCHEDULES[schedule](blur_x, blur_y)
@@ -46,7 +48,8 @@ def in_numpy(pixels: Pixels) -> Pixels:
 
 def in_python(pixels: Pixels) -> Pixels:
     src = pixels.tolist()
-    width, height = len(src[0]) - 2, len(src) - 2
+    width = len(src[0]) - 2
+    height = len(src) - 2
     rows = [[0] * width for _ in range(height + 2)]
     out = [[0] * width for _ in range(height)]
     for j in range(height + 2):

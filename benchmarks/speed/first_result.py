@@ -23,7 +23,8 @@ def _picture(entry: str) -> NDArray[Any]:
 
 def main(implementation: str, entry: str) -> None:
     hl: Any = importlib.import_module(implementation)
-    picture, declare = _picture(entry), hl.ImageParam
+    picture = _picture(entry)
+    declare = hl.ImageParam
 
     def bound(*arguments: Any) -> Any:
         src = declare(*arguments)
@@ -31,7 +32,8 @@ def main(implementation: str, entry: str) -> None:
         return src
 
     # A gallery file hands out only its output, so its input is bound as it is declared.
-    sys.modules["refhalide"], hl.ImageParam = hl, bound
+    sys.modules["refhalide"] = hl
+    hl.ImageParam = bound
     build = getattr(importlib.import_module(f"{gallery.__name__}.{entry}"), gallery.SCHEDULES[entry][0])
     start = time.perf_counter()
     output = build()

@@ -21,7 +21,8 @@ class _NoResult(Exception):
 def measure(only: str) -> Iterator[str]:
     yield "gallery: the first 1920x1080 result in a fresh process, after imports. refhalide / Halide's compile and run."
     for entry in [name for name in gallery.SCHEDULES if only in name]:
-        label, rounds = f"{entry}:{gallery.SCHEDULES[entry][0]}", list[list[float]]()
+        label = f"{entry}:{gallery.SCHEDULES[entry][0]}"
+        rounds = list[list[float]]()
         try:
             while len(rounds) < ROUNDS and sum(map(sum, rounds)) < _REPEAT_BELOW_SECONDS:
                 rounds.append([_seconds(implementation, entry) for implementation in ("refhalide", "halide")])

@@ -15,7 +15,8 @@ SMALL, LARGE = [1600, 1250], [5000, 4000]
 
 def measure(only: str) -> Iterator[str]:
     schedules = [name for name in SCHEDULES if only in name]
-    small, large = noise(SMALL), noise(LARGE)
+    small = noise(SMALL)
+    large = noise(LARGE)
     yield "scale: the blur at 20 megapixels / at 2."
     for schedule in schedules:
         yield ratio_row(schedule, *best_times([partial(_run, each, schedule) for each in (large, small)], 3), most=12)

@@ -91,15 +91,15 @@ def _campaign(
 ) -> Outcome:
     if out.exists() and not out.is_dir():
         raise UsageError(f"--out {out} is not a folder.")
-    settings, files, values = settings_from(options), *(tuple(options[each].items()) for each in ("files", "values"))
+    settings = settings_from(options)
     backends = tuple(dict.fromkeys(options["backends"]))
     plan = Plan(
         options["spec"],
         backends,
         settings,
         options["seed"],
-        files,
-        values,
+        tuple(options["files"].items()),
+        tuple(options["values"].items()),
         options["size"],
         options["exhaustive"],
         shrink > 0,
@@ -107,9 +107,14 @@ def _campaign(
     )
     bench_for.cache_clear()
     space = bench_for(plan).count
-    count = min(space, examples or space) if space else examples or (None if seconds else EXAMPLES)
-    numbers = itertools.count(shard[0] - 1, shard[1]) if count is None else range(shard[0] - 1, count, shard[1])
-    campaign, start, is_interrupted = Campaign(plan, out), time.monotonic(), False
+    count = examples or (None if seconds else EXAMPLES)
+    if space:
+        count = min(space, examples or space)
+    part, parts = shard
+    numbers = itertools.count(part - 1, parts) if count is None else range(part - 1, count, parts)
+    campaign = Campaign(plan, out)
+    start = time.monotonic()
+    is_interrupted = False
     try:
         with _terminable(), pool_of(jobs, scheduler) as (pool, width):
             campaign.search(
@@ -118,7 +123,7 @@ def _campaign(
             campaign.shrink(shrink, pool, width)
     except KeyboardInterrupt:
         is_interrupted = True
-    notes = ["Interrupted. What was found so far is kept."] * is_interrupted
+    notes = ["Interrupted. What was found so far is kept."] if is_interrupted else []
     if space:
         share = "All" if campaign.trials == space else f"Only {campaign.trials:,} of the"
         notes.append(f"{share} {space:,} schedules of this space were tried. {SPACE}")

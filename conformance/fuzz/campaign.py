@@ -49,7 +49,9 @@ class Campaign:
     def search(
         self, numbers: Iterable[int], total: int | None, seconds: float, pool: Executor | None, width: int
     ) -> None:
-        deadline, remaining = time.monotonic() + seconds, iter(numbers)
+        """Runs the trials with these numbers, and starts none after `seconds`."""
+        deadline = time.monotonic() + seconds
+        remaining = iter(numbers)
         size = _TRIALS_PER_TASK if pool else 1
         tasks = iter(lambda: list(itertools.islice(remaining, size)) if time.monotonic() < deadline else [], [])
         with progress.counting("fuzz", total, "trials") as advance:
@@ -71,6 +73,7 @@ class Campaign:
                 advance(1)
 
     def ranked(self) -> list[Group]:
+        """Wrong values first, and then the commonest."""
         return sorted(
             self.groups.values(), key=lambda each: (each.best.status != "mismatch", -len(each.numbers), each.numbers[0])
         )
@@ -104,15 +107,14 @@ class Campaign:
         """The file is written at once, so that a run which is killed has lost nothing."""
         key = failure.backend, failure.signature
         group = self.groups.setdefault(key, Group(failure, [], self._path(failure)))
-        is_better = not group.numbers or (not is_shrunk, len(failure.script)) < (
-            not group.is_shrunk,
-            len(group.best.script),
-        )
+        is_shorter = len(failure.script) < len(group.best.script)
+        is_better = not group.numbers or (is_shorter if is_shrunk == group.is_shrunk else is_shrunk)
         group.numbers = sorted([*group.numbers, *numbers])
         if is_better:
             make_folder(self.folder)
             write_text(group.path, failure.script)
-            group.best, group.is_shrunk = failure, is_shrunk
+            group.best = failure
+            group.is_shrunk = is_shrunk
 
     def _path(self, failure: Failure) -> Path:
         """Runs and shards may share a folder, so the name tells apart all that could make two files differ."""

@@ -26,6 +26,7 @@ _SPLITS = ("split", "tile", "vectorize", "unroll", "parallel", "gpu_tile")
 
 
 def fewer_schedules(recipe: Recipe) -> Iterator[Edit]:
+    """The whole schedule, or all of one Func's."""
     steps = recipe.steps
     if steps:
         yield partial(with_steps, recipe, ())
@@ -57,6 +58,7 @@ def fewer_features(recipe: Recipe) -> Iterator[Edit]:
 
 
 def fewer_steps(recipe: Recipe) -> Iterator[Edit]:
+    """One directive at a time, the last first."""
     for step in reversed(recipe.steps):
         yield partial(_without, recipe, step)
         if step.name in ("in_", "clone_in") and isinstance(step.stage.target, FuncSymbol):
@@ -84,7 +86,8 @@ def _without(recipe: Recipe, gone: Step) -> Recipe:
     loops = [arg for arg in gone.args if isinstance(arg, LoopName)]
     if gone.name not in ("split", "rename", "fuse") or len(loops) < 2:
         return with_steps(recipe, steps)
-    old, made = loops[0], loops[2:] if gone.name == "fuse" else loops[1:]
+    old = loops[0]
+    made = loops[2:] if gone.name == "fuse" else loops[1:]
 
     def repaired(step: Step) -> Iterator[Step]:
         is_own = step.stage == gone.stage and recipe.steps.index(step) > recipe.steps.index(gone)
@@ -98,6 +101,7 @@ def _without(recipe: Recipe, gone: Step) -> Recipe:
 
 
 def plainer_steps(recipe: Recipe) -> Iterator[Edit]:
+    """Default options, smaller factors, and Funcs at root."""
     for position, step in enumerate(recipe.steps):
         for args in _plainer_arguments(recipe, step):
             changed = [*recipe.steps[:position], replace(step, args=args), *recipe.steps[position + 1 :]]
@@ -118,6 +122,7 @@ def _plainer_arguments(recipe: Recipe, step: Step) -> Iterator[tuple[Any, ...]]:
 
 
 def fewer_stages(recipe: Recipe) -> Iterator[Edit]:
+    """Fewer outputs, Funcs, updates and Tuple elements."""
     if recipe.requirements or len(recipe.outputs) > 1:
         for func, arrays in recipe.outputs.items():
             yield replace(recipe, outputs={func: arrays}, requirements=()).pruned
@@ -129,12 +134,14 @@ def fewer_stages(recipe: Recipe) -> Iterator[Edit]:
             yield partial(_without_update, recipe, func, index)
         if func not in recipe.outputs:
             yield from _bypasses(recipe, func)
-        for index in range(len(stages[0].values)) if len(stages[0].values) > 1 else ():
-            yield partial(_only_element, recipe, func, index)
+        if len(stages[0].values) > 1:
+            for index in range(len(stages[0].values)):
+                yield partial(_only_element, recipe, func, index)
 
 
 def _as_output(recipe: Recipe, func: FuncSymbol) -> Recipe:
-    like, values = recipe.region, recipe.funcs[func][0].values
+    like = recipe.region
+    values = recipe.funcs[func][0].values
     arrays = tuple(Array(np.zeros(like.data.shape, each.type.dtype, order="F"), like.mins) for each in values)
     steps = [step for step in recipe.steps if step.stage.target is not func or not step.name.endswith("_root")]
     return with_steps(replace(recipe, outputs={func: arrays}, requirements=()), steps)
@@ -201,6 +208,8 @@ def _of_coordinates(point: tuple[Node, ...]) -> Node:
 
 
 def fewer_inputs(recipe: Recipe) -> Iterator[Edit]:
+    """An input becomes a function of its coordinates, and the Params become constants."""
+
     def everywhere(rule: Callable[[Node], Node]) -> Recipe:
         return with_definitions(recipe, lambda _, each: rewritten(each, rule))
 
@@ -219,6 +228,7 @@ def fewer_inputs(recipe: Recipe) -> Iterator[Edit]:
 
 
 def simpler_expressions(recipe: Recipe) -> Iterator[Edit]:
+    """A predicate goes, or an operation gives way to one of its operands."""
     for stages in reversed(list(recipe.funcs.values())):
         for definition in stages:
             if definition.predicate:
@@ -251,8 +261,8 @@ def _stand_ins(node: Node) -> Iterator[Node]:
 def fewer_dimensions(recipe: Recipe) -> Iterator[Edit]:
     """Only where every Func and input has the same number of them."""
     ranks = {len(each[0].args) for each in recipe.funcs.values()} | {each.dimensions for each in recipe.inputs}
-    if len(ranks) == 1:
-        for dimension in reversed(range(rank)) if (rank := ranks.pop()) > 1 else ():
+    if len(ranks) == 1 and (rank := ranks.pop()) > 1:
+        for dimension in reversed(range(rank)):
             yield partial(_without_dimension, recipe, dimension)
 
 
@@ -292,6 +302,8 @@ def _dense(array: Array) -> Array:
 
 
 def smaller_outputs(recipe: Recipe) -> Iterator[Edit]:
+    """Outputs that are not supplied, and smaller extents."""
+
     def resized(shape: tuple[int, ...], mins: tuple[int, ...], supplied: bool) -> Recipe:
         outputs = {
             func: tuple(Array(np.zeros(shape, each.data.dtype, order="F"), mins) for each in arrays)
@@ -312,20 +324,23 @@ def smaller_outputs(recipe: Recipe) -> Iterator[Edit]:
     for axis, extent in reversed(list(enumerate(shape))):
         for smaller in sorted({1, 2, extent // 4, extent // 2, extent * 3 // 4, extent - 1} - {0}):
             if smaller < extent:
-                yield from [partial(with_inputs_too, axis, smaller)] * bool(recipe.inputs)
+                if recipe.inputs:
+                    yield partial(with_inputs_too, axis, smaller)
                 yield partial(resized, (*shape[:axis], smaller, *shape[axis + 1 :]), mins, recipe.supplied)
 
 
 def plainer_data(recipe: Recipe) -> Iterator[Edit]:
+    """Inputs that are cropped, dense, at the origin, or a ramp."""
     if recipe.inputs:
         yield lambda: with_inputs_that_fit(recipe, request_of(recipe), crop=True)
     for symbol, (image, array) in recipe.inputs.items():
         shape = array.data.shape
         changes = [Array(ramp(shape[::-1], array.data.dtype).T, array.mins), _dense(array)]
-        changes += [Array(array.data, (0,) * len(shape))] * any(array.mins)
+        if any(array.mins):
+            changes.append(Array(array.data, (0,) * len(shape)))
         for axis, extent in enumerate(shape):
-            halves = [array.data.take(range(extent // 2), axis)] * (extent > 1)
-            changes += [_dense(Array(half, array.mins)) for half in halves]
+            if extent > 1:
+                changes.append(_dense(Array(array.data.take(range(extent // 2), axis), array.mins)))
         for changed in changes:
             yield partial(replace, recipe, inputs={**recipe.inputs, symbol: (image, changed)})
 

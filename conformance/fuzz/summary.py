@@ -25,6 +25,7 @@ def exit_status(campaign: Campaign) -> int:
 
 
 def as_data(campaign: Campaign) -> dict[str, Any]:
+    """What `--json` prints."""
     reached = sorted(campaign.reached.items())
     return {
         "seed": campaign.plan.seed,
@@ -48,6 +49,7 @@ def as_data(campaign: Campaign) -> dict[str, Any]:
 
 
 def as_text(campaign: Campaign, seconds: float) -> str:
+    """The summary for a terminal."""
     return "\n".join(_lines(campaign, seconds))
 
 
@@ -58,7 +60,8 @@ def _lines(campaign: Campaign, seconds: float) -> Iterator[str]:
         yield f"{name}: " + ", ".join(f"{count:,} {status}" for status, count in counts.most_common())
     for (status, reason), count in campaign.reasons.most_common(_REASONS_SHOWN):
         yield f"  {count:,} {status}: {reason}"
-    for title in ("directives", "tails") if campaign.reached else ():
+    titles = ["directives", "tails"] if campaign.reached else []
+    for title in titles:
         listed = ", ".join(f"{name}\N{NO-BREAK SPACE}{count:,}" for name, count in data[title].items()) or "none"
         text = textwrap.fill(f"Examples with these {title}: {listed}.", 110, subsequent_indent="  ")
         yield text.replace("\N{NO-BREAK SPACE}", " ")

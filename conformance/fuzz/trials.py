@@ -1,11 +1,10 @@
 """One numbered trial of a campaign. It depends on nothing but the plan and its number, so any process can run it."""
 
-import random
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from conformance.backends.protocol import compiles
 from conformance.backends.registry import find_backend
@@ -13,10 +12,9 @@ from conformance.backends.replay import ReplayBackend
 from conformance.fuzz import edits
 from conformance.fuzz.generation import exhaustive
 from conformance.fuzz.generation.data import is_free
-from conformance.fuzz.generation.dice import Dice
-from conformance.fuzz.generation.requests import Freedom, fitted_request, random_request, scheduled_request
+from conformance.fuzz.generation.profiles import profile_for
+from conformance.fuzz.generation.requests import Freedom, dice_for, fitted_request, numbered_request, scheduled_request
 from conformance.fuzz.generation.schedules import Schedules
-from conformance.fuzz.generation.style import Style
 from conformance.fuzz.reproducers import features, is_known_by_cause, reproducer, signature
 from conformance.fuzz.shrinking import Failing, is_sound, shrunk
 from conformance.recipes.recording import recipe_of
@@ -43,6 +41,8 @@ _ONE_AT_A_TIME = threading.Lock()
 
 @dataclass(frozen=True)
 class Plan:
+    """What a campaign was asked to do."""
+
     spec: str | None
     backends: tuple[str, ...]
     settings: Settings
@@ -57,6 +57,8 @@ class Plan:
 
 @dataclass(frozen=True)
 class Failure:
+    """A failed trial, with its reproducer as `script`."""
+
     number: int
     backend: str
     status: str
@@ -77,6 +79,7 @@ class Trial:
 
 
 def run_trials(plan: Plan, numbers: Sequence[int]) -> list[Trial]:
+    """Each failure loses the directives that it does not need, if the plan shrinks."""
     with _ONE_AT_A_TIME, progress.hidden():
         return [bench_for(plan).run(number, passes=edits.SCHEDULE_PASSES if plan.shrinks else ()) for number in numbers]
 
@@ -90,6 +93,7 @@ def shrink_failure(plan: Plan, failure: Failure) -> Failure:
 
 @lru_cache(maxsize=1)
 def bench_for(plan: Plan) -> "Bench":
+    """Loaded once in each process."""
     return Bench(plan)
 
 
@@ -105,7 +109,7 @@ class Bench:
         }
         if len(devices) > 1:
             raise UsageError("These backends want schedules for different devices. Fuzz them one at a time.")
-        self._style = Style(devices.pop() if devices else "any", plan.settings.fast_math)
+        self._profile = profile_for(devices.pop() if devices else "any", plan.settings.fast_math)
         fixed = [name for name, backend in self._backends.items() if not compiles(backend)]
         if fixed and (plan.spec is None or plan.is_exhaustive):
             raise UsageError(
@@ -114,16 +118,13 @@ class Bench:
             )
         if plan.spec is None and (plan.is_exhaustive or plan.files or plan.values or plan.size or plan.target):
             raise UsageError("--exhaustive, --input, --param, --size and --target need a SPEC.")
-        self._draw = (
-            self._generated if plan.spec is None else self._from_spec(plan.spec, len(fixed) < len(plan.backends))
-        )
+        self._draw: Callable[[int], Request] = partial(numbered_request, self._profile, plan.seed)
+        if plan.spec is not None:
+            self._draw = self._from_spec(plan.spec, varies_schedule=len(fixed) < len(plan.backends))
 
-    def _generated(self, dice: Dice, number: int) -> Request:
-        # Exact floats also let a reduction be regrouped, so half of the strict trials have them too.
-        return random_request(dice, replace(self._style, exact_floats=self._style.exact_floats or number % 2 == 1))
-
-    def _from_spec(self, text: str, varies_schedule: bool) -> Callable[[Dice, int], Request]:
-        plan, spec = self._plan, load_spec(text, dict(self._plan.values), self._plan.target)
+    def _from_spec(self, text: str, varies_schedule: bool) -> Callable[[int], Request]:
+        plan = self._plan
+        spec = load_spec(text, dict(self._plan.values), self._plan.target)
         written = spec.pipeline._freeze()
         images = [each for each in written.images if each.role == "input"]
         free = [each for each in images if each.name not in dict(plan.files) and written.images[each].data is None]
@@ -151,25 +152,27 @@ class Bench:
             choices = exhaustive.all_choices(spec.pipeline)
             self.count = len(choices)
 
-            def enumerated(dice: Dice, number: int) -> Request:
+            def enumerated(number: int) -> Request:
                 copy = exhaustive.scheduled(spec.pipeline, choices[number])._freeze()
                 unbound = [each for each in copy.images if each.name in freedom.inputs]
                 return request_for(copy, size, given | seeded_inputs(copy, unbound, size, size, given))
 
             return enumerated
         if not varies_schedule:
-            return lambda dice, number: fitted_request(
-                dice, unscheduled_copy(spec.pipeline), replace(freedom, is_plain=True)
+            return lambda number: fitted_request(
+                dice_for(plan.seed, number), unscheduled_copy(spec.pipeline), replace(freedom, is_plain=True)
             )
-        schedules = Schedules(spec.pipeline, replace(self._style, exact_floats=False))
-        return lambda dice, number: scheduled_request(dice, schedules, freedom)
+        schedules = Schedules(spec.pipeline, replace(self._profile, exact_floats=False))
+        return lambda number: scheduled_request(dice_for(plan.seed, number), schedules, freedom)
 
     def run(self, number: int, only: str = "", passes: Sequence[edits.Pass] = edits.SCHEDULE_PASSES) -> Trial:
         """On every backend, or `only` on one. A failure is cut down by `passes`."""
-        trial, names = Trial(number), [only] if only else self._plan.backends
+        trial = Trial(number)
+        names = [only] if only else self._plan.backends
         try:
-            request = self._draw(Dice(random.Random(f"{self._plan.seed} {number}").randrange), number)
-            reference, recipe = reference_for(request, self._plan.settings.full), recipe_of(request)
+            request = self._draw(number)
+            reference = reference_for(request, self._plan.settings.full)
+            recipe = recipe_of(request)
             trial.reached.update({feature for step in recipe.steps for feature in features(step)})
             for name in names:
                 if result := self._judged(trial, name, request, reference):
@@ -193,13 +196,15 @@ class Bench:
         if result.status in FAILURES and (not compiles(backend) or is_sound(request, reference, backend)):
             return result
         if result.status in FAILURES:
-            trial.statuses[name], trial.reasons[name] = "skipped", "The replay does not get this schedule right either."
+            trial.statuses[name] = "skipped"
+            trial.reasons[name] = "The replay does not get this schedule right either."
         elif result.status != "match":
             trial.reasons[name] = result.message
         return None
 
     def _cut_down(self, number: int, failing: Failing, passes: Sequence[edits.Pass]) -> Failure:
-        name, settings = failing.result.backend, self._plan.settings
+        name = failing.result.backend
+        settings = self._plan.settings
         if passes is edits.SCHEDULE_PASSES and is_known_by_cause(failing):
             passes = ()
         least = shrunk(failing, self._backends[name], settings, passes)

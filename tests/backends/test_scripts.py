@@ -9,8 +9,8 @@ import pytest
 import conformance
 import refhalide as hl
 from conformance.fuzz.generation.dice import Dice
+from conformance.fuzz.generation.profiles import profile_for
 from conformance.fuzz.generation.requests import random_request
-from conformance.fuzz.generation.style import Style
 from conformance.recipes.building import request_of
 from conformance.recipes.recording import recipe_of
 from conformance.spec.binding import bind
@@ -41,7 +41,7 @@ def assert_rebuilt(request):
 
 @pytest.mark.parametrize("seed", range(40))
 def test_random_programs(seed):
-    assert_rebuilt(random_request(Dice(random.Random(seed).randrange), Style("any")))
+    assert_rebuilt(random_request(Dice(random.Random(seed).randrange), profile_for("any")))
 
 
 @pytest.mark.parametrize("entry", [entry for entry in gallery.SCHEDULES if entry != "local_laplacian"])

@@ -8,8 +8,10 @@ import pytest
 
 import oracle
 import refhalide as hl
-from benchmarks.fidelity.program import load, render
-from benchmarks.fidelity.schedules import generate
+from conformance.fuzz.generation.profiles import PROFILES
+from conformance.fuzz.generation.requests import numbered_request
+from conformance.recipes.recording import recipe_of
+from conformance.recipes.script import script_of
 from refhalide.execute import Finding, replay, run
 from refhalide.execute.batch import loops
 from refhalide.lower import statements as st
@@ -42,16 +44,16 @@ def points(extents):
 
 
 @pytest.mark.parametrize(
-    ("profile", "first"), [("core", 0), ("core", 40), ("core", 80), ("extended", 0), ("extended", 40)]
+    ("profile", "first"), [("loops", 0), ("loops", 40), ("loops", 80), ("schedules", 0), ("schedules", 40)]
 )
 def test_random_schedules(monkeypatch, profile, first):
     compared = 0
     for case in range(first, first + 40):
         # Tiny batches put the seams between them everywhere.
         monkeypatch.setattr(loops, "BATCH_POINTS", [1 << 19, 40, 300][case % 3])
-        script = render(generate(1, case, profile))
-        built = load(script)
-        func, size = built["build"](hl), built["SIZE"]
+        script = script_of(recipe_of(numbered_request(PROFILES[profile], 1, case)))
+        exec(script.replace("import halide", "import refhalide"), built := {})
+        func, size = built["build"](), built["SIZE"]
         try:
             engine, batched = outcome(func, size, "batch", sanitize=case % 2 == 0)
         except hl.HalideError as error:

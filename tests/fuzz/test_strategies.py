@@ -16,8 +16,8 @@ from conformance import strategies
 from conformance.fuzz.generation import exhaustive
 from conformance.fuzz.generation.algorithms import random_algorithm
 from conformance.fuzz.generation.dice import Dice
+from conformance.fuzz.generation.profiles import profile_for
 from conformance.fuzz.generation.requests import random_request
-from conformance.fuzz.generation.style import Style
 from conformance.fuzz.reproducers import features
 from conformance.recipes.recording import recipe_of
 from conformance.recipes.script import calls_of
@@ -40,7 +40,7 @@ def test_schedules_reach_every_directive_and_every_tail_in_both_kinds_of_stage()
     reached = Counter()
     for device, count in (("cpu", 260), ("gpu", 25), ("hvx", 25), ("fpga", 25)):
         for seed in range(count):
-            for step in recipe_of(random_request(dice(seed), Style(device, True))).steps:
+            for step in recipe_of(random_request(dice(seed), profile_for(device, True))).steps:
                 reached.update((each, step.stage.index > 0) for each in features(step))
     methods = {name: getattr(kind, name) for kind in (hl.Func, hl.Stage) for name in dir(kind)}
     directives = {name for name, method in methods.items() if hasattr(method, "__wrapped__") and name[0] != "_"}
@@ -54,7 +54,7 @@ def test_schedules_reach_every_directive_and_every_tail_in_both_kinds_of_stage()
 def test_pipelines_reach_the_language_and_are_defined():
     operators, labels, widths = set(), set(), set()
     for seed in range(400):
-        f = random_algorithm(dice(seed), Style(), at_any_size=True)
+        f = random_algorithm(dice(seed), profile_for(), at_any_size=True)
         oracle.realize(f, [3, 2, 2][: f.dimensions()])
         for function in hl.Pipeline(f)._freeze().functions.values():
             labels.add(function.symbol.label)
@@ -73,7 +73,7 @@ def test_exact_floats_are_never_rounded():
     rounded = Counter()
     for is_exact in (True, False):
         for seed in range(150):
-            f = random_algorithm(dice(seed), Style(exact_floats=is_exact), at_any_size=True)
+            f = random_algorithm(dice(seed), profile_for(exact_floats=is_exact), at_any_size=True)
             for function in hl.Pipeline(f)._freeze().functions.values():
                 for node in function.definitions[0].nodes:
                     if isinstance(node, Op) and node.type.name == "float32" and node.name in ("add", "sub", "mul"):

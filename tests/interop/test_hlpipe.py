@@ -13,7 +13,8 @@ import numpy as np
 import pytest
 
 import refhalide as hl
-from benchmarks import serialised
+from conformance.fuzz.agreement import serialised
+from conformance.fuzz.agreement.measures import Survey
 from refhalide.interop.hlpipe import deserialize_pipeline, layout
 from refhalide.interop.hlpipe.tables import File
 from refhalide.view import trace
@@ -35,8 +36,8 @@ BLUR = """
 
 @pytest.mark.parametrize("start", range(0, 40, 20))
 def test_random_programs_give_the_same_values_and_stores(halide, start):
-    verdicts = [serialised.verdict(serialised.program(0, number)) for number in range(start, start + 20)]
-    assert set(verdicts) - {serialised.FACTORED} == {serialised.SAME}
+    verdicts = [each.label for number in range(start, start + 20) for each in Survey("hlpipe", "any").run(number)]
+    assert set(verdicts) - {serialised.FACTORED} == {"same"}
 
 
 @pytest.mark.parametrize(
@@ -152,7 +153,7 @@ def test_three_thousand_terms(serialise):
 
 def test_a_damaged_file_is_an_error_and_never_a_traceback(serialise):
     data, dice = serialise(BLUR), random.Random(0)
-    outcomes = {serialised.outcome_of(serialised.damaged(data, dice)) for _ in range(400)}
+    outcomes = {serialised.fate_of(serialised.damaged(data, dice)) for _ in range(400)}
     assert outcomes == {"refused", "runs"}
 
 

@@ -12,8 +12,8 @@ import pytest
 
 import refhalide as hl
 from conformance.fuzz.generation.dice import Dice
+from conformance.fuzz.generation.profiles import profile_for
 from conformance.fuzz.generation.requests import random_request
-from conformance.fuzz.generation.style import Style
 from refhalide.execute import replay
 from refhalide.models.addresses import given, point_bytes
 from refhalide.models.hexagon.work import Tally
@@ -315,7 +315,7 @@ def test_real_halide_is_given_an_ordinary_copy(cli, hexagon, hvx_tools):
 def program_without_memoize(dice):
     """The model counts a memoized region each time that it is asked for."""
     while True:
-        request = random_request(dice, Style("cpu"))
+        request = random_request(dice, profile_for("cpu"))
         if not any(each.name == "memoize" for each in request.program.directives):
             return request
 

@@ -12,8 +12,8 @@ from hypothesis import given, settings
 
 import conformance
 import refhalide as hl
-from benchmarks import stencils
 from conformance import strategies
+from conformance.fuzz.agreement.measures import Survey
 from refhalide.execute import replay
 from refhalide.lower.banks import function_banks
 from refhalide.view import trace
@@ -293,9 +293,10 @@ def test_the_stepper_shows_the_shifts(monkeypatch):
 
 @pytest.mark.parametrize("start", range(0, 60, 20))
 def test_random_stencils_in_the_replay(start):
-    verdicts = [stencils.verdict(0, number, "replay") for number in range(start, start + 20)]
-    assert [each.message for each, _ in verdicts if each.status != "match"] == []
-    assert sum("reuse_at" in used for _, used in verdicts) >= 10
+    survey = Survey("values", "stencils", backends=("replay",))
+    requests = list(map(survey.draw, range(start, start + 20)))
+    assert [each.detail for request in requests for each in survey.outcomes(request) if each.label != "match"] == []
+    assert sum(any(each.name == "reuse_at" for each in request.program.directives) for request in requests) >= 10
 
 
 def test_random_programs_in_cpp(cli, cpp_compiler):

@@ -49,7 +49,8 @@ def _count_caught(mutants: Sequence[Mutant], jobs: int, control: bool) -> int:
                 raise ExperimentError(f"The tests fail with no fault planted:\n{clean.output}")
             click.echo(f"Control: all {clean.programs} programs pass, in {clean.seconds:.0f} s.\n")
         click.echo("| Fault | Caught as | By | Programs | Seconds |\n|---|---|---|--:|--:|")
-        caught, pool = 0, ThreadPoolExecutor(jobs)
+        caught = 0
+        pool = ThreadPoolExecutor(jobs)
         try:
             for mutant, found in zip(mutants, pool.map(partial(run_tests, snapshot), mutants), strict=True):
                 caught += bool(found.test)

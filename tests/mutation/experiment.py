@@ -50,7 +50,8 @@ def copy_of(root: Path) -> Iterator[Path]:
 
 def run_tests(root: Path, mutant: Mutant | None) -> Outcome:
     """Without a mutant, this is the control. Nothing under `root` is changed."""
-    name, start = f"'{mutant.name}'" if mutant else "the control", time.monotonic()
+    name = f"'{mutant.name}'" if mutant else "the control"
+    start = time.monotonic()
     with copy_of(root) as copy:
         if mutant:
             mutant.file(copy).write_text(mutant.source(copy), encoding="utf-8")

@@ -31,7 +31,9 @@ def pytest_configure(config: pytest.Config) -> None:
 class Witness:
     def __init__(self, destination: Path) -> None:
         self._destination = destination
-        self._programs, self._symptom, self._failed_test = 0, "", ""
+        self._programs = 0
+        self._symptom = ""
+        self._failed_test = ""
 
     def pytest_sessionstart(self) -> None:
         settings.register_profile("unshrunk", settings.default, phases=[Phase.generate])
@@ -66,7 +68,8 @@ class Witness:
         if call.when == "call" and call.excinfo and not call.excinfo.errisinstance((ImportError, SyntaxError)):
             self._failed_test = item.path.name
             if not self._symptom:
-                self._programs, self._symptom = self._programs + 1, f"exception ({call.excinfo.typename})"
+                self._programs = self._programs + 1
+                self._symptom = f"exception ({call.excinfo.typename})"
 
     def pytest_sessionfinish(self) -> None:
         files = [module.__file__ for name, module in sys.modules.items() if name.partition(".")[0] in _PACKAGES]

@@ -9,20 +9,20 @@ import refhalide as hl
 from conformance.fuzz.generation import data, values
 from conformance.fuzz.generation.arithmetic import Arithmetic, any_type
 from conformance.fuzz.generation.dice import Dice
-from conformance.fuzz.generation.style import Style
+from conformance.fuzz.generation.profiles import profile_for
 
 BLOCK, POINTS = 200, 48
 
 
 def random_expression(dice):
-    x, f, type_ = hl.Var("x"), hl.Func("f"), any_type(dice, Style())
+    x, f, type_ = hl.Var("x"), hl.Func("f"), any_type(dice, profile_for())
 
     def operand():
         # Mostly of the result's own type, since widened data never comes near its limits.
-        held = type_ if dice.percent(70) else any_type(dice, Style())
+        held = type_ if dice.percent(70) else any_type(dice, profile_for())
         return values.of_data(data.buffer(dice, held, [0], [POINTS], tame=True)[x])
 
-    f[x] = Arithmetic(dice, Style(), operand).value(type_, dice.between(1, 2)).expr
+    f[x] = Arithmetic(dice, profile_for(), operand).value(type_, dice.between(1, 2)).expr
     return f
 
 

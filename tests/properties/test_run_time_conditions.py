@@ -5,9 +5,9 @@ import random
 import refhalide as hl
 from conformance.fuzz.generation import data
 from conformance.fuzz.generation.dice import Dice
+from conformance.fuzz.generation.profiles import profile_for
 from conformance.fuzz.generation.requests import Freedom, fitted_request
 from conformance.fuzz.generation.schedules import Schedules
-from conformance.fuzz.generation.style import Style
 from conformance.support.settings import Settings
 from conformance.verdict.checking import check_request
 from refhalide.ir.types import U8
@@ -28,7 +28,7 @@ def verdict_under_a_random_schedule(dice, f, condition=None):
             pipeline.outputs()[0].specialize(condition)
         requests.append(fitted_request(dice, pipeline, Freedom()))
 
-    Schedules(hl.Pipeline(f), Style()).draw(dice, finish)
+    Schedules(hl.Pipeline(f), profile_for()).draw(dice, finish)
     return check_request(requests[-1], ["replay"], Settings(full=True))
 
 

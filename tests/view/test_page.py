@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import refhalide as hl
-from benchmarks.latency import three_stages
 from conformance.spec.binding import bind
 from conformance.spec.loading import load_spec
 from refhalide.view import trace
@@ -324,7 +323,15 @@ def test_steppers_share_a_notebook(show):
 
 
 def test_three_stages_at_64_by_64_are_under_3_megabytes():
-    assert len(page([trace(three_stages(), [64, 64])]).encode()) < 3_000_000
+    x, y = hl.vars("x y")
+    f, g, h = hl.funcs("f g h")
+    src = hl.Buffer(np.random.default_rng(0).random((68, 68), np.float32))
+    f[x, y] = src[x, y] + src[x + 1, y] + src[x + 2, y]
+    g[x, y] = f[x, y] + f[x, y + 1] + f[x, y + 2]
+    h[x, y] = g[x, y] + g[x + 1, y] + g[x, y + 1]
+    f.compute_root()
+    g.compute_root()
+    assert len(page([trace(h, [64, 64])]).encode()) < 3_000_000
 
 
 def test_a_page_needs_a_trace():

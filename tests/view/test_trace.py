@@ -9,8 +9,8 @@ import pytest
 
 import refhalide as hl
 from conformance.fuzz.generation.dice import Dice
+from conformance.fuzz.generation.profiles import profile_for
 from conformance.fuzz.generation.requests import random_request
-from conformance.fuzz.generation.style import Style
 from refhalide.execute import replay
 from refhalide.execute.listeners import Listener
 from refhalide.lower.statements import Store
@@ -132,7 +132,7 @@ def test_the_source_is_as_it_was_written():
 @pytest.mark.parametrize("seed", range(24))
 def test_any_schedule_is_counted_as_the_replay_counts_it(seed):
     dice = Dice(random.Random(seed).randrange)
-    requests = iter(lambda: random_request(dice, Style()), None)
+    requests = iter(lambda: random_request(dice, profile_for()), None)
     request = next(each for each in requests if sum(f.stores for f in replay(each).funcs.values()) < 3000)
     measured = replay(request, measure=True)
     cursor = at_end(trace_request(request, ""))

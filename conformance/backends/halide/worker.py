@@ -59,7 +59,8 @@ def _record_inputs(hl: Any, declared: list[tuple[str, Any]]) -> None:
 
         return type(base.__name__, (base,), {"__init__": init})
 
-    hl.ImageParam, hl.Param = recording(hl.ImageParam), recording(hl.Param)
+    hl.ImageParam = recording(hl.ImageParam)
+    hl.Param = recording(hl.Param)
 
 
 def _is_image(handle: Any) -> bool:
@@ -127,13 +128,15 @@ def describe(hl: Any, task: Message) -> Message:
     """The version and the full name of a target, if the JIT can run it here."""
     if not hl.Target.validate_target_string(task["target"]):
         raise ValueError(f"{task['target']!r} is not a Halide target. Try host, or host-opencl.")
-    target, host = hl.Target(task["target"]), hl.get_host_target()
+    target = hl.Target(task["target"])
+    host = hl.get_host_target()
     if (target.arch, target.bits, target.os) != (host.arch, host.bits, host.os):
         raise Unavailable(f"The JIT cannot run {target} on this machine, which is {host}.")
     if target.has_feature(hl.TargetFeature.HVX):
         raise Unavailable("Offload to HVX needs Qualcomm's SDK. Use --backend hvx.")
     if target.has_gpu_feature():
-        x, probe = hl.Var("x"), hl.Func("probe")
+        x = hl.Var("x")
+        probe = hl.Func("probe")
         probe[x] = x
         try:
             probe.gpu_blocks(x).realize([1], target).copy_to_host()
@@ -272,7 +275,8 @@ def _warm_up(hl: Any) -> None:
 
 def main() -> None:
     """Answers tasks until standard input ends."""
-    tasks, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    tasks = os.fdopen(os.dup(0), "rb")
+    replies = os.fdopen(os.dup(1), "wb")
     for descriptor in (0, 1, 2):
         os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
 

@@ -56,6 +56,7 @@ def buffer(dice: Dice, type_: ScalarType, mins: Sequence[int], extents: Sequence
 
 
 def mins(dice: Dice, rank: int) -> list[int]:
+    """Mostly zeros."""
     return [dice.pick((0, 1, -1, 3, -4, 7, -13)) for _ in range(rank)] if dice.percent(40) else [0] * rank
 
 
@@ -74,7 +75,7 @@ def size(dice: Dice, program: Program) -> list[int]:
         factor = dice.pick(factors)
         near = max(1, factor * dice.weighted({1: 3, 2: 3, 3: 2}) + dice.weighted({1: 3, -1: 3, 0: 2}))
         extent = dice.between(2, 19) if dice.percent(35 if factor < 32 else 5) else near
-        room = max(_MOST_POINTS, 16 * max(extents, default=0), 4 * factor * (not axis)) // math.prod(extents)
+        room = max(_MOST_POINTS, 16 * max(extents, default=0), 0 if axis else 4 * factor) // math.prod(extents)
         extents.append(1 if dice.percent(5) else max(1, min(extent, room, _MOST_CHANNELS if axis > 1 else room)))
     return extents
 
@@ -83,12 +84,10 @@ def _factors(program: Program, axis: str) -> list[int]:
     stages = [each for f in program.functions.values() for stage in f.schedule.stages for each in variants(stage)]
     found = []
     for step in [step for stage in stages for step in stage.rewrites if isinstance(step, Split)]:
-        if step.old.partition(".")[0] == axis and isinstance(step.factor, Const | ParamValue):
-            found.append(
-                int(
-                    step.factor.value
-                    if isinstance(step.factor, Const)
-                    else program.params[step.factor.param].value or 1
-                )
-            )
+        if step.old.partition(".")[0] != axis:
+            continue
+        if isinstance(step.factor, Const):
+            found.append(int(step.factor.value))
+        elif isinstance(step.factor, ParamValue):
+            found.append(int(program.params[step.factor.param].value or 1))
     return found

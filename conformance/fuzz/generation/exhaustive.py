@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 
 import refhalide as hl
-from conformance.fuzz.generation import sites
+from conformance.fuzz.generation import levels
 from conformance.fuzz.generation.dice import Dice
+from conformance.fuzz.generation.levels import Uses
 from conformance.fuzz.generation.loops import handle, short_name
-from conformance.fuzz.generation.sites import Uses
 from refhalide.ir.schedule import LoopKind, Role
 from refhalide.lang.functions.copying import unscheduled_copy
 from refhalide.support.errors import UsageError
@@ -36,6 +36,7 @@ def all_choices(original: hl.Pipeline) -> list[tuple[int, ...]]:
 
 
 def scheduled(original: hl.Pipeline, choices: Sequence[int]) -> hl.Pipeline:
+    """A copy under the schedule that one of `all_choices` stands for."""
     remaining = iter(choices)
     return _schedule(original, Dice(lambda count: next(remaining)))
 
@@ -85,7 +86,8 @@ def _schedule(original: hl.Pipeline, dice: Dice) -> hl.Pipeline:
     program = pipeline._freeze()
     uses = Uses(pipeline)
     for symbol in reversed(uses.graph.order):
-        func, paths = uses.funcs[symbol], uses.around(symbol)
+        func = uses.funcs[symbol]
+        paths = uses.around(symbol)
         if symbol in program.outputs:
             uses.paths[symbol] = [()]
         elif symbol.label in _BOUNDARY_CONDITIONS or not dice.below(2):
@@ -94,13 +96,13 @@ def _schedule(original: hl.Pipeline, dice: Dice) -> hl.Pipeline:
             continue
         else:
             scalar = [
-                at for at in sites.shared(paths) if LoopKind.VECTORIZED not in sites.kinds(sites.up_to(paths, at))
+                at for at in levels.shared(paths) if LoopKind.VECTORIZED not in levels.kinds(levels.up_to(paths, at))
             ]
-            sites.place(func, "compute", site := dice.pick([None, *scalar]))
-            uses.paths[symbol] = sites.up_to(paths, site)
-            outside = sites.further_out(uses.paths[symbol])
+            levels.place(func, "compute", level := dice.pick([None, *scalar]))
+            uses.paths[symbol] = levels.up_to(paths, level)
+            outside = levels.further_out(uses.paths[symbol])
             if choice := dice.below(1 + len(outside)):
-                sites.place(func, "store", outside[choice - 1])
+                levels.place(func, "store", outside[choice - 1])
         for index in range(len(program.functions[symbol].definitions)):
             _split(dice, hl.Stage._of(func._record, index), index > 0)
     return pipeline

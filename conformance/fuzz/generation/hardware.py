@@ -19,10 +19,12 @@ _TYPES = ((hl.UInt(8), hl.UInt(16)), (hl.Int(8), hl.Int(32)), (hl.UInt(16), hl.U
 
 def random_stencil(dice: Dice) -> hl.Func:
     """A chain of stencils with linear indices, each written out, an inline sum or an update. Producers are at root."""
-    axes, (narrow, wide) = list(hl.vars("x y c"))[: dice.weighted({2: 7, 1: 1, 3: 2})], dice.pick(_TYPES)
+    axes = list(hl.vars("x y c"))[: dice.weighted({2: 7, 1: 1, 3: 2})]
+    (narrow, wide) = dice.pick(_TYPES)
     source: Any = hl.ImageParam(narrow, len(axes), "src")
-    for name in ["f", "out"][dice.percent(70) :]:
-        func, form = hl.Func(name), dice.pick(("taps", "update", "sum"))
+    for name in ["out"] if dice.percent(70) else ["f", "out"]:
+        func = hl.Func(name)
+        form = dice.pick(("taps", "update", "sum"))
         spans = [(dice.between(-2, 1), dice.weighted({3: 4, 2: 3, 1: 1, 4: 1})) for _ in axes[:2]]
         spans += [(0, dice.between(1, 2))] * (len(axes) - 2)
         r = hl.RDom(spans, "r")
@@ -53,18 +55,19 @@ def lay_out_plainly(dice: Dice, pipeline: hl.Pipeline) -> None:
         if dice.percent(25):
             stage.reorder(*dice.shuffled(func.args()))
         if dice.percent(30):
-            var, tail = dice.pick(func.args()), dice.pick((hl.TailStrategy.Auto, hl.TailStrategy.GuardWithIf))
+            var = dice.pick(func.args())
+            tail = dice.pick((hl.TailStrategy.Auto, hl.TailStrategy.GuardWithIf))
             stage.split(var, hl.Var("outer"), hl.Var("inner"), dice.between(2, 5), tail)
 
 
-def customise(dice: Dice, pipeline: hl.Pipeline) -> None:
+def customize(dice: Dice, pipeline: hl.Pipeline) -> None:
     """Adds those that lowering accepts."""
     program = pipeline._freeze()
     funcs = pipeline._funcs()
     for symbol in lower(program).needed:
         func = funcs[symbol]
         for index in range(len(program.functions[symbol].definitions)):
-            _customise_stage(dice, pipeline, func.update(index - 1) if index else hl.Stage(func), program)
+            _customize_stage(dice, pipeline, func.update(index - 1) if index else hl.Stage(func), program)
     program = pipeline._freeze()
     buffers = [each for each, function in program.functions.items() if function.schedule.is_reuse_buffer]
     for target in [*lower(program).needed, *buffers, *(each for each in program.images if each.role == "input")]:
@@ -90,7 +93,7 @@ def reshape_an_output(dice: Dice, func: hl.Func, size: list[int]) -> None:
         func.partition_storage("cyclic", dice.below(len(shape)), dice.between(1, 3))
 
 
-def _customise_stage(dice: Dice, pipeline: hl.Pipeline, stage: hl.Stage, program: Program) -> None:
+def _customize_stage(dice: Dice, pipeline: hl.Pipeline, stage: hl.Stage, program: Program) -> None:
     loops = [loop for loop in stage._loops.loops[:-1] if loop.role is Role.PURE][::-1]
     for target in _sources(stage, program):
         source = _holder(pipeline, target)
@@ -106,7 +109,8 @@ def _customise_stage(dice: Dice, pipeline: hl.Pipeline, stage: hl.Stage, program
 
 def _sources(stage: hl.Stage, program: Program) -> Iterator[Target]:
     """The inputs and stored Funcs that it reads, through whatever is inlined."""
-    pending, seen = [stage._loops.definition], set[Target]([stage._record.symbol])
+    pending = [stage._loops.definition]
+    seen = set[Target]([stage._record.symbol])
     while pending:
         for node in pending.pop().nodes:
             if isinstance(node, Load) and node.image not in seen and node.image.role == "input":
@@ -123,8 +127,10 @@ def _sources(stage: hl.Stage, program: Program) -> Iterator[Target]:
 @contextlib.contextmanager
 def _if_legal(pipeline: hl.Pipeline, stage: hl.Stage) -> Iterator[Callable[[], object]]:
     record = stage._record
-    schedule, count = record.schedule, len(record.directives)
+    schedule = record.schedule
+    count = len(record.directives)
     try:
         yield lambda: lower(pipeline._freeze())
     except ScheduleError:
-        record.schedule, record.directives = schedule, record.directives[:count]
+        record.schedule = schedule
+        record.directives = record.directives[:count]

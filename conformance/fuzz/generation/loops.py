@@ -5,6 +5,7 @@ from typing import Any
 
 import refhalide as hl
 from conformance.fuzz.generation.dice import Dice
+from conformance.fuzz.generation.profiles import Profile
 from refhalide.ir.expr import Const
 from refhalide.ir.schedule import Loop, LoopKind, Role, Split
 from refhalide.schedule.directives import BLENDS, descendants
@@ -21,10 +22,12 @@ _VECTOR_BYTES = 128
 
 
 def short_name(loop: Loop) -> str:
+    """The name by which a directive knows the loop."""
     return loop.name.rpartition(".")[2]
 
 
 def handle(loop: Loop) -> hl.Var | hl.RVar:
+    """The loop as an argument of a directive."""
     return hl.Var(short_name(loop)) if loop.role is Role.PURE else hl.RVar(short_name(loop))
 
 
@@ -35,8 +38,11 @@ class Nest:
     """
 
     def __init__(self, dice: Dice, stage: hl.Stage, new_param: Callable[[int], hl.Param], exact: bool, regroups: bool):
-        self.stage, self.regroups = stage, regroups
-        self._dice, self._new_param, self._exact = dice, new_param, exact
+        self.stage = stage
+        self.regroups = regroups
+        self._dice = dice
+        self._new_param = new_param
+        self._exact = exact
         self._tails = _TAILS
         ranges = stage._loops.definition.ranges
         self.extents = {each.name: int(each.extent.value) for each in ranges if isinstance(each.extent, Const)}
@@ -48,6 +54,7 @@ class Nest:
         return self.stage._loops.loops[:-1]
 
     def attempt(self, directive: str, *args: Any) -> bool:
+        """Gives the directive if it is legal, and says whether it was."""
         try:
             getattr(self.stage, directive)(*args)
         except hl.ScheduleError:
@@ -55,11 +62,13 @@ class Nest:
         return True
 
     def branch(self, stage: hl.Stage) -> "Nest":
+        """For a specialization of this stage."""
         nest = Nest(self._dice, stage, self._new_param, self._exact, self.regroups)
         nest.extents = dict(self.extents)
         return nest
 
     def fresh(self, loop: Loop, suffix: str) -> hl.Var | hl.RVar:
+        """An unused variable, named after `loop`."""
         stem = short_name(loop)
         name = (f"r{stem[-1]}" if "$" in stem and loop.role is not Role.PURE else stem.replace("$", "")) + suffix
         while name in self._used:
@@ -76,6 +85,7 @@ class Nest:
         return [each for each in self.loops if each.kind is LoopKind.SERIAL and (each.role is Role.PURE or not pure)]
 
     def reshape(self) -> None:
+        """Splits, tiles, fuses, reorders and renames."""
         dice = self._dice
         moves: list[Callable[[], object]] = [self._split_any] * dice.weighted({0: 25, 1: 42, 2: 24, 3: 9})
         moves += [
@@ -83,8 +93,9 @@ class Nest:
             for move, odds in ((self._tile, 10), (self._fuse, 14), (self._reorder, 30), (self._rename, 4))
             if dice.percent(odds)
         ]
-        for move in dice.shuffled(moves) if self.loops else ():
-            move()
+        if self.loops:
+            for move in dice.shuffled(moves):
+                move()
 
     def _split_any(self) -> None:
         loop = self._dice.pick(self.loops)
@@ -93,11 +104,15 @@ class Nest:
 
     def split(self, loop: Loop, factor: int, param_odds: int = 0) -> tuple[Any, Any] | None:
         """The outer and inner variables."""
-        outer, inner, by_param = self.fresh(loop, "o"), self.fresh(loop, "i"), self._dice.percent(param_odds)
-        amount, tail = self._new_param(factor) if by_param else factor, self._tail(loop)
+        outer = self.fresh(loop, "o")
+        inner = self.fresh(loop, "i")
+        by_param = self._dice.percent(param_odds)
+        amount = self._new_param(factor) if by_param else factor
+        tail = self._tail(loop)
         for each in (tail, T.GuardWithIf):
-            if self.attempt("split", handle(loop), outer, inner, amount, *[each] * (each is not T.Auto)):
-                self.extents |= {} if by_param else {inner.name(): factor}
+            if self.attempt("split", handle(loop), outer, inner, amount, *([] if each is T.Auto else [each])):
+                if not by_param:
+                    self.extents[inner.name()] = factor
                 return outer, inner
         return None
 
@@ -131,7 +146,7 @@ class Nest:
         order = self._dice.shuffled(self.loops)
         kept = (loop for loop in self.loops if loop.role is not Role.PURE)
         in_order = [loop if loop.role is Role.PURE else next(kept) for loop in order]
-        for each in [order] * self.regroups + [in_order]:
+        for each in (order, in_order) if self.regroups else (in_order,):
             if each == list(self.loops) or self.attempt("reorder", *map(handle, each)):
                 return
 
@@ -141,15 +156,18 @@ class Nest:
         if self.attempt("rename", handle(loop), renamed) and short_name(loop) in self.extents:
             self.extents[renamed.name()] = self.extents[short_name(loop)]
 
-    def mark(self, *, threads: bool, vectors: bool = True) -> None:
+    def mark(self, profile: Profile, *, threads: bool) -> None:
         """Chooses how the loops run."""
         dice = self._dice
-        if self.regroups and any(loop.role is Role.ORDERED_REDUCTION for loop in self.loops) and dice.percent(15):
+        is_ordered = any(loop.role is Role.ORDERED_REDUCTION for loop in self.loops)
+        if profile.directives == "all" and self.regroups and is_ordered and dice.percent(15):
             self.attempt("atomic")
-        for odds in (45, 4) if vectors else ():
-            self._mark("vectorize", odds, [each for each in self._serial() if 1 < self._extent(each) <= 16])
+        for odds in (45, 4):
+            self._mark(
+                "vectorize", odds, [each for each in self._serial() if self._extent(each) in profile.vector_widths]
+            )
         self._mark("unroll", 18, [each for each in self._serial() if 0 < self._extent(each) <= 4])
-        self._mark("parallel", 18 * threads, [each for each in self._serial() if not self._is_blended(each)])
+        self._mark("parallel", 18 if threads else 0, [each for each in self._serial() if not self._is_blended(each)])
         self._mark("serial", 1, self._serial())
         if self.loops and dice.percent(6):
             # Not Always: Halide refuses that unless its optimiser happens to find something to partition.
@@ -180,12 +198,13 @@ class Nest:
 
     def for_hvx(self, element_bytes: int, *, threads: bool) -> None:
         """Whole vectors along the first variable, in rows or strips."""
-        dice, pure = self._dice, self._serial(pure=True)
+        dice = self._dice
+        pure = self._serial(pure=True)
         if not pure:
             return
         self._tails = _HVX_TAILS
-        lanes = dice.weighted({0: 12, 1: 7, 2: 1})
-        made = self.split(pure[0], (_VECTOR_BYTES, _VECTOR_BYTES // element_bytes, 2 * _VECTOR_BYTES)[lanes])
+        lanes = {"bytes": _VECTOR_BYTES, "elements": _VECTOR_BYTES // element_bytes, "double": 2 * _VECTOR_BYTES}
+        made = self.split(pure[0], lanes[dice.weighted({"bytes": 12, "elements": 7, "double": 1})])
         if len(pure) > 1 and dice.percent(20) and (rows := self.split(pure[1], dice.pick((2, 4, 3)))):
             if made and dice.percent(50):
                 self.attempt("reorder", rows[1], made[0])
@@ -196,14 +215,14 @@ class Nest:
             if short_name(self.loops[0]) != made[1].name():
                 self.attempt("reorder", made[1], *others)
             self.attempt("vectorize", made[1])
-        self._mark("parallel", 15 * threads, [each for each in self._serial(True)[-1:] if not self._is_blended(each)])
+        self._mark(
+            "parallel", 15 if threads else 0, [each for each in self._serial(True)[-1:] if not self._is_blended(each)]
+        )
 
     def for_gpu(self) -> bool:
         """Makes this stage a kernel."""
-        pure, kind = (
-            self._serial(pure=True),
-            self._dice.weighted({"tile": 6, "split": 2, "both": 1, "blocks": 1, "one": 1}),
-        )
+        pure = self._serial(pure=True)
+        kind = self._dice.weighted({"tile": 6, "split": 2, "both": 1, "blocks": 1, "one": 1})
         if not pure or kind == "one":
             return self.attempt("gpu_single_thread")
         if kind == "tile":

@@ -27,9 +27,11 @@ def add_a_promise(
         # A Func that is produced in several places has a region in each.
         if sum(type(each) is type(statement) and each.function is function for each in statements) > 1:
             continue
-        func, is_aligned = funcs[function.symbol], bool(function.schedule.bounds)
+        func = funcs[function.symbol]
+        is_aligned = bool(function.schedule.bounds)
         for d, (var, (low, high)) in enumerate(zip(func.args(), statement.box, strict=True)):
-            first, extent = bind(low), bind(alg.extent(low, high))
+            first = bind(low)
+            extent = bind(alg.extent(low, high))
             found: dict[str, tuple[object, ...]] = {}
             if isinstance(statement, st.Realize) and d in statement.folds and statement.folds[d].op == "const":
                 # An explicit fold would be taken at an outer loop that the automatic one passed over.
@@ -43,7 +45,8 @@ def add_a_promise(
             # Once the outputs are enlarged, no region is the one that a bound would be checked against.
             elif function.schedule.store is None and is_exact:
                 found["bound_extent"] = (extent.data,)
-                found |= {"bound": (first.data, extent.data)} if first.op == "const" else {}
+                if first.op == "const":
+                    found["bound"] = (first.data, extent.data)
             for name, args in found.items():
                 choices.setdefault(name, []).append((func, (var, *args)))
     if not choices:

@@ -1,5 +1,6 @@
 """A whole random request: a schedule, and then a size and data that suit it."""
 
+import random
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,10 +11,10 @@ import refhalide as hl
 from conformance.fuzz.generation import data
 from conformance.fuzz.generation.algorithms import random_algorithm
 from conformance.fuzz.generation.dice import Dice
-from conformance.fuzz.generation.hardware import customise, lay_out_plainly, random_stencil, reshape_an_output
+from conformance.fuzz.generation.hardware import customize, lay_out_plainly, random_stencil, reshape_an_output
+from conformance.fuzz.generation.profiles import Profile
 from conformance.fuzz.generation.promises import add_a_promise
 from conformance.fuzz.generation.schedules import Schedules
-from conformance.fuzz.generation.style import Style
 from conformance.spec.seeding import seeded_inputs
 from refhalide.execute import buffers
 from refhalide.execute.batch.survey import Survey
@@ -45,17 +46,48 @@ class Freedom:
     given: Mapping[str, Any] = field(default_factory=dict)
 
 
-def random_request(dice: Dice, style: Style) -> Request:
-    if style.device == "fpga" and dice.percent(60):
-        return stencil_request(dice)
-    pipeline = hl.Pipeline(random_algorithm(dice, style, at_any_size=False))
+class TooCostly(HalideError):
+    """A legal schedule that is not worth a trial."""
+
+
+def dice_for(seed: int, number: int) -> Dice:
+    """The dice of one example, which depend on nothing else."""
+    return Dice(random.Random(f"{seed} {number}").randrange)
+
+
+def numbered_request(profile: Profile, seed: int, number: int) -> Request:
+    """Exact floats let a reduction be regrouped, so every other example has them if reductions are scheduled."""
+    if number % 2 == 1 and profile.directives == "all":
+        profile = replace(profile, exact_floats=True)
+    return random_request(dice_for(seed, number), profile)
+
+
+def random_request(dice: Dice, profile: Profile) -> Request:
+    """An algorithm, a schedule, a size and data."""
+    if dice.percent(profile.stencil_chance):
+        return _stencil_request(dice)
+    pipeline = hl.Pipeline(output := random_algorithm(dice, profile, at_any_size=False))
+    if profile.directives == "root":
+        return pipeline._request([dice.between(4, 7), dice.between(2, 4), 2][: output.dimensions()])
+    schedules = Schedules(pipeline, profile, is_bounded=True)
+    if profile.keeps_refused:
+        return schedules.draw(dice, lambda scheduled: _legal_or_not(dice, scheduled, profile.directives == "all"))
     unbound = [symbol.name for symbol, image in pipeline._freeze().images.items() if image.data is None]
-    return scheduled_request(
-        dice, Schedules(pipeline, style, is_bounded=True), Freedom(None, unbound, is_generated=True)
-    )
+    return scheduled_request(dice, schedules, Freedom(None, unbound, is_generated=True))
 
 
-def stencil_request(dice: Dice) -> Request:
+def _legal_or_not(dice: Dice, pipeline: hl.Pipeline, may_promise: bool) -> Request:
+    request = pipeline._request(data.size(dice, pipeline._freeze()))
+    try:
+        checked(request)
+        return with_a_promise(dice, pipeline, request) if may_promise else request
+    except TooCostly:
+        raise
+    except HalideError:
+        return request
+
+
+def _stencil_request(dice: Dice) -> Request:
     """Other random programs seldom have the linear reads that a reuse buffer needs."""
     pipeline = hl.Pipeline(output := random_stencil(dice))
     lay_out_plainly(dice, pipeline)
@@ -65,14 +97,13 @@ def stencil_request(dice: Dice) -> Request:
         seeded = seeded_inputs(program, list(program.images), size, size)
         [[whole]] = buffers.enlarged(lower(program), request_for(program, size, seeded)).values()
         reshape_an_output(dice, output, list(whole.data.shape))
-    customise(dice, pipeline)
+    customize(dice, pipeline)
     return fitted_request(dice, pipeline, Freedom(size, ["src"], is_generated=True, is_plain=True))
 
 
 def scheduled_request(dice: Dice, schedules: Schedules, freedom: Freedom) -> Request:
-    made: list[Request] = []
-    schedules.draw(dice, lambda pipeline: made.append(fitted_request(dice, pipeline, freedom)))
-    return made[-1]
+    """One of the schedules, with a size and data that suit it."""
+    return schedules.draw(dice, lambda pipeline: fitted_request(dice, pipeline, freedom))
 
 
 def fitted_request(dice: Dice, pipeline: hl.Pipeline, freedom: Freedom) -> Request:
@@ -112,11 +143,12 @@ def _with_inputs(dice: Dice, program: Program, freedom: Freedom, size: Sequence[
     symbols = [each for each in program.images if each.role == "input" and each.name in freedom.inputs]
     seeded = seeded_inputs(program, symbols, size, target, freedom.given)
     for symbol in symbols:
-        array, tame = seeded[symbol.name], freedom.is_generated or dice.percent(70)
+        array = seeded[symbol.name]
+        tame = freedom.is_generated or dice.percent(70)
         if data.is_free(program.images[symbol]):
             # Halide's bounds inference is looser than ours in places, and it refuses an input that is too small for it.
             margins = [
-                _MARGIN * (d < 2 and freedom.is_generated and dice.percent(80)) for d in range(symbol.dimensions)
+                _MARGIN if d < 2 and freedom.is_generated and dice.percent(80) else 0 for d in range(symbol.dimensions)
             ]
             mins, extents = np.subtract(array.mins, margins), np.add(array.data.shape, np.multiply(margins, 2))
             seeded[symbol.name] = data.buffer(dice, symbol.type, mins.tolist(), extents.tolist(), tame=tame)._array()
@@ -137,5 +169,5 @@ def checked(request: Request) -> tuple[LoopNest, Binding]:
     is_plain = all(each.name.startswith(("compute_root", "bound")) for each in request.program.directives)
     allowance = _ALLOWANCE_PER_POINT * points * len(request.program.functions)
     if not is_plain and (survey.whole.points > _FREE_STORES + allowance or survey.cost > _FREE_COST + 4 * allowance):
-        raise HalideError("The schedule recomputes too much to be worth a trial.")
+        raise TooCostly("The schedule recomputes too much to be worth a trial.")
     return nest, bind

@@ -7,12 +7,13 @@ past an input, is asked of the lowering afterwards, and a schedule that fails is
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from typing import TypeVar
 
 import refhalide as hl
 from conformance.fuzz.generation.dice import Dice
-from conformance.fuzz.generation.hardware import customise
+from conformance.fuzz.generation.hardware import customize
+from conformance.fuzz.generation.profiles import Profile
 from conformance.fuzz.generation.scheduler import Scheduler
-from conformance.fuzz.generation.style import Style
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.program import Program
 from refhalide.ir.schedule import Level
@@ -20,36 +21,37 @@ from refhalide.lang.functions.copying import unscheduled_copy
 from refhalide.lower.lowering import lower
 from refhalide.support.errors import HalideError
 
+Finished = TypeVar("Finished")
 # Whether each try keeps to exact tails.
 _TRIES = (False, False, True, True, True)
 
 
 class Schedules:
-    def __init__(self, pipeline: hl.Pipeline, style: Style, is_bounded: bool = False) -> None:
+    """The schedules of one algorithm."""
+
+    def __init__(self, pipeline: hl.Pipeline, profile: Profile, is_bounded: bool = False) -> None:
         """`is_bounded` vouches that any Func can be at root, which saves finding out."""
         self._algorithm = unscheduled_copy(pipeline)
-        self._style = style
+        self._profile = profile
         self._is_bounded = is_bounded
 
-    def draw(self, dice: Dice, finish: Callable[[hl.Pipeline], object], exact: bool = False) -> hl.Pipeline:
-        """A scheduled copy. `finish` is called on each try, and raises HalideError if that one will not do."""
+    def draw(self, dice: Dice, finish: Callable[[hl.Pipeline], Finished], exact: bool = False) -> Finished:
+        """What `finish` makes of a scheduled copy. It raises HalideError to have another drawn."""
         for is_cautious in _TRIES:
             pipeline = unscheduled_copy(self._algorithm)
             funcs = list(pipeline._freeze().functions)
             try:
-                Scheduler(dice, pipeline, self._style, {funcs[i] for i in self._pinned}, exact or is_cautious).run()
-                if self._style.device == "fpga":
-                    customise(dice, pipeline)
-                finish(pipeline)
+                Scheduler(dice, pipeline, self._profile, {funcs[i] for i in self._pinned}, exact or is_cautious).run()
+                if self._profile.device == "fpga":
+                    customize(dice, pipeline)
+                return finish(pipeline)
             except HalideError:
                 continue
-            return pipeline
         pipeline = unscheduled_copy(self._algorithm)
         for position, func in enumerate(pipeline._funcs().values()):
             if position not in self._pinned:
                 func.compute_root()
-        finish(pipeline)
-        return pipeline
+        return finish(pipeline)
 
     @cached_property
     def _pinned(self) -> list[int]:
@@ -62,7 +64,8 @@ class Schedules:
             return []
         realized: set[FuncSymbol] = set()
         for func in reversed(funcs):
-            realized |= {func} if _lowers(program, realized | {func}) else set()
+            if _lowers(program, realized | {func}):
+                realized.add(func)
         return [position for position, func in enumerate(funcs) if func not in realized]
 
 

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import refhalide as hl
-from refhalide.ir.types import I16, I32, ScalarType
+from refhalide.ir.types import BF16, F16, I16, ScalarType
 from refhalide.lang.expressions.types import public_type, scalar_of
 
 # Wide data is kept this small, and the rest of the type's range is left for arithmetic on it.
 WIDE_DATA, FLOAT_DATA, FLOAT_DATA_GRAIN = 1 << 15, 64, 2
 _MODULUS = 251
+# A 16-bit float starts this small, which keeps it clear of infinity.
+_HALVES, _HALF_DATA = (F16, BF16), 15
 
 
 @dataclass(frozen=True)
@@ -31,35 +33,50 @@ class Value:
 
     @property
     def is_safe(self) -> bool:
-        """It cannot overflow, and as a float made by + - and * it is not rounded."""
+        """It cannot overflow, and as a float of 32 bits or more, made by + - and *, it is not rounded."""
+        if self.type in _HALVES:
+            return self.size < 2**15
         return self.type.wraps or self.size * 2**self.grain < (2**23 if self.type.is_float else 2**30)
 
     def like(self, expr: Any) -> "Value":
+        """Another expression with the same bounds."""
         return Value(hl.Expr(expr), self.size, self.grain)
 
 
 def of_data(expr: Any) -> Value:
     """A read of an input that `data.values` filled."""
-    is_float = expr.type().is_float()
-    return Value(hl.Expr(expr), FLOAT_DATA if is_float else WIDE_DATA, FLOAT_DATA_GRAIN * is_float)
+    if expr.type().is_float():
+        return Value(hl.Expr(expr), FLOAT_DATA, FLOAT_DATA_GRAIN)
+    return Value(hl.Expr(expr), WIDE_DATA)
 
 
 def constant(type_: ScalarType, number: float) -> Value:
+    """A whole number, or a multiple of a quarter."""
     expr = hl.u64(number) if abs(number) >= 2**31 else number
-    return Value(hl.cast(public_type(type_), expr), abs(number), FLOAT_DATA_GRAIN * (number != int(number)))
+    return Value(hl.cast(public_type(type_), expr), abs(number), 0 if number == int(number) else FLOAT_DATA_GRAIN)
 
 
 def tamed(value: Value) -> Value:
     """A small value that still depends on all of a large one."""
+    if value.type in _HALVES:
+        return _as_half(value, value.type)
     if value.type.wraps or (value.size <= _MODULUS and value.grain <= FLOAT_DATA_GRAIN):
         return value
     whole = hl.i32(value.expr * 2**value.grain if value.grain else value.expr) if value.type.is_float else value.expr
     return Value(hl.cast(value.expr.type(), whole % _MODULUS), _MODULUS)
 
 
+def _as_half(value: Value, type_: ScalarType) -> Value:
+    """By way of float32, since Halide rounds twice from the wider types."""
+    return Value(hl.cast(public_type(type_), hl.clamp(hl.f32(value.expr), -_HALF_DATA, _HALF_DATA)), _HALF_DATA)
+
+
 def converted(value: Value, type_: ScalarType) -> Value:
+    """A cast, of a smaller value if this one might not fit."""
     if value.type is type_:
         return value
+    if type_ in _HALVES:
+        return _as_half(value, type_)
     if value.type.is_float and not type_.is_float:
         value = Value(hl.i32(value.expr), value.size)
     result = Value(hl.cast(public_type(type_), value.expr), value.most, value.grain)
@@ -69,11 +86,13 @@ def converted(value: Value, type_: ScalarType) -> Value:
 
 
 def added(a: Value, b: Value, subtract: bool = False) -> Value:
+    """The sum or the difference, of smaller values if these might overflow."""
     result = Value(a.expr - b.expr if subtract else a.expr + b.expr, a.size + b.size, max(a.grain, b.grain))
     return result if result.is_safe else added(tamed(a), tamed(b), subtract)
 
 
 def multiplied(a: Value, b: Value) -> Value:
+    """The product, of smaller values if these might overflow."""
     result = Value(a.expr * b.expr, max(1, a.size) * max(1, b.size), a.grain + b.grain)
     return result if result.is_safe else multiplied(tamed(a), tamed(b))
 
@@ -94,7 +113,3 @@ def comparable(a: Value, b: Value) -> tuple[Value, Value]:
 def with_headroom(value: Value, times: int) -> Value:
     """One of which that many can be added up."""
     return value if Value(value.expr, value.size * times, value.grain).is_safe else tamed(value)
-
-
-def as_index(value: Value) -> hl.Expr:
-    return converted(value, I32).expr

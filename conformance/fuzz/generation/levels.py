@@ -13,7 +13,7 @@ from refhalide.lower.graph import Graph, variants
 
 
 @dataclass(frozen=True)
-class Site:
+class LoopLevel:
     """A loop by its name, which may stand in several stages of one Func."""
 
     func: FuncSymbol
@@ -23,11 +23,12 @@ class Site:
 
     @property
     def arguments(self) -> tuple[hl.Func, hl.Var | hl.RVar]:
+        """As `compute_at` takes them."""
         return self.holder, handle(self.loop)
 
 
 # The loops around something, outermost first.
-Path = tuple[Site, ...]
+Path = tuple[LoopLevel, ...]
 
 
 class Uses:
@@ -54,45 +55,51 @@ class Uses:
 
     def around(self, func: FuncSymbol) -> list[Path]:
         """The loops around each use, looking through inlined consumers."""
-        found: dict[tuple[tuple[Site, LoopKind], ...], Path] = {}
+        found: dict[tuple[tuple[LoopLevel, LoopKind], ...], Path] = {}
         for reader, index in self.readers[func]:
             stages = [None] if reader in self.inline else variants(self.stages(reader)[index])
             for path in [outer + self._own(reader, stage) for stage in stages for outer in self.paths[reader]]:
-                found[tuple((site, site.loop.kind) for site in path)] = path
+                found[tuple((level, level.loop.kind) for level in path)] = path
         return list(found.values())
 
     def _own(self, func: FuncSymbol, stage: StageSchedule | None) -> Path:
         if stage is None:
             return ()
-        return tuple(Site(func, short_name(loop), loop, self.funcs[func]) for loop in stage.loops[-2::-1])
+        return tuple(LoopLevel(func, short_name(loop), loop, self.funcs[func]) for loop in stage.loops[-2::-1])
 
 
-def shared(paths: Sequence[Path]) -> list[Site]:
+def shared(paths: Sequence[Path]) -> list[LoopLevel]:
     """Not the loops that a directive made up names for, which no script could mention."""
-    return [site for site in paths[0] if all(site in path for path in paths) and not re.fullmatch(r"v\d+", site.name)]
+    return [
+        level for level in paths[0] if all(level in path for path in paths) and not re.fullmatch(r"v\d+", level.name)
+    ]
 
 
-def up_to(paths: Sequence[Path], site: Site | None) -> list[Path]:
-    return [path[: path.index(site) + 1] if site else () for path in paths]
+def up_to(paths: Sequence[Path], level: LoopLevel | None) -> list[Path]:
+    """Each path, cut off inside `level`. None means root."""
+    return [path[: path.index(level) + 1] if level else () for path in paths]
 
 
 def kinds(paths: Iterable[Path]) -> set[LoopKind]:
-    return {site.loop.kind for path in paths for site in path}
+    """How the loops on these paths run."""
+    return {level.loop.kind for path in paths for level in path}
 
 
-def further_out(paths: Sequence[Path]) -> list[Site | None]:
+def further_out(paths: Sequence[Path]) -> list[LoopLevel | None]:
     """Where storage can be for what is inside `paths`: no loop whose iterations run together may come between."""
-    choices: list[Site | None] = []
-    for site in [None, *shared(paths)] if all(paths) else ():
-        between = [path[len(outer) :] for path, outer in zip(paths, up_to(paths, site), strict=True)]
+    if not all(paths):
+        return []
+    choices: list[LoopLevel | None] = []
+    for level in [None, *shared(paths)]:
+        between = [path[len(outer) :] for path, outer in zip(paths, up_to(paths, level), strict=True)]
         if all(between) and all(kind.is_ordered for kind in kinds(between)):
-            choices.append(site)
+            choices.append(level)
     return choices
 
 
-def place(func: hl.Func, verb: str, site: Site | None) -> None:
-    """`verb` is compute, store or hoist_storage. No site means root."""
-    if site is None:
+def place(func: hl.Func, verb: str, level: LoopLevel | None) -> None:
+    """`verb` is compute, store or hoist_storage. No level means root."""
+    if level is None:
         getattr(func, f"{verb}_root")()
     else:
-        getattr(func, verb if verb == "hoist_storage" else f"{verb}_at")(*site.arguments)
+        getattr(func, verb if verb == "hoist_storage" else f"{verb}_at")(*level.arguments)

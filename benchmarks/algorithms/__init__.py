@@ -1,1 +1,0 @@
-"""Random algorithms, computed by the oracle, the executor and real Halide."""

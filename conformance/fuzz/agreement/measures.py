@@ -1,0 +1,70 @@
+"""A seeded sample of programs, and what can be measured of each."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from conformance.backends.registry import find_backend
+from conformance.fuzz.agreement import serialised, stores
+from conformance.fuzz.agreement.outcome import Outcome, of_result
+from conformance.fuzz.generation.profiles import PROFILES
+from conformance.fuzz.generation.requests import numbered_request
+from conformance.fuzz.shrinking import Shrinker
+from conformance.recipes.building import request_of
+from conformance.recipes.recording import recipe_of
+from conformance.support import progress
+from conformance.support.settings import Settings
+from conformance.verdict.judging import judge
+from conformance.verdict.reference import reference_for
+from refhalide.ir.program import Request
+from refhalide.support.errors import UndefinedError, UsageError
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Each example depends on nothing but these fields and its number, so any process can run it."""
+
+    measure: str
+    profile: str = "default"
+    seed: int = 0
+    backends: tuple[str, ...] = ("replay", "halide")
+
+    def draw(self, number: int) -> Request:
+        """The program with that number."""
+        return numbered_request(PROFILES[self.profile], self.seed, number)
+
+    def run(self, number: int) -> list[Outcome]:
+        """The outcomes of the program with that number."""
+        return self.outcomes(self.draw(number))
+
+    def outcomes(self, request: Request) -> list[Outcome]:
+        """One for each check that could be made."""
+        try:
+            with progress.hidden():
+                return MEASURES[self.measure](self, request)
+        except UndefinedError as error:
+            return [Outcome("left out", "undefined", error.message)]
+
+    def shrunk(self, number: int, check: str) -> Request:
+        """The smallest program found for which `check` has the same outcome as for this example."""
+        request = self.draw(number)
+        labels = {each.check: each.label for each in self.outcomes(request)}
+        if check not in labels:
+            raise UsageError(f"Example {number} has no check {check!r}. It has: {', '.join(map(repr, labels))}.")
+
+        def is_alike(smaller: Request) -> bool:
+            return any((each.check, each.label) == (check, labels[check]) for each in self.outcomes(smaller))
+
+        return request_of(Shrinker(recipe_of(request), lambda _, smaller: is_alike(smaller)).shrink())
+
+
+def _values(survey: Survey, request: Request) -> list[Outcome]:
+    reference = reference_for(request, full=True)
+    return [of_result(judge(name, find_backend(name), request, reference, Settings())) for name in survey.backends]
+
+
+MEASURES: dict[str, Callable[[Survey, Request], list[Outcome]]] = {
+    "values": _values,
+    "stores": lambda _, request: stores.compare(request),
+    "hlpipe": lambda _, request: serialised.round_trip(request),
+    "damage": lambda _, request: serialised.damage(request),
+}
