@@ -17,7 +17,7 @@ from conformance.spec.binding import bind
 from conformance.spec.loading import load_spec
 from refhalide import gallery
 from refhalide.execute import replay
-from refhalide.ir.expr import Op
+from refhalide.ir.expr import Op, expanded, postorder
 
 x, y, xo, xi, u = hl.vars("x y xo xi u")
 BACKENDS = ["halide"] * bool(importlib.util.find_spec("halide"))
@@ -26,11 +26,12 @@ BACKENDS = ["halide"] * bool(importlib.util.find_spec("halide"))
 def observed(request):
     """The values, and enough of the work and the operators to tell one program from another."""
     measured = replay(request, measure=True)
-    functions = request.program.functions.values()
+    nodes = [node for f in request.program.functions.values() for each in f.definitions for node in each.nodes]
     return (
         [array.data.tobytes() for arrays in request.outputs.values() for array in arrays],
         sorted((each.stores, each.loads) for each in measured.funcs.values()),
-        {node.name for f in functions for each in f.definitions for node in each.nodes if isinstance(node, Op)},
+        # A script writes out what a boundary condition or an inline reduction stands for.
+        {node.name for node in postorder(expanded(nodes)) if isinstance(node, Op)},
         {directive.name for directive in request.program.directives},
     )
 
