@@ -78,7 +78,7 @@ def test_a_project_from_its_first_run_to_a_caught_change(run, tmp_path):
 
 
 def test_the_plugin_loads_nothing_heavy():
-    code = "import sys, conformance.goldens.plugin; print({'numpy', 'refhalide', 'PIL', 'click'} & set(sys.modules))"
+    code = "import sys, refhalide_entry.plugin; print({'numpy', 'refhalide', 'PIL', 'click'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

@@ -22,7 +22,7 @@ PROPERTY_TESTS = (
     "test_run_time_conditions.py",
     "test_each_engine.py",
 )
-_COPIED = ("refhalide", "oracle", "conformance", "tests")
+PACKAGES = ("refhalide", "oracle", "conformance", "refhalide_entry")
 _TIMEOUT_SECONDS = 900
 
 
@@ -41,7 +41,7 @@ class Outcome:
 def copy_of(root: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="refhalide-mutant-") as folder:
         copy = Path(folder).resolve()
-        for name in _COPIED:
+        for name in (*PACKAGES, "tests"):
             # Stale bytecode could stand in for the mutated file.
             shutil.copytree(root / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
         shutil.copy(root / "pyproject.toml", copy)

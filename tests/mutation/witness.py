@@ -16,8 +16,9 @@ from conformance.fuzz.trials import Bench, Trial
 from conformance.verdict import checking, judging
 from conformance.verdict.report import Result
 
+from .experiment import PACKAGES
+
 _SYMPTOMS = {"mismatch": "wrong values", "fault": "sanitizer finding"}
-_PACKAGES = ("refhalide", "oracle", "conformance")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -68,10 +69,10 @@ class Witness:
         if call.when == "call" and call.excinfo and not call.excinfo.errisinstance((ImportError, SyntaxError)):
             self._failed_test = item.path.name
             if not self._symptom:
-                self._programs = self._programs + 1
+                self._programs += 1
                 self._symptom = f"exception ({call.excinfo.typename})"
 
     def pytest_sessionfinish(self) -> None:
-        files = [module.__file__ for name, module in sys.modules.items() if name.partition(".")[0] in _PACKAGES]
+        files = [module.__file__ for name, module in sys.modules.items() if name.partition(".")[0] in PACKAGES]
         seen = {"files": files, "programs": self._programs, "symptom": self._symptom, "test": self._failed_test}
         self._destination.write_text(json.dumps(seen))
