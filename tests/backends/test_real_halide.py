@@ -108,7 +108,7 @@ def test_a_python_without_halide_is_unavailable(tmp_path, monkeypatch):
     (tmp_path / "halide.py").write_text("raise ImportError('not here')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.setenv(client.PYTHON_SETTING, sys.executable)
-    monkeypatch.setattr(client, "_shared", client._Worker())
+    monkeypatch.setattr(client, "_shared", lambda: client._Worker({}))
     jit._described.cache_clear()
     [result] = conformance.check(hl.Func(1), [], "halide").results
     assert (result.status, "pip install" in result.message) == ("unavailable", True)

@@ -9,7 +9,7 @@ from operator_checks import accepted, differences, in_halide, where_defined
 
 import refhalide as hl
 from refhalide.execute.kernels.table import kernel_for
-from refhalide.ir.expr import Op, postorder
+from refhalide.ir.expr import Op, expanded, postorder
 
 BATCH = 16
 
@@ -94,7 +94,8 @@ def test_executor_agrees_with_oracle(name, lanes):
 def test_kernels_are_total_and_keep_their_type_on_scalars_and_arrays(name):
     """Here the undefined operands stay in."""
     f, *_ = table.build(hl, [case for case, _ in rows(name)])
-    nodes = [node for node in postorder([value._as_node() for value in f.values()]) if isinstance(node, Op)]
+    roots = expanded([value._as_node() for value in f.values()])
+    nodes = [node for node in postorder(roots) if isinstance(node, Op)]
     signatures = {(node.name, node.type, tuple(arg.type for arg in node.args)) for node in nodes}
     short = {"bool": "u1", "bfloat16": "bf16"}
     for operation, result, operands in signatures:

@@ -283,9 +283,10 @@ def test_real_halide_cannot_run_them(cli, halide):
 
 def test_the_stepper_shows_the_shifts(monkeypatch):
     monkeypatch.setitem(sys.modules, "halide", hl)
-    src, _, f = runpy.run_path(str(CONVOLVE))["algorithm"]()
+    src, weights, f = runpy.run_path(str(CONVOLVE))["algorithm"]()
     f.reuse_at(src, x, "window")
     src.set(np.int32(A))
+    weights.set(np.int32(A))
     sentences = [event.sentence for event in trace(f, [4, 4])]
     assert "window(0, 0) shifts: it takes the value of window(1, 0)." in sentences
     assert "window(2, 1) takes in A(3, 1)." in sentences

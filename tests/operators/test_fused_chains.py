@@ -88,7 +88,7 @@ def test_an_untiled_chain_runs_on_hexagon(cli, spec, hvx_tools):
 
 
 def test_the_rest_of_refhalide_cannot_stand_in_for_halide(cli, spec, halide):
-    done = cli("check", spec("from refhalide.lang.func import Func\nf[x] = x"), "--size", "2", "--backend", "halide")
+    done = cli("check", spec("from refhalide.lang import handles\nf[x] = x"), "--size", "2", "--backend", "halide")
     assert done.exit_code == 2 and "No module named 'refhalide.lang'" in done.output
 
 
