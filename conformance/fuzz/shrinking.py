@@ -35,12 +35,18 @@ class Failing:
 
 
 class Shrinker:
-    """Keeps each edit after which `still_fails` is true of the recipe and of its request."""
+    """Keeps each edit after which `still_fails` is true of the recipe and of its request.
 
-    def __init__(self, recipe: Recipe, still_fails: Callable[[Recipe, Request], bool]) -> None:
+    With `fits_inputs`, the inputs grow to what an edited program reads, and one that the lowering refuses is dropped.
+    """
+
+    def __init__(
+        self, recipe: Recipe, still_fails: Callable[[Recipe, Request], bool], fits_inputs: bool = True
+    ) -> None:
         self.best = recipe
         self.runs_left = MOST_RUNS
         self._still_fails = still_fails
+        self._fits_inputs = fits_inputs
         script = script_of(recipe)
         self._tried = {script}
         self._least = (*_bulk(recipe), len(script))
@@ -73,7 +79,7 @@ class Shrinker:
                 return False
             self._tried.add(script)
             request = request_of(recipe)
-            if (fitted := with_inputs_that_fit(recipe, request)) is not recipe:
+            if self._fits_inputs and (fitted := with_inputs_that_fit(recipe, request)) is not recipe:
                 recipe = fitted
                 request = request_of(fitted)
             fails = self._still_fails(recipe, request)

@@ -101,6 +101,14 @@ def test_a_planted_fault_is_found_and_shrunk(wrong_saturating_add, cli):
     assert cli("check", "shrunk.py:build").exit_code == 1
 
 
+def test_a_schedule_that_the_lowering_refuses_is_shrunk_too():
+    survey = Survey("values", "loops", backends=("replay",))
+    number = next(number for number in range(40) if labels(survey.run(number)) == {"replay": "refused"})
+    least = survey.shrunk(number, "replay")
+    assert labels(survey.outcomes(least)) == {"replay": "refused"}
+    assert len(least.program.directives) < len(survey.draw(number).program.directives)
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "said"),
     [

@@ -10,6 +10,7 @@ from conformance.fuzz.generation.profiles import PROFILES
 from conformance.fuzz.generation.requests import numbered_request
 from conformance.fuzz.shrinking import Shrinker
 from conformance.recipes.building import request_of
+from conformance.recipes.recipe import Recipe
 from conformance.recipes.recording import recipe_of
 from conformance.support import progress
 from conformance.support.settings import Settings
@@ -51,10 +52,11 @@ class Survey:
         if check not in labels:
             raise UsageError(f"Example {number} has no check {check!r}. It has: {', '.join(map(repr, labels))}.")
 
-        def is_alike(smaller: Request) -> bool:
+        def is_alike(_: Recipe, smaller: Request) -> bool:
             return any((each.check, each.label) == (check, labels[check]) for each in self.outcomes(smaller))
 
-        return request_of(Shrinker(recipe_of(request), lambda _, smaller: is_alike(smaller)).shrink())
+        shrinker = Shrinker(recipe_of(request), is_alike, fits_inputs=labels.get("replay") != "refused")
+        return request_of(shrinker.shrink())
 
 
 def _values(survey: Survey, request: Request) -> list[Outcome]:
