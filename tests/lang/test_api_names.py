@@ -1,19 +1,39 @@
-"""No public name of Halide is left to chance, and the docs say which is which."""
+"""No public name of Halide is left to chance. The tables of docs/python.md say what refhalide does with each."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
-from api_names import API, tables
 
 import conformance
 import oracle
 import refhalide as hl
 from refhalide import operators, view
 
-OWNERS = sorted({owner for row in API for owner in row.owners.split(" and ")})
+
+class Row(NamedTuple):
+    """Only names that are not supported have a `reason`."""
+
+    owner: str
+    names: list[str]
+    reason: str = ""
+
+
+def rows_of_the_page():
+    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+    for line in page.partition("## Every name")[2].splitlines():
+        if line.startswith("| ") and "`" in line:
+            owners, names, *reason = line.strip("| ").split(" | ")
+            for owner in owners.split(" and "):
+                yield Row(owner, re.findall(r"`(\w+)`", names), *reason)
+
+
+ROWS = list(rows_of_the_page())
+OWNERS = sorted({row.owner for row in ROWS})
 # Their members are those of the handle that replaces them, or they have no public ones, or they cannot be made.
 NOT_LISTED = {
     *("InputBuffer", "InputScalar", "OutputBuffer", "OutputScalar", "GeneratorParam"),
@@ -37,24 +57,16 @@ print(json.dumps({
 
 def sample(owner):
     """Some members exist only on an instance."""
-    makers = {"halide": lambda: hl, "VarOrRVar": lambda: hl.VarOrRVar(hl.Var())}
-    if owner in (
-        "Argument",
-        "ArgumentEstimates",
-        "AutoschedulerParams",
-        "Func",
-        "Parameter",
-        "Pipeline",
-        "RDom",
-        "Range",
-        "Target",
-    ):
-        return getattr(hl, owner)()
-    return makers[owner]() if owner in makers else getattr(hl, owner)
+    if owner == "halide":
+        return hl
+    if owner == "VarOrRVar":
+        return hl.VarOrRVar(hl.Var())
+    needs_an_instance = "Argument ArgumentEstimates AutoschedulerParams Func Parameter Pipeline RDom Range Target"
+    return getattr(hl, owner)() if owner in needs_an_instance.split() else getattr(hl, owner)
 
 
 def listed(owner):
-    return [name for row in API if owner in row.owners.split(" and ") for name in row.all()]
+    return [name for row in ROWS if row.owner == owner for name in row.names]
 
 
 def test_the_list_has_each_name_of_real_halide_once(halide):
@@ -71,19 +83,21 @@ def test_each_listed_name_exists(owner):
     assert [name for name in listed(owner) if not hasattr(sample(owner), name)] == []
 
 
-@pytest.mark.parametrize("row", API, ids=lambda row: row.owners)
-def test_the_unsupported_names_raise_and_the_others_are_no_refusals(row):
-    for holder in map(sample, row.owners.split(" and ")):
-        for reason, names in row.unsupported.items():
-            for name in names.split():
-                with pytest.raises(hl.UnsupportedError) as raised:
-                    getattr(holder, name)("any", argument=1)
-                assert raised.value.message == f"{name} is not supported: {reason}."
-                assert raised.value.source.file == __file__
-        for name in f"{row.supported} {row.idle}".split():
-            member = getattr(holder, name, None)
-            function = member.__init__ if isinstance(member, type) else member
-            assert not (function.__doc__ or "").startswith("Not supported"), name
+@pytest.mark.parametrize("row", [row for row in ROWS if row.reason], ids=lambda row: row.names[0])
+def test_an_unsupported_name_raises_with_its_reason(row):
+    for name in row.names:
+        with pytest.raises(hl.UnsupportedError) as raised:
+            getattr(sample(row.owner), name)("any", argument=1)
+        assert raised.value.message == f"{name} is not supported: {row.reason[0].lower()}{row.reason[1:]}"
+        assert raised.value.source.file == __file__
+
+
+@pytest.mark.parametrize("row", [row for row in ROWS if not row.reason], ids=lambda row: row.owner)
+def test_no_other_name_is_a_refusal(row):
+    for name in row.names:
+        member = getattr(sample(row.owner), name)
+        function = member.__init__ if isinstance(member, type) else member
+        assert not (function.__doc__ or "").startswith("Not supported"), name
 
 
 def test_the_module_adds_only_its_kinds_of_error():
@@ -97,9 +111,3 @@ def test_the_module_adds_only_its_kinds_of_error():
 def test_a_module_shows_only_what_it_exports(module):
     assert dir(module) == sorted(module.__all__)
     assert all(hasattr(module, name) for name in dir(module))
-
-
-@pytest.mark.parametrize("title", tables())
-def test_the_docs_have_the_tables(title):
-    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
-    assert f"### {title}\n\n{tables()[title]}\n\n" in f"{page}\n", "Paste in what tests/lang/api_names.py prints."
