@@ -18,6 +18,8 @@ from conformance.images.writing import write_image
 from refhalide.gallery import PHOTOGRAPH
 from refhalide.support.errors import UsageError
 
+ROW = zlib.compress(b"\0\0\1")
+
 
 def noise(shape, dtype):
     return np.random.default_rng(1).integers(0, np.iinfo(dtype).max, shape, dtype, endpoint=True)
@@ -100,11 +102,14 @@ def resized(data, side):
     return data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
 
 
-def grey_png(width, height, rows, palette=None):
-    header = struct.pack(">IIBB3x", width, height, 8, 3 if palette else 0)
-    chunks = [(b"IHDR", header), *([(b"PLTE", palette)] if palette else []), (b"IDAT", zlib.compress(rows)), (b"IEND",)]
-    png.write_chunks(file := io.BytesIO(), chunks)
+def png_of(colour_type, *chunks, size=(2, 1)):
+    header = (b"IHDR", struct.pack(">IIBB3x", *size, 8, colour_type))
+    png.write_chunks(file := io.BytesIO(), [header, *chunks, (b"IEND",)])
     return file.getvalue()
+
+
+def grey_png(width, height, rows):
+    return png_of(0, (b"IDAT", zlib.compress(rows)), size=(width, height))
 
 
 def jpeg_claiming(depth, side):
@@ -134,7 +139,7 @@ def two_arrays(path):
         (lambda path: path.write_bytes(PHOTOGRAPH.read_bytes().replace(b"\r\n", b"\n")), "copied as text"),
         (lambda path: path.write_bytes(grey_png(2, 3, b"\0ab\0cd")), "cut short"),
         (lambda path: path.write_bytes(grey_png(2, 1, b"\0ab\0cd")), "damaged"),
-        (lambda path: path.write_bytes(grey_png(2, 1, b"\0\0\1", palette=b"abc")), "index 1.*has 1 colours"),
+        (lambda path: path.write_bytes(png_of(3, (b"PLTE", b"abc"), (b"IDAT", ROW))), "index 1.*has 1 colours"),
         (lambda path: path.write_bytes(grey_png(1_000_001, 1, b"")), "1,000,000 pixels a side"),
         (lambda path: path.write_bytes(jpeg_claiming(12, 8)), "not 8 bits"),
         (lambda path: path.write_bytes(jpeg_claiming(8, 60_000)), "60000x60000 it is past the limit"),
@@ -155,15 +160,6 @@ def test_a_bad_file_is_named_with_the_cause(tmp_path, make, message):
     make(tmp_path / "bad.npy")
     with pytest.raises(UsageError, match=f"bad.npy: .*{message}"):
         read_image(tmp_path / "bad.npy")
-
-
-def png_of(colour_type, *chunks):
-    header = (b"IHDR", struct.pack(">IIBB3x", 2, 1, 8, colour_type))
-    png.write_chunks(file := io.BytesIO(), [header, *chunks, (b"IEND",)])
-    return file.getvalue()
-
-
-ROW = zlib.compress(b"\0\0\1")
 
 
 @pytest.mark.parametrize(
