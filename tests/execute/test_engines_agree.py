@@ -1,7 +1,6 @@
 """The batch engine must be the same replay as the stepping engine: values, counts, allocations and findings."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,11 +11,8 @@ from conformance.fuzz.generation.profiles import PROFILES
 from conformance.fuzz.generation.requests import numbered_request
 from conformance.recipes.recording import recipe_of
 from conformance.recipes.script import script_of
-from refhalide.execute import Finding, replay, run
+from refhalide.execute import Finding, replay
 from refhalide.execute.batch import loops
-from refhalide.lower import statements as st
-from refhalide.lower.lowering import lower
-from refhalide.symbolic.terms import const
 
 x, y, xo, xi, yo, yi = hl.vars("x y xo xi yo yi")
 PIXELS = np.random.default_rng(0).integers(0, 256, (23, 37), np.uint8)
@@ -151,44 +147,6 @@ def test_what_random_schedules_do_not_reach(monkeypatch, define, batch_points, s
     assert batched[0] == [np.asarray(each).T.tolist() for each in (truth if isinstance(truth, tuple) else [truth])]
 
 
-def shrunk_fold(statement):
-    return replace(statement, folds={1: const(2)}) if isinstance(statement, st.Realize) else statement
-
-
-def short_allocation(statement):
-    if isinstance(statement, st.Realize):
-        return replace(statement, box=[(statement.box[0][0], const(5)), statement.box[1]])
-    return statement
-
-
-def missed_warm_up(statement):
-    return replace(statement, min=const(0)) if isinstance(statement, st.For) and statement.title == "g.y" else statement
-
-
-@pytest.mark.parametrize(
-    ("fault", "kind"), [(shrunk_fold, "fold"), (short_allocation, "out-of-bounds"), (missed_warm_up, "poison")]
-)
-def test_both_engines_report_a_fault_in_the_nest(monkeypatch, fault, kind):
-    def planted(statement):
-        parts = [part for part in ("body", "then") if hasattr(statement, part)]
-        return fault(replace(statement, **{part: list(map(planted, getattr(statement, part))) for part in parts}))
-
-    monkeypatch.setattr(
-        run, "lower", lambda program: replace(nest := lower(program), body=list(map(planted, nest.body)))
-    )
-    f, g = hl.funcs("f g")
-    f[x, y] = x + y * y
-    g[x, y] = f[x, y - 1] + f[x, y + 1]
-    f.store_root().compute_at(g, y)
-    found = []
-    for engine in ("batch", "step"):
-        with pytest.raises(Finding) as raised:
-            replay(g._request([9, 7]), sanitize=True, engine=engine)
-        found.append((raised.value.kind, raised.value.message))
-    assert found[0] == found[1]
-    assert found[0][0] == kind
-
-
 def test_a_retry_starts_from_the_callers_buffer():
     """The first attempt gives up at the poison index, after the update has already run once."""
     f, g = hl.funcs("f g")
@@ -229,7 +187,7 @@ def test_a_batch_of_large_allocations_stays_within_the_limit(monkeypatch):
     assert np.asarray(request.result).tolist() == list(range(0, 400, 2))
 
 
-@pytest.mark.parametrize("engine", ["stepping", "batch"])
+@pytest.mark.parametrize("engine", ["step", "batch"])
 def test_a_read_that_an_extent_of_one_holds_still(engine):
     src, f = hl.ImageParam(hl.Int(32), 1, "src"), hl.Func("f")
     src.set(hl.Buffer(np.int32([7])))

@@ -67,8 +67,14 @@ def one_short(realize):
     return replace(realize, box=[(low, alg.add(high, -1))])
 
 
+def six_columns(realize):
+    (left, _), rows = realize.box
+    return replace(realize, box=[(left, const(5)), rows])
+
+
 TILES = "f[x] = x * x; g[x] = f[x] + f[x + 1]; g.split(x, xo, xi, 2); f.compute_at(g, xo)"
 WINDOW = "f[x] = x * x; g[x] = f[x] + f[x + 2]; f.store_root().compute_at(g, x)"
+WINDOW_OF_ROWS = "f[x, y] = x + y * y; g[x, y] = f[x, y - 1] + f[x, y + 1]; f.store_root().compute_at(g, y)"
 
 
 @pytest.mark.parametrize("inner", ["", ".vectorize(x)"])
@@ -127,6 +133,19 @@ def test_reading_undef_is_poison():
 def test_a_fold_that_is_too_small(plant):
     plant(st.Realize, "f", lambda realize: replace(realize, folds={0: const(2)}, extents=(const(2),)))
     check(finding(WINDOW, [4]), "fold", "output g(0)", "g read f(0)", "g.x = 0")
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind"),
+    [
+        ((st.Realize, "f", lambda realize: replace(realize, folds={1: const(2)})), "fold"),
+        ((st.Realize, "f", six_columns), "out-of-bounds"),
+        ((st.For, "g", lambda loop: replace(loop, min=const(0)) if loop.title == "g.y" else loop), "poison"),
+    ],
+)
+def test_a_fault_in_a_window_of_rows(plant, fault, kind):
+    plant(*fault)
+    check(finding(WINDOW_OF_ROWS, [9, 7]), kind)
 
 
 @pytest.mark.parametrize(
