@@ -14,8 +14,7 @@ from refhalide.support.source import SourceLine
 _HERE = os.path.dirname(__file__) + os.sep
 _DRIVERS = ("refhalide", "oracle.queries")
 _uses: Counter[str] = Counter()
-_attributions: list[SourceLine | None] = []
-_pinned_line: ContextVar[SourceLine | None] = ContextVar("pinned_line", default=None)
+_pinned_lines: ContextVar[tuple[SourceLine | None, ...]] = ContextVar("pinned_lines", default=())
 
 # Halide hashes both of these into its random numbers.
 definitions_made: Iterator[int] = itertools.count()
@@ -29,22 +28,10 @@ def count_afresh() -> None:
     del _uses["p#"]
 
 
-@contextmanager
-def attributed_to(source: SourceLine | None) -> Iterator[None]:
-    """For calls that are made on behalf of a file that has no lines."""
-    _attributions.append(source)
-    try:
-        yield
-    finally:
-        _attributions.pop()
-
-
 def user_line() -> SourceLine | None:
     """The innermost caller outside the front end and the tools that drive it."""
-    if pinned := _pinned_line.get():
-        return pinned
-    if _attributions:
-        return _attributions[-1]
+    if pinned := _pinned_lines.get():
+        return pinned[-1]
     frame = sys._getframe(1)
     while frame.f_code.co_filename.startswith(_HERE) or frame.f_globals.get("__name__") in _DRIVERS:
         if frame.f_back is None:
@@ -55,12 +42,12 @@ def user_line() -> SourceLine | None:
 
 @contextmanager
 def written_at(line: SourceLine | None) -> Iterator[None]:
-    """For making a handle long after the line that declared it has run."""
-    token = _pinned_line.set(line)
+    """For calls made on behalf of a declaration that ran long ago, or of a file that has no lines."""
+    token = _pinned_lines.set((*_pinned_lines.get(), line))
     try:
         yield
     finally:
-        _pinned_line.reset(token)
+        _pinned_lines.reset(token)
 
 
 def misuse(message: str, source: SourceLine | None = None) -> HalideError:

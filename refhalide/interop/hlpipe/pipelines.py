@@ -30,7 +30,7 @@ def deserialize_pipeline(source: bytes | str | os.PathLike[str], user_params: Ma
     if len(data) > MOST_BYTES:
         raise HalideError(f"{name} is larger than the limit of {MOST_BYTES >> 20} MiB.")
     try:
-        with deep_recursion(), context.attributed_to(None if isinstance(source, bytes) else SourceLine(name, 0)):
+        with deep_recursion(), context.written_at(None if isinstance(source, bytes) else SourceLine(name, 0)):
             given = {name: each._handle if isinstance(each, Parameter) else each for name, each in user_params.items()}
             return _pipeline(File(data), given)
     except Damaged as error:
