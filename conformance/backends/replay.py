@@ -4,9 +4,12 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from conformance.backends.plain import algorithm_fits_inputs
 from conformance.backends.protocol import Job
-from conformance.backends.replaying import replay_schedule
-from refhalide.support.errors import UsageError
+from conformance.support import progress
+from refhalide.execute import Replay, replay
+from refhalide.ir.program import Request
+from refhalide.support.errors import InputBoundsError, ScheduleError, UsageError
 
 
 class ReplayBackend:
@@ -20,3 +23,15 @@ class ReplayBackend:
         for caveat in replay_schedule(job._request, sanitize=True).caveats:
             job.note(caveat)
         return [array.data.T for array in job._outputs]
+
+
+def replay_schedule(request: Request, *, sanitize: bool = False, measure: bool = False) -> Replay:
+    """The replay as the tools run it, which tells a schedule's faults from the algorithm's."""
+    try:
+        with progress.waiting("replay") as follow:
+            return replay(request, sanitize=sanitize, measure=measure, follow=follow)
+    except InputBoundsError as error:
+        if not algorithm_fits_inputs(request):
+            raise
+        message = f"The algorithm stays inside its inputs, but this schedule does not. {error.message}"
+        raise ScheduleError(message, error.source) from error

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from conformance.backends.replaying import replay_schedule
+from conformance.backends.replay import replay_schedule
 from conformance.cli.models import analyser, as_results, model_option
 from conformance.cli.options import pipeline_options, prepared
 from conformance.cli.outcome import Outcome, conclude

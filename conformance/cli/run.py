@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from conformance.backends.replaying import replay_schedule
+from conformance.backends.replay import replay_schedule
 from conformance.cli.options import pipeline_options, prepared
 from conformance.cli.outcome import Outcome, conclude
 from conformance.images.chain_ends import check_output_files

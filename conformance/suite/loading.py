@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from conformance.backends.function import FunctionBackend
-from conformance.backends.replaying import replay_schedule
+from conformance.backends.replay import replay_schedule
 from conformance.scripts.origin import Origin
 from conformance.scripts.running import running
 from conformance.spec.binding import bind
