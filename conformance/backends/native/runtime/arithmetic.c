@@ -35,20 +35,8 @@ typedef struct {
     int exponent;
 } unpacked;
 
-static uint64_t bits_of(double value) {
-    return (union {
-               double d;
-               uint64_t u;
-           }){.d = value}
-        .u;
-}
-static double from_bits(uint64_t bits) {
-    return (union {
-               uint64_t u;
-               double d;
-           }){.u = bits}
-        .d;
-}
+static uint64_t bits_of(double value) { return __builtin_bit_cast(uint64_t, value); }
+static double from_bits(uint64_t bits) { return __builtin_bit_cast(double, bits); }
 
 static uint64_t shifted_down(uint64_t digits, int count) {
     return count > 63 ? digits != 0 : digits >> count | (count && digits << (64 - count));

@@ -39,13 +39,7 @@ static wide product(double a, double b) {
     return (wide){a * b, a1 * b1 - a * b + a1 * b0 + a0 * b1 + a0 * b0};
 }
 
-static double power_of_two(int n) {
-    return (union {
-               uint64_t u;
-               double d;
-           }){.u = (uint64_t)(n + 1023) << 52}
-        .d;
-}
+static double power_of_two(int n) { return __builtin_bit_cast(double, (uint64_t)(n + 1023) << 52); }
 
 /* e^x - 1, for |x| below 1. */
 static double small_expm1(double x) {
