@@ -78,10 +78,7 @@ def _ready(name: str, settings: Settings) -> Backend | Result:
 
 
 def _runs(
-    case: Case,
-    backends: Mapping[str, Backend | Result],
-    settings: Settings,
-    listed: Callable[[str, Case], str | None],
+    case: Case, backends: Mapping[str, Backend | Result], settings: Settings, listed: Callable[[str, Case], str | None]
 ) -> Iterator[Run]:
     loaded: Loaded | HalideError | None = None
     for name, backend in backends.items():

@@ -16,17 +16,8 @@ OPERATORS = {
     "float": ORDERED | {"ceil", "floor", "round", "trunc", "sqrt"},
     "bool": {"eq", "ne", "lt", "le", "gt", "ge", "and", "or", "xor", "not", "select", "undef"},
     "integer": ORDERED
-    | {
-        "and",
-        "or",
-        "xor",
-        "not",
-        "shift_left",
-        "shift_right",
-        "popcount",
-        "count_leading_zeros",
-        "count_trailing_zeros",
-    }
+    | {"and", "or", "xor", "not", "shift_left", "shift_right"}
+    | {"popcount", "count_leading_zeros", "count_trailing_zeros"}
     | {"div_round_to_zero", "mod_round_to_zero", "reinterpret", "concat_bits", "lerp", "mux", "saturating_cast"}
     | {"saturating_add", "saturating_sub", "halving_add", "halving_sub", "rounding_halving_add", "rounding_shift_right"}
     | {"widening_add", "widening_sub", "widening_mul", "widening_shift_left"}

@@ -122,19 +122,8 @@ def test_mistakes_fail_the_test_and_write_nothing(tmp_path):
 
 
 def test_names_stay_inside_the_folder_and_apart():
-    tests = [
-        "t[a/b]",
-        "t[a_b]",
-        "t[a\\b]",
-        "t[..]",
-        "t[A]",
-        "t[a]",
-        "t[é]",
-        "t[\udc80]",
-        f"t[{'x' * 300}]",
-        f"t[{'x' * 301}]",
-    ]
-    stems = [stem_for(f"{module}::{test}") for module in ("../up/test_m.py", "con.py") for test in tests]
+    parameters = ["a/b", "a_b", "a\\b", "..", "A", "a", "é", "\udc80", "x" * 300, "x" * 301]
+    stems = [stem_for(f"{module}::t[{each}]") for module in ("../up/test_m.py", "con.py") for each in parameters]
     assert len({stem.lower() for stem in stems}) == len(stems)
     for part in "/".join(stems).split("/"):
         assert part.isascii() and len(part) in range(1, 100) and not set(part) & set('\\:<>"|?*')

@@ -173,14 +173,8 @@ def test_the_replay_really_goes_through_the_banks(monkeypatch):
     ],
 )  # fmt: skip
 def test_refusals(cli, spec, lines, phrase):
-    result = cli(
-        "run",
-        spec(f'src, g = hl.ImageParam(hl.Int(32), 2, "src"), hl.Func("g")\n{lines}'),
-        "--size",
-        "4x4",
-        "-o",
-        "f.npy",
-    )
+    name = spec(f'src, g = hl.ImageParam(hl.Int(32), 2, "src"), hl.Func("g")\n{lines}')
+    result = cli("run", name, "--size", "4x4", "-o", "f.npy")
     assert (result.exit_code, phrase in result.stderr, "p.py:5" in result.stderr) == (2, True, True), result.output
 
 

@@ -4,10 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from refhalide.ir import expr as ir
-from refhalide.ir.schedule import (
-    Reuse,
-    Specialization,
-)
+from refhalide.ir.schedule import Reuse, Specialization
 from refhalide.ir.types import BOOL
 from refhalide.lang import context
 from refhalide.lang.context import user_line

@@ -9,14 +9,7 @@ from refhalide.lang.context import misuse, written_at
 from refhalide.lang.expressions.types import Type
 from refhalide.lang.functions.pipeline import Pipeline
 from refhalide.lang.generator.context import AutoschedulerParams, GeneratorContext, active_generator_context
-from refhalide.lang.generator.declarations import (
-    Declaration,
-    GeneratorParam,
-    Input,
-    OutputBuffer,
-    Port,
-    check_name,
-)
+from refhalide.lang.generator.declarations import Declaration, GeneratorParam, Input, OutputBuffer, Port, check_name
 from refhalide.lang.inputs.arguments import match_arguments
 from refhalide.lang.running.callable import Callable
 from refhalide.lang.targets.target import Target

@@ -3,13 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
-from refhalide.ir.schedule import (
-    OUTERMOST,
-    DeviceAPI,
-    LoopKind,
-    LoopName,
-    TailStrategy,
-)
+from refhalide.ir.schedule import OUTERMOST, DeviceAPI, LoopKind, LoopName, TailStrategy
 from refhalide.lang.expressions.variables import Var, loop_name
 from refhalide.lang.schedules.directive import directive
 from refhalide.lang.schedules.loops import LoopDirectives, split_trailing
