@@ -1,1 +1,1 @@
-"""Hexagon's memory system. `course` walks the loop nest once, and the other modules each read what it found."""
+"""Hexagon's memory system. `walk` walks the loop nest once, and the other modules each read what it found."""
