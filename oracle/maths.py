@@ -53,4 +53,4 @@ FUNCTIONS: dict[str, Callable[..., float]] = {
     "fast_inverse_sqrt": lambda a: divide(1, _sqrt(a)),
 }
 # An approximation means the function that it approximates.
-FUNCTIONS |= {f"fast_{name}": FUNCTIONS[name] for name in ("sin", "cos", "exp", "log", "pow")}
+FUNCTIONS |= {f"fast_{name}": FUNCTIONS[name] for name in ("sin", "cos")}

@@ -2,16 +2,10 @@
 
 import math
 import struct
-from collections.abc import Callable
-from functools import cache
 from typing import Any
 
+from oracle.undefined import NoValue
 from refhalide.ir.types import BF16, F16, F32, F64, SIGNIFICAND_BITS, Scalar, ScalarType
-
-
-class NoValue(Exception):
-    """Halide gives this operation no meaning on these operands."""
-
 
 _PACKING = {F16: struct.Struct("<e"), F32: struct.Struct("<f"), F64: struct.Struct("<d")}
 _EXPONENTS = {F16: (-14, 15), BF16: (-126, 127), F32: (-126, 127)}
@@ -40,22 +34,13 @@ def nearest(type_: ScalarType, value: Scalar) -> float:
     return math.copysign(math.inf if count * step >= 2 ** (greatest + 1) else count * step, value)
 
 
-@cache
-def fitter(type_: ScalarType) -> Callable[[Any], Any]:
+def fit(type_: ScalarType, value: Any) -> Any:
     """What arithmetic in this type does with an exact result: round it, wrap it, or have no meaning."""
-    low, high, modulus, pack, unpack = type_.min, type_.max, 1 << type_.bits, _PACKING[F32].pack, _PACKING[F32].unpack
-
-    def checked(value: int) -> int:
-        if low <= value <= high:
-            return value
-        raise NoValue(f"the result {value} overflows {type_}")
-
-    def single(value: float) -> Any:
-        return unpack(pack(value))[0] if -3e38 < value < 3e38 else nearest(F32, value)
-
     if type_.is_float:
-        return single if type_ is F32 else lambda value: nearest(type_, value)
-    return (lambda value: (value - low) % modulus + low) if type_.wraps else checked
+        return nearest(type_, value)
+    if not type_.wraps and not type_.min <= value <= type_.max:
+        raise NoValue(f"the result {value} overflows {type_}")
+    return wrap(type_, value)
 
 
 def to_bits(type_: ScalarType, value: Any) -> int:

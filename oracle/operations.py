@@ -2,17 +2,16 @@
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 from oracle import maths
-from oracle.numbers import NoValue, fitter, from_bits, nearest, saturate, to_bits, wrap
+from oracle.numbers import fit, from_bits, nearest, saturate, to_bits, wrap
+from oracle.undefined import NoValue
 from refhalide.ir.expr import Op
-from refhalide.ir.operators import Trait, having
 from refhalide.ir.printing import show_message
 from refhalide.ir.types import F32, F64, ScalarType
-from refhalide.support.errors import HalideError
 
 Rule = Callable[..., Any]
 
@@ -51,6 +50,25 @@ def _random(type_: ScalarType, *items: int) -> Any:
     return (state >> 9) / 2**23 if type_.is_float else wrap(type_, state)
 
 
+def _fast_log(type_: ScalarType, a: float) -> float:
+    if a <= 0:
+        raise NoValue(f"fast_log takes only numbers above 0, and it is given {a}")
+    return nearest(type_, maths.FUNCTIONS["log"](a))
+
+
+def _fast_pow(type_: ScalarType, a: float, b: float) -> float:
+    if a < 0:
+        raise NoValue(f"fast_pow takes no base below 0, and it is given {a}")
+    return nearest(type_, maths.FUNCTIONS["pow"](a, b))
+
+
+def _fast_exp(type_: ScalarType, a: float) -> float:
+    result = nearest(type_, maths.FUNCTIONS["exp"](a))
+    if math.isinf(result):
+        raise NoValue(f"fast_exp takes no number whose result overflows, and it is given {a}")
+    return result
+
+
 def _promise_clamped(_: ScalarType, value: Any, low: Any, high: Any) -> Any:
     if not low <= value <= high:
         raise NoValue(f"unsafe_promise_clamped promised [{low}, {high}], and the value is {value}")
@@ -86,17 +104,18 @@ _EXACT: dict[str, Rule] = {
     "is_finite": math.isfinite,
     "halving_add": lambda a, b: (a + b) >> 1,
     "rounding_halving_add": lambda a, b: (a + b + 1) >> 1,
-    **dict.fromkeys(having(Trait.HINT | Trait.COMPOSITE), lambda a, *_: a),
+    "strict_float": lambda a: a,
+    "mod": lambda a, b: a % abs(b) if b else 0,
 }
 # These are given the result's type, `t`, and make the result fit for themselves.
 _TYPED: dict[str, Rule] = {
     "not": lambda t, a: wrap(t, ~int(a)),
-    "shift_left": lambda t, a, n: fitter(t)(_shift_left(t, a, n)),
-    "shift_right": lambda t, a, n: fitter(t)(_shift_left(t, a, -n)),
-    "widening_shift_left": lambda t, a, n: fitter(t)(_shift_left(t, a, n)),
-    "widening_shift_right": lambda t, a, n: fitter(t)(_shift_left(t, a, -n)),
-    "rounding_shift_left": lambda t, a, n: fitter(t)(_shift_left(t, a, n, rounding=True)),
-    "rounding_shift_right": lambda t, a, n: fitter(t)(_shift_left(t, a, -n, rounding=True)),
+    "shift_left": lambda t, a, n: fit(t, _shift_left(t, a, n)),
+    "shift_right": lambda t, a, n: fit(t, _shift_left(t, a, -n)),
+    "widening_shift_left": lambda t, a, n: fit(t, _shift_left(t, a, n)),
+    "widening_shift_right": lambda t, a, n: fit(t, _shift_left(t, a, -n)),
+    "rounding_shift_left": lambda t, a, n: fit(t, _shift_left(t, a, n, rounding=True)),
+    "rounding_shift_right": lambda t, a, n: fit(t, _shift_left(t, a, -n, rounding=True)),
     "mul_shift_right": _multiply_shift,
     "rounding_mul_shift_right": partial(_multiply_shift, rounding=True),
     "saturating_add": lambda t, a, b: saturate(t, a + b),
@@ -109,21 +128,21 @@ _TYPED: dict[str, Rule] = {
     "count_trailing_zeros": lambda t, a: (a & -a).bit_length() - 1 if a else t.bits,
     "unsafe_promise_clamped": _promise_clamped,
     "random": _random,
+    "fast_log": _fast_log,
+    "fast_pow": _fast_pow,
+    "fast_exp": _fast_exp,
 }
 
 
-def _cast(to: ScalarType, source: ScalarType) -> Rule:
+def _cast(to: ScalarType, source: ScalarType, a: Any) -> Any:
     if to.is_float:
-        return partial(nearest, to)
+        return nearest(to, a)
     if not source.is_float:
-        return partial(wrap, to)
-
-    def truncate(a: float) -> int:
-        if math.isfinite(a) and (to.is_bool or to.min <= math.trunc(a) <= to.max):
-            return wrap(to, math.trunc(a))
-        raise NoValue(f"{a} is out of range for a cast to {to}; hl.saturating_cast or a clamp would define it")
-
-    return truncate
+        # Halide assumes that narrowing to int32 does not overflow, as it does of all int32 arithmetic.
+        return fit(to, a) if to.bits < source.bits else wrap(to, a)
+    if math.isfinite(a) and (to.is_bool or to.min <= math.trunc(a) <= to.max):
+        return wrap(to, math.trunc(a))
+    raise NoValue(f"{a} is out of range for a cast to {to}; hl.saturating_cast or a clamp would define it")
 
 
 def _saturating_cast(to: ScalarType, a: Any) -> Any:
@@ -135,13 +154,7 @@ def _saturating_cast(to: ScalarType, a: Any) -> Any:
 
 
 def _lerp(type_: ScalarType, weight_type: ScalarType, zero: Any, one: Any, weight: Any) -> Any:
-    """An unsigned weight is a fraction of its type's largest value. Integer results round to nearest."""
-    if type_.is_float:
-        fit = fitter(type_)
-        if not weight_type.is_float:
-            weight = nearest(F64 if weight_type.bits >= 32 or type_ is F64 else F32, weight / weight_type.max)
-        weight = fit(weight)
-        return fit(fit(zero * fit(1 - weight)) + fit(one * weight))
+    """Between integers. An unsigned weight is a fraction of its type's maximum. The result rounds to nearest."""
     if type_.is_bool:
         return one if weight > (0.5 if weight_type.is_float else weight_type.max // 2) else zero
     whole = (1 << type_.bits) - 1
@@ -154,59 +167,45 @@ def _lerp(type_: ScalarType, weight_type: ScalarType, zero: Any, one: Any, weigh
     return (zero * (whole - weight) + one * weight + whole // 2) // whole
 
 
-def _extract_bits(node: Op, a: Any, position: int) -> Any:
-    if abs(position) >= node.args[0].type.bits:
-        raise NoValue(f"bit {position} is outside {node.args[0].type}")
-    bits = to_bits(node.args[0].type, a)
-    return from_bits(node.type, bits >> position if position >= 0 else bits << -position)
+def _extract_bits(to: ScalarType, source: ScalarType, a: Any, position: int) -> Any:
+    """Bits beyond either end of `a` are zeros."""
+    bits = to_bits(source, a)
+    return from_bits(to, bits >> position if position >= 0 else bits << min(-position, to.bits))
 
 
-def _message(node: Op, condition: int, result: Any, *shown: Any) -> Any:
-    if bool(condition) == (node.name == "print"):
-        text = show_message(node.text, [arg.type for arg in node.args[2:]], shown)
-        if node.name == "require":
-            raise HalideError(f"Requirement failed: {text}", node.source)
-        print(text)
-    return result
+def _concat_bits(to: ScalarType, source: ScalarType, *parts: Any) -> Any:
+    return from_bits(to, sum(to_bits(source, part) << place * source.bits for place, part in enumerate(parts)))
 
 
-def rule_for(node: Op) -> Rule:
-    """The function from this node's operand values to its value. It raises NoValue where there is none."""
-    name, type_, fit = node.name, node.type, fitter(node.type)
+def message(node: Op, operands: Sequence[Any]) -> str:
+    """The text of a `print` or a `require`."""
+    return show_message(node.text, [arg.type for arg in node.args[2:]], operands[2:])
+
+
+def apply(node: Op, operands: Sequence[Any]) -> Any:
+    """The value of a primitive operator. It raises NoValue where there is none."""
+    name, type_, source = node.name, node.type, node.args[0].type
     if name in _EXACT:
-        return _EXACT[name]
+        return _EXACT[name](*operands)
     if name in _TYPED:
-        return partial(_TYPED[name], type_)
+        return _TYPED[name](type_, *operands)
     if name in _ARITHMETIC:
-        exact, low, high = _ARITHMETIC[name], type_.min, type_.max
-        if len(node.args) == 2 and not type_.is_float:
-            return lambda a, b: result if low <= (result := exact(a, b)) <= high else fit(result)
-        return (lambda a: fit(exact(a))) if len(node.args) == 1 else lambda a, b: fit(exact(a, b))
-    source = node.args[0].type
+        return fit(type_, _ARITHMETIC[name](*operands))
     match name:
-        case "div" if type_.is_float:
-            return lambda a, b: fit(maths.divide(a, b))
-        case "mod" if type_.is_float:
-            step = fitter(F64 if type_ is F64 else F32)
-            return lambda a, b: fit(step(a - step(b * maths.FUNCTIONS["floor"](step(maths.divide(a, b))))))
         case "div":
-            return lambda a, b: a // b if b > 0 else wrap(type_, _divide(a, b))
-        case "mod":
-            return lambda a, b: a % abs(b) if b else 0
+            return fit(type_, maths.divide(*operands) if type_.is_float else _divide(*operands))
         case "cast":
-            return _cast(type_, source)
+            return _cast(type_, source, *operands)
         case "saturating_cast":
-            return partial(_saturating_cast, type_)
-        case "reinterpret":
-            return lambda a: from_bits(type_, to_bits(source, a))
-        case "concat_bits":
-            return lambda *parts: from_bits(
-                type_, sum(to_bits(source, p) << i * source.bits for i, p in enumerate(parts))
-            )
+            return _saturating_cast(type_, *operands)
+        case "reinterpret" | "concat_bits":
+            return _concat_bits(type_, source, *operands)
         case "extract_bits":
-            return partial(_extract_bits, node)
+            return _extract_bits(type_, source, *operands)
         case "lerp":
-            return partial(_lerp, type_, node.args[2].type)
+            return _lerp(type_, node.args[2].type, *operands)
+        case "require" if not operands[0]:
+            raise NoValue(message(node, operands))
         case "print" | "require":
-            return partial(_message, node)
+            return operands[1]
     raise AssertionError(f"unknown operation {name}")

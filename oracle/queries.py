@@ -1,23 +1,23 @@
 """The questions that users put to the oracle."""
 
-import itertools
 import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
 
-import numpy as np
-
-from oracle.formula import Evaluator, Undefined
-from oracle.history import Derivation, Historian
-from oracle.interpreter import Interpreter, Point, Stage, Values
-from refhalide.ir.expr import FuncSymbol, Node, postorder
-from refhalide.ir.program import Array, Realizable, Request
-from refhalide.support.errors import HalideError, UndefinedError, show_point
+from oracle.algorithm import Point, Stage, last_stages
+from oracle.arrays.outputs import Report, output_tables
+from oracle.derivation import Derivation, Recorder
+from oracle.stages import Interpreter
+from oracle.undefined import Undefined, never_stored
+from refhalide.ir.program import Realizable, Request
+from refhalide.support.errors import HalideError
 from refhalide.support.limits import deep_recursion
+
+_Interpreter = TypeVar("_Interpreter", bound=Interpreter)
 
 
 def realize(pipeline: Realizable, sizes: Any = ()) -> Any:
-    """As `pipeline.realize(sizes)`, pixel by pixel and ignoring the schedule. `sizes` may also be buffers to fill."""
+    """As `pipeline.realize(sizes)`, ignoring the schedule. `sizes` may also be buffers to fill."""
     request = pipeline._request(sizes)
     fill(request)
     return request.result
@@ -25,84 +25,40 @@ def realize(pipeline: Realizable, sizes: Any = ()) -> Any:
 
 def value_at(func: Realizable, point: int | Sequence[int] = ()) -> Any:
     """The value at one point, as a Python number or a tuple of them. Only what that point needs is computed."""
-    with deep_recursion():
-        _, values = _ask(Interpreter, func, point)
-    return tuple(values) if len(values) > 1 else values[0]
+    interpreter, stage = _asked(Interpreter, func, _as_point(point))
+    pairs = zip(stage.function.types, interpreter.at(stage, _as_point(point)), strict=True)
+    values = tuple(bool(value) if type_.is_bool else value for type_, value in pairs)
+    return values if len(values) > 1 else values[0]
 
 
 def why(func: Realizable, point: int | Sequence[int] = ()) -> Derivation:
     """The tree of calls and values behind one point. Print it, or walk its `reads`."""
-    with deep_recursion():
-        historian, _ = _ask(Historian, func, point)
-    derivation = historian.last_store(historian.funcs[historian.request.program.outputs[0]], _as_point(point))
-    assert isinstance(derivation, Derivation)
+    recorder, stage = _asked(Recorder, func, _as_point(point))
+    derivation = recorder.last_store(stage, _as_point(point))
+    assert derivation
     return derivation
 
 
-def fill(request: Request, progress: Callable[[int], object] = lambda points: None) -> None:
+def fill(request: Request, report: Report = lambda share: None) -> None:
     """Computes every point of the request's outputs. They are written only once all are known to be defined."""
-    with deep_recursion():
-        interpreter = Interpreter(request)
-        computed = {
-            func: [_defined(interpreter.funcs[func], point) for point in _points(arrays[0], progress)]
-            for func, arrays in request.outputs.items()
-        }
-    for func, arrays in request.outputs.items():
-        for index, array in enumerate(arrays):
-            flat = np.array([values[index] for values in computed[func]], array.data.dtype)
-            array.data[...] = flat.reshape(array.data.shape, order="F")
+    for func, table in output_tables(request, report).items():
+        for array, planes in zip(request.outputs[func], table.elements, strict=True):
+            array.data[...] = planes["data"].T.reshape(array.data.shape)
 
 
-def metered(request: Request, spend: Callable[[int], object]) -> Callable[[FuncSymbol, Point], Values]:
-    """A function from a point to its values, to be called under `deep_recursion`. It remembers across calls.
-
-    `spend` is told the size of each expression about to be evaluated, and may raise to end the work for good.
-    """
-
-    def charging(make: Callable[..., Evaluator]) -> Callable[..., Any]:
-        def formula(roots: Sequence[Node], variables: Sequence[str]) -> Evaluator:
-            evaluate, size = make(roots, variables), len(postorder(roots))
-            return lambda point: (spend(size), evaluate(point))[1]
-
-        return formula
-
-    interpreter = Interpreter(request)
-    stage: Stage | None
-    for stage in interpreter.funcs.values():
-        while stage:
-            stage.formula = charging(stage.formula)  # type: ignore[method-assign]
-            stage = stage.before
-    return lambda func, point: _defined(interpreter.funcs[func], point)
-
-
-def _points(array: Array, progress: Callable[[int], object]) -> Iterator[Point]:
-    ranges = [range(low, low + extent) for low, extent in zip(array.mins, array.data.shape, strict=True)]
-    if not ranges:
-        yield ()
-        return
-    for outer in itertools.product(*ranges[:0:-1]):
-        yield from [(x, *outer[::-1]) for x in ranges[0]]
-        progress(len(ranges[0]))
-
-
-def _defined(stage: Stage, point: Point) -> Values:
-    values = stage.at(point)
-    for value in values:
-        if value.__class__ is Undefined:
-            where = show_point(stage.function.symbol.label, point)
-            raise value.error or UndefinedError(f"{where} is undef: nothing stores to it.", stage.definition.source)
-    return values
-
-
-def _ask(kind: type[Interpreter], func: Realizable, where: int | Sequence[int]) -> tuple[Any, Values]:
-    point = _as_point(where)
+def _asked(kind: type[_Interpreter], func: Realizable, point: Point) -> tuple[_Interpreter, Stage]:
+    """An interpreter that has found the value at the point to be defined, and the stage that has it."""
     request = func._request([1] * len(point))
     if len(request.outputs) != 1:
         raise HalideError("A point belongs to one Func: pass one of the Pipeline's outputs.")
-    interpreter = kind(request)
-    stage = interpreter.funcs[request.program.outputs[0]]
-    values = zip(stage.function.types, _defined(stage, point), strict=True)
-    return interpreter, [bool(value) if type_.is_bool else value for type_, value in values]
+    interpreter = kind(request, last_stages(request.program))
+    stage = interpreter.stages[request.program.outputs[0]]
+    with deep_recursion():
+        interpreter.check_requirements()
+        for value in interpreter.at(stage, point):
+            if isinstance(value, Undefined):
+                raise value.error or never_stored(stage, point)
+    return interpreter, stage
 
 
 def _as_point(where: int | Sequence[int]) -> Point:

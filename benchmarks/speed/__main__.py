@@ -4,9 +4,9 @@ import importlib.util
 
 import click
 
-from benchmarks.speed import blur, gallery, oracle_loop, scale, small
+from benchmarks.speed import blur, checking, gallery, scale, small
 
-SECTIONS = {"blur": blur, "small": small, "gallery": gallery, "scale": scale, "oracle": oracle_loop}
+SECTIONS = {"blur": blur, "small": small, "gallery": gallery, "scale": scale, "checking": checking}
 _NEED_HALIDE = ("small", "gallery")
 
 

@@ -44,18 +44,3 @@ def build(pixels: Pixels, schedule: str = "inlined") -> hl.Func:
 def in_numpy(pixels: Pixels) -> Pixels:
     rows = (pixels[:, :-2] + pixels[:, 1:-1] + pixels[:, 2:]) // 3
     return np.asarray((rows[:-2] + rows[1:-1] + rows[2:]) // 3)
-
-
-def in_python(pixels: Pixels) -> Pixels:
-    src = pixels.tolist()
-    width = len(src[0]) - 2
-    height = len(src) - 2
-    rows = [[0] * width for _ in range(height + 2)]
-    out = [[0] * width for _ in range(height)]
-    for j in range(height + 2):
-        for i in range(width):
-            rows[j][i] = ((src[j][i] + src[j][i + 1] + src[j][i + 2]) & 0xFFFF) // 3
-    for j in range(height):
-        for i in range(width):
-            out[j][i] = ((rows[j][i] + rows[j + 1][i] + rows[j + 2][i]) & 0xFFFF) // 3
-    return np.array(out, np.uint16)

@@ -19,7 +19,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 full_option = click.option(
     "--full",
     is_flag=True,
-    help="Ask the oracle at every point. Without it, a large output is sampled and compared with a plain replay.",
+    help="Give the oracle as long as it needs. Without it, it has --timeout, and at least two minutes.",
 )
 autoschedule_option = click.option(
     "--autoschedule",

@@ -26,7 +26,7 @@ def write_reproducers(request: Request, report: Report, settings: Settings, fold
     settings = replace(settings, keep=None)
     for name in [result.backend for result in report.results if result.status in FAILURES]:
         backend = find_backend(name)
-        reference = reference_for(request, settings.full)
+        reference = reference_for(request, settings)
         result = judge(name, backend, request, reference, settings)
         if result.status not in FAILURES:
             yield f"Nothing was shrunk for {name}: given the recorded calls, it does not fail."

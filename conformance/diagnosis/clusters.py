@@ -5,6 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from refhalide.ir.expr import Const, ParamValue
+from refhalide.ir.program import Request
+from refhalide.ir.schedule import Split
+from refhalide.lower.graph import variants
+
 _WIDEST_BORDER = 4
 _MOST_LISTED = 8
 _USUAL_PERIODS = (2, 3, 4, 8, 16, 32, 64, 128)
@@ -22,6 +27,21 @@ def clusters(
         if len(hit) < wrong.shape[axis]:
             lines += _along(name, hit, low, wrong.shape[axis], factors[axis])
     return lines
+
+
+def split_factors(request: Request, rank: int) -> list[set[int]]:
+    """By axis. A producer's variables are taken to line up with the output's, and any other loop to cut every axis."""
+    factors: list[set[int]] = [set() for _ in range(rank)]
+    for function in request.program.functions.values():
+        steps = [step for stage in function.schedule.stages for each in variants(stage) for step in each.rewrites]
+        for step in steps:
+            if isinstance(step, Split) and isinstance(node := step.factor, Const | ParamValue):
+                factor = int(node.value if isinstance(node, Const) else request.params[node.param])
+                variable = step.old.partition(".")[0]
+                for axis, found in enumerate(factors):
+                    if factor > 1 and (variable not in function.args or function.args.index(variable) == axis):
+                        found.add(factor)
+    return factors
 
 
 def _border(wrong: NDArray[np.bool_]) -> Iterator[str]:

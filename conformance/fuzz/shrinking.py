@@ -105,12 +105,12 @@ def shrunk(
     if passes and settings.fast_math and settings.ulp is None and failing.result.status == "mismatch":
         tolerant = replace(settings, ulp=_FAST_MATH_ULPS)
         request = request_of(failing.recipe)
-        if judge(name, backend, request, reference_for(request, settings.full), tolerant).cause == cause:
+        if judge(name, backend, request, reference_for(request, settings), tolerant).cause == cause:
             settings = tolerant
 
     def still_fails(recipe: Recipe, request: Request) -> bool:
         nonlocal failing
-        reference = reference_for(request, settings.full)
+        reference = reference_for(request, settings)
         if compiles(backend) and not is_sound(request, reference, backend):
             raise HalideError("The replay does not get this schedule right either.")
         result = judge(name, backend, request, reference, settings)

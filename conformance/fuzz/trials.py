@@ -147,7 +147,7 @@ class Bench:
             given=given,
         )
         # The algorithm must be sound before any trial can mean anything.
-        reference_for(request, False)
+        reference_for(request, plan.settings)
         if plan.is_exhaustive:
             choices = exhaustive.all_choices(spec.pipeline)
             self.count = len(choices)
@@ -171,7 +171,7 @@ class Bench:
         names = [only] if only else self._plan.backends
         try:
             request = self._draw(number)
-            reference = reference_for(request, self._plan.settings.full)
+            reference = reference_for(request, self._plan.settings)
             recipe = recipe_of(request)
             trial.reached.update({feature for step in recipe.steps for feature in features(step)})
             for name in names:

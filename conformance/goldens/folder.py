@@ -68,7 +68,7 @@ class Folder:
         stored = fingerprints.of_arrays(self._stored(listing, request))
         if self._fingerprints.get(listing.name) == now._replace(pixels=stored):
             return False
-        arrays = _arrays(reference_for(request, full=True).expected)
+        arrays = _arrays(reference_for(request, Settings(full=True)).expected)
         is_written = False
         for golden, array in zip(self._goldens(listing, len(arrays)), arrays, strict=True):
             if golden.judge("", array, Limits(), _UPDATE).status != "match":

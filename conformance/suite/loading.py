@@ -39,7 +39,7 @@ def load(case: Case) -> Loaded:
     expected, is_illegal = _declarations(case)
     refusal = _refusal(case) if is_illegal else None
     request = _request(case, "algorithm" if is_illegal else "build")
-    reference = reference_for(request, full=True)
+    reference = reference_for(request, Settings(full=True))
     # The user's tolerance is for backends. It must not excuse the case or the oracle.
     own_values = judge("expected()", FunctionBackend(lambda: expected), request, reference, Settings())
     return Loaded(request, Origin(case.path, "build"), reference, own_values, refusal)

@@ -71,7 +71,7 @@ def _ready(name: str, settings: Settings) -> Backend | Result:
     trivial = Func("trivial")
     trivial[x] = x
     request = trivial._request([4])
-    result = judge(name, backend, request, reference_for(request, full=True), settings)
+    result = judge(name, backend, request, reference_for(request, Settings(full=True)), settings)
     if result.status == "refused":
         raise UsageError(f"The backend {name} refuses even a trivial pipeline. {result.message}")
     return result if result.status == "unavailable" else backend

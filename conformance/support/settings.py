@@ -12,6 +12,7 @@ TIMEOUT_SECONDS = 120.0
 @dataclass(frozen=True)
 class Settings:
     """`ulp` replaces the default allowance for inexact operations. `timeout` is for one run of one backend.
+    With `full`, the oracle has no time limit.
 
     `keep` is a folder for a backend's intermediate files. With `pads_outputs`, code compiled ahead of time gets an
     output as large as it asks for, as under the JIT. Without, a tail that runs past a buffer is a finding.

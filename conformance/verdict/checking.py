@@ -13,6 +13,7 @@ from conformance.support.settings import TIMEOUT_SECONDS, Settings
 from conformance.verdict.judging import failure, judge, with_lines
 from conformance.verdict.reference import Reference, reference_for
 from conformance.verdict.report import Report, Result
+from oracle.arrays.errors import Unfinished
 from refhalide.ir.program import Realizable, Request
 from refhalide.support.errors import UnsupportedError, UsageError
 
@@ -33,8 +34,8 @@ def check(
     `backend` is a name, a function from arrays to arrays, a Backend, or a list of these. `sizes` is what `realize`
     takes. Buffers give the region and its starting contents, and are left as they are.
 
-    Past a fixed budget of work the oracle sees only a sample, and a replay of the plainest schedule stands in for it
-    at the other points. The report says so. With `full`, the oracle sees every point, however long that takes.
+    Every point is compared. If the oracle cannot finish within the memory limit, or within `timeout` seconds and at
+    least two minutes, each result is `unavailable`. `full` lifts its time limit.
 
     An algorithm with no defined value is no backend's fault, so it raises UndefinedError and gets no report.
     """
@@ -62,7 +63,11 @@ def check_request(request: Request, given: Sequence[Any], settings: Settings, or
     found = [_found(each) for position, each in enumerate(given) if each not in given[:position]]
     if all(isinstance(backend, Result) for _, backend in found):
         return Report(tuple(result for _, result in found if isinstance(result, Result)))
-    reference, settings = reference_for(request, settings.full), replace(settings, pads_outputs=False)
+    try:
+        reference = reference_for(request, settings)
+    except Unfinished as error:
+        return Report(tuple(each if isinstance(each, Result) else failure(name, error) for name, each in found))
+    settings = replace(settings, pads_outputs=False)
     return Report(
         tuple(
             backend if isinstance(backend, Result) else _explained(name, backend, request, reference, settings, origin)
@@ -94,16 +99,14 @@ def _explained(
     others = [_found(each) for each in getattr(backend, "second_opinions", ())]
 
     def statuses_elsewhere(on_host: Request) -> dict[str, str]:
-        expected = reference_for(on_host, settings.full)
+        expected = reference_for(on_host, settings)
         return {
             name: (each if isinstance(each, Result) else judge(name, each, on_host, expected, settings)).status
             for name, each in others
         }
 
     def status_of(part: Request) -> str:
-        # These runs only point the way, so the plain replay does most of the comparing.
-        expected = reference_for(part, False, 100_000)
-        return judge(name, backend, part, expected, replace(settings, full=False)).status
+        return judge(name, backend, part, reference_for(part, settings), settings).status
 
     if others:
         result = with_lines(result, second_opinions(request, statuses_elsewhere))

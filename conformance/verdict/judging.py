@@ -6,18 +6,16 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from conformance.backends.protocol import Backend, Job
-from conformance.diagnosis.clusters import clusters
+from conformance.diagnosis.clusters import clusters, split_factors
 from conformance.errors import BackendFault, Cause, FailureKind, cause_of, status_of
 from conformance.scripts.origin import Origin
 from conformance.scripts.running import is_ours, users_line
 from conformance.support.settings import Settings
 from conformance.verdict.comparison import Element, describe_mismatch, elements
-from conformance.verdict.reference import Reference, confirm_defined, with_own_outputs
+from conformance.verdict.reference import Reference, with_own_outputs
 from conformance.verdict.report import Result
-from conformance.verdict.sampling import split_factors
 from conformance.verdict.tolerance import inexact_operations
 from refhalide.ir.program import Request
 from refhalide.support.errors import HalideError
@@ -44,18 +42,11 @@ def judge(
     mismatches, lines = 0, list[str]()
     for each in elements(actual, settings):
         mismatches += _compare(each, reference, actual, lines)
-    seen = sum(int(np.count_nonzero(mask)) for mask in reference.seen.values())
-    rest = sum(mask.size for mask in reference.seen.values()) - seen
-    if rest:
-        fate = "compared with the plain replay" if reference.is_whole else "NOT compared"
-        lines.append(f"The oracle saw {seen:,} of {seen + rest:,} points. The other {rest:,} were {fate}.")
-    status = "mismatch" if mismatches else "fault" if reference.is_faulty else "match"
-    cause = {"mismatch": Cause(FailureKind.MISMATCH), "fault": Cause(FailureKind.WRONG_REFERENCE)}.get(status)
-    if status == "match" and not reference.is_whole and not all(mask.any() for mask in reference.seen.values()):
-        status = "unavailable"
-    plain = rest if reference.is_whole else 0
-    message = "\n".join([*lines, *reference.notes, *job._notes])
-    return Result(name, status, mismatches, message, seen, plain, rest - plain, cause=cause)
+    points = sum(arrays[0].data.size for arrays in actual.outputs.values())
+    message = "\n".join([*lines, *job._notes])
+    if mismatches:
+        return Result(name, "mismatch", mismatches, message, points, cause=Cause(FailureKind.MISMATCH))
+    return Result(name, "match", 0, message, points)
 
 
 def with_lines(result: Result, lines: Sequence[str]) -> Result:
@@ -63,10 +54,7 @@ def with_lines(result: Result, lines: Sequence[str]) -> Result:
 
 
 def spoiled(request: Request, expected: Request) -> Request:
-    """Outputs with every bit wrong, so that a point which the backend never stores cannot match by luck.
-
-    Only the outputs come from `expected`, whose program may have the plain schedule.
-    """
+    """Outputs with every bit wrong, so that a point which the backend never stores cannot match by luck."""
     request = with_own_outputs(replace(request, outputs=expected.outputs))
     for array in (array for arrays in request.outputs.values() for array in arrays):
         bits = array.data if array.data.dtype == bool else array.data.view(f"u{array.data.itemsize}")
@@ -106,10 +94,9 @@ def run_job(backend: Backend, job: Job) -> None:
 
 
 def _compare(each: Element, reference: Reference, actual: Request, lines: list[str]) -> int:
-    right, got, seen = each.of(reference.expected), each.of(actual), reference.seen[each.func]
-    inexact, wrong = (np.asarray(mask & (reference.is_whole or seen)) for mask in each.differences(right, got))
+    right, got = each.of(reference.expected), each.of(actual)
+    inexact, wrong = each.differences(right, got)
     if wrong.any():
-        confirm_defined(reference, each.func, wrong)
         axes = actual.program.functions[each.func].args
         lines.append(describe_mismatch(each, right, got, wrong))
         if not each.tolerance and (inexact_ones := inexact_operations(actual.program)):
@@ -118,18 +105,10 @@ def _compare(each: Element, reference: Reference, actual: Request, lines: list[s
                 "these values, allow for it with --atol."
             )
         lines += clusters(wrong, right.mins, axes, split_factors(actual, wrong.ndim))
-    elif reference.is_whole or seen.any():
+    else:
         verb = "agrees with" if each.leeway else "equals"
-        lines.append(f"{each.name} {verb} {_extent(seen, reference.is_whole)}.")
+        extent = f"all {wrong.size:,} points" if wrong.size > 1 else "its one point"
+        lines.append(f"{each.name} {verb} the oracle at {extent}.")
     if each.leeway:
         lines.append(f"{each.leeway}. Points that needed it: {(inexact & ~wrong).sum():,}.")
     return int(np.count_nonzero(wrong))
-
-
-def _extent(seen: NDArray[np.bool_], is_whole: bool) -> str:
-    """What an output was compared with, and where."""
-    count = int(np.count_nonzero(seen))
-    if count == seen.size:
-        return f"the oracle at all {count:,} points" if count > 1 else "the oracle at its one point"
-    sources = [f"the oracle at a sample of {count:,} points"] * bool(count)
-    return ", and ".join(sources + [f"the plain replay at {seen.size - count:,} points"] * is_whole)

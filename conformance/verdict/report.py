@@ -11,8 +11,8 @@ from conformance.errors import Cause
 class Result:
     """`status` is match, mismatch, fault, refused or unavailable. `mismatches` counts the values that differ.
 
-    Of the outputs' points, `oracle_points` were compared with the oracle, `plain_points` with a replay of the plainest
-    schedule, and `unchecked_points` with nothing. All three are 0 if the backend gave no output.
+    `oracle_points` were compared with the oracle: every point, or none if the backend gave no output. `plain_points`
+    and `unchecked_points` are always 0, and are kept for programs that read them.
 
     `cause` is the kind of a mismatch or a fault, by which failures are grouped and shrunk.
     """

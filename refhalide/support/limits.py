@@ -28,6 +28,10 @@ def memory_limit() -> int:
     return int(setting) << 20
 
 
+def memory_advice() -> str:
+    return f"The limit is {memory_limit() >> 20:,} MiB, and {_MEMORY_SETTING} raises it."
+
+
 def past_memory_limit(what: str, size: int) -> str:
     return (
         f"{what} is refused: it would bring memory to {size / 2**20:,.0f} MiB, and the limit is "

@@ -8,7 +8,6 @@ import pytest
 import conformance
 import refhalide as hl
 from conformance.backends.replay import ReplayBackend
-from conformance.verdict import reference
 from refhalide.support.errors import UsageError
 
 x, y = hl.Var("x"), hl.Var("y")
@@ -112,11 +111,3 @@ def wrong_with(text):
 )
 def test_the_first_wrong_stage_is_found(text, said):
     assert said in conformance.check(chain(), [9], wrong_with(text)).results[0].message
-
-
-def test_overflow_outside_the_sample_is_not_blamed_on_the_backend(monkeypatch):
-    monkeypatch.setattr(reference, "BUDGET", 500)
-    f = hl.Func("f")
-    f[x] = hl.select(x == 3001, 2**31 - 1, 0) + 1
-    with pytest.raises(hl.UndefinedError, match=r"f\(3001\)"):
-        conformance.check(f, [9000], lambda: np.ones(9000, np.int32))

@@ -88,7 +88,7 @@ class TwoFaults:
 def test_shrinking_does_not_swap_one_fault_for_another(wide, narrow, least):
     backend = TwoFaults(wide, narrow)
     request = ramp()._request([40])
-    reference = reference_for(request, True)
+    reference = reference_for(request, Settings(full=True))
     failing = Failing(recipe_of(request), judge("two", backend, request, reference, Settings()), reference)
     found = shrunk(failing, backend, Settings())
     assert (found.result.cause, found.recipe.region.data.shape) == (wide, (least,))

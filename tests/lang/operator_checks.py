@@ -8,8 +8,9 @@ import operator_table as table
 import oracle
 import refhalide as hl
 from conformance.backends.halide import client
-from oracle.formula import Undefined
-from oracle.interpreter import Interpreter
+from oracle.algorithm import last_stages
+from oracle.stages import Interpreter
+from oracle.undefined import Undefined
 
 SCRIPT = Path(table.__file__).read_text()
 
@@ -28,8 +29,10 @@ def where_defined(text, types, columns):
     """The case, cut down to the operands for which the oracle has a value, and those values."""
     f, _, size, _, _ = table.build(hl, [(text, types, columns)])
     # One interpreter for all points: value_at would freeze the program again for each.
-    (stage,) = Interpreter(f._request([size])).funcs.values()
-    keep = [x for x in range(size) if not isinstance(stage.at((x,))[0], Undefined)]
+    request = f._request([size])
+    pixels = Interpreter(request, last_stages(request.program))
+    [stage] = pixels.stages.values()
+    keep = [x for x in range(size) if not isinstance(pixels.at(stage, (x,))[0], Undefined)]
     assert keep, f"{text} on {types} has no value at all"
     case = (text, types, [column[np.resize(keep, max(len(keep), 16))] for column in columns])
     f, _, size, _, _ = table.build(hl, [case])

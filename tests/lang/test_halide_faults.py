@@ -20,6 +20,7 @@ FAULTS = [
     ("saturating_cast(F64, a)", ("f32",), (math.nan,), math.nan),
     ("cast(BF16, a)", ("i32",), (2**24 + 2**16 + 1,), 2**24 + 2**17),
     ("extract_bits(I16, a, b)", ("i8", "i8"), (-1, -1), 255 << 1),
+    ("extract_bits(U8, a, b)", ("u8", "u8"), (1, 128), 0),
     ("lerp(a, b, c)", ("u8", "u8", "u64"), (128, 0, 2**60 + 2**36 + 1), 120),
     ("exp(a)", ("f32",), (2.0**31,), math.inf),
     ("log(a)", ("f32",), (math.inf,), math.inf),

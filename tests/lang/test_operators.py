@@ -63,7 +63,8 @@ def halide_is_wrong(text, types, columns, expected):
         with np.errstate(over="ignore"):
             return columns[0].astype("f4") != columns[0].astype("f8")
     if function == "extract_bits":
-        return (columns[1] < 0) & (expected.itemsize * 8 > table.bits(first))
+        is_past_the_end = abs(columns[1].astype(int)) >= table.bits(first)
+        return is_past_the_end | ((columns[1] < 0) & (expected.itemsize * 8 > table.bits(first)))
     return ("halving" in function and first == "u1") or (function == "lerp" and types[2] == "u64")
 
 

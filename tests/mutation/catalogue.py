@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from . import in_execution, in_lowering
+from . import in_execution, in_lowering, in_the_front_end, in_the_oracle
 from .mutant import ExperimentError, Mutant
 
-MUTANTS = (*in_lowering.MUTANTS, *in_execution.MUTANTS)
+MUTANTS = (*in_lowering.MUTANTS, *in_execution.MUTANTS, *in_the_front_end.MUTANTS, *in_the_oracle.MUTANTS)
 
 
 def named(parts: Sequence[str]) -> list[Mutant]:

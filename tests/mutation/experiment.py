@@ -21,6 +21,8 @@ PROPERTY_TESTS = (
     "test_every_operator.py",
     "test_run_time_conditions.py",
     "test_each_engine.py",
+    "test_every_construct.py",
+    "test_both_forms.py",
 )
 PACKAGES = ("refhalide", "oracle", "conformance", "refhalide_entry")
 _TIMEOUT_SECONDS = 900

@@ -10,7 +10,7 @@ class ExperimentError(Exception):
 
 @dataclass(frozen=True)
 class Mutant:
-    """`path` is relative to the `refhalide` package.
+    """`path` is relative to the `refhalide` package, unless it starts with `oracle/`.
 
     For a fault that the random pipelines miss, `first_test` saves time by naming the file to try before them.
     """
@@ -22,7 +22,7 @@ class Mutant:
     first_test: str | None = None
 
     def file(self, root: Path) -> Path:
-        return root / "refhalide" / self.path
+        return root / self.path if self.path.startswith("oracle/") else root / "refhalide" / self.path
 
     def source(self, root: Path) -> str:
         """The text of the file under `root`, with the fault in it."""

@@ -68,7 +68,12 @@ UNDEFINED = {
     "-128 by -1 toward zero traps": lambda: hl.mod_round_to_zero(hl.i8(-128), hl.i8(x - 3)),
     "promised [0, 1], and the value is 2": lambda: hl.unsafe_promise_clamped(x, 0, 1),
     "the weight 1.5 of a lerp": lambda: hl.lerp(hl.u8(0), hl.u8(9), x * 0.75),
-    "bit 8 is outside uint8": lambda: hl.extract_bits(hl.UInt(8), hl.u8(x), x * 4),
+    "2147483648 overflows int32": lambda: (-(2**31 - 2) - x) / -1,
+    "4294967296 overflows int32": lambda: hl.i32(hl.i64(x / 2) << 32),
+    "8589934592 overflows int32": lambda: hl.i32(hl.u64(x / 2) << 33),
+    "fast_log takes only numbers above 0": lambda: hl.fast_log(2.0 - x),
+    "fast_pow takes no base below 0": lambda: hl.fast_pow(1.0 - x, 2.0),
+    "fast_exp takes no number whose result overflows": lambda: hl.fast_exp(x * 50.0),
     "only [0, 1]": lambda: hl.Buffer(np.zeros(2, "u1"))[x],
 }
 
@@ -79,8 +84,11 @@ def test_undefined_behaviour_is_reported_with_func_point_and_line(reason):
     culprit[x] = UNDEFINED[reason]()
     consumer[x] = culprit[x + 1] != 0
     oracle.realize(consumer, [1])
+    with pytest.raises(hl.UndefinedError) as by_pixel:
+        oracle.value_at(consumer, 1)
     with pytest.raises(hl.UndefinedError) as caught:
         oracle.realize(consumer, [2])
+    assert str(caught.value) == str(by_pixel.value)
     assert reason in caught.value.message
     assert "culprit(2)" in caught.value.message
     assert tuple(caught.value.source) == (__file__, inspect.getsourcelines(UNDEFINED[reason])[1])
@@ -106,6 +114,45 @@ def test_a_value_that_is_not_chosen_may_be_undefined(realize):
     f = hl.Func()
     f[x] = hl.select(x < 2, hl.u8(x * 200.0), 9)
     assert realize(f, [3]).tolist() == [0, 200, 9]
+
+
+TRAPS = {
+    "toward zero traps": lambda: hl.div_round_to_zero(7, x - 2),
+    "promised": lambda: hl.unsafe_promise_clamped(x, 0, 1),
+    "Requirement failed": lambda: hl.require(x < 2, x),
+}
+
+
+@pytest.mark.parametrize("place", ["in the arm", "in a Func under the arm", "overwritten"])
+@pytest.mark.parametrize("reason", TRAPS)
+def test_nothing_hides_what_may_stop_the_program(reason, place):
+    f, g = hl.funcs("f g")
+    g[x] = TRAPS[reason]()
+    if place == "overwritten":
+        g[2] = 0
+    f[x] = hl.select(x < 2, TRAPS[reason]() if place == "in the arm" else g[x], 0)
+    oracle.realize(f, [2])
+    for ask in (lambda: oracle.realize(f, [3]), lambda: oracle.value_at(f, 2)):
+        with pytest.raises(hl.HalideError, match=reason):
+            ask()
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        (lambda: hl.i32(hl.u32(x + 2**30) * 2), -(2**31)),
+        (lambda: hl.i64(hl.u64(x + 1) << 63), -(2**63)),
+        (lambda: hl.i16(hl.i64(x + 3) << 15), -(2**15)),
+        (lambda: hl.i16(x - 2**15) / -1, -(2**15)),
+        (lambda: (x - 2**30 - 2**30) % -1, 0),
+        (lambda: hl.extract_bits(hl.UInt(8), hl.u8(x + 255), x + 8), 0),
+        (lambda: hl.extract_bits(hl.UInt(16), hl.u8(x + 255), x - 9), 0xFE00),
+        (lambda: hl.fast_pow(hl.f32(x), 2.5), 0),
+    ],
+)
+def test_what_lies_just_inside_the_rules_is_defined(realize, value, expected):
+    f = hl.lambda_func(x, value())
+    assert realize(f, [1]).tolist() == [expected] == [oracle.value_at(f, 0)]
 
 
 def test_select_does_not_guard_a_read(realize):

@@ -1,6 +1,5 @@
-"""conformance.check past the oracle's budget, which these tests lower so that small images count as large."""
+"""conformance.check compares every point with the oracle, or gives no verdict."""
 
-import itertools
 import json
 from types import SimpleNamespace
 
@@ -8,20 +7,14 @@ import numpy as np
 import pytest
 
 import conformance
-import oracle
 import refhalide as hl
 from conformance.backends.plain import plain_request
 from conformance.verdict import reference
-from conformance.verdict.sampling import visiting_order
+from refhalide import gallery
 from refhalide.execute import replay
 
 x, y, xo, yo, xi, yi = (hl.Var(name) for name in ("x", "y", "xo", "yo", "xi", "yi"))
-SIZE = [100, 70]
-
-
-@pytest.fixture(autouse=True)
-def small_budget(monkeypatch):
-    monkeypatch.setattr(reference, "BUDGET", 10_000)
+FRAME = [1920, 1080]
 
 
 def stencil():
@@ -33,133 +26,83 @@ def stencil():
     return out
 
 
-def histogram(extent, predicate=None):
-    counts, out, r = hl.Func("counts"), hl.Func("out"), hl.RDom([(0, extent)])
-    if predicate:
-        r.where(predicate(r.x))
-    counts[x] = 0
-    counts[r.x % 7] += 1
-    out[x, y] = counts[x % 7] + y
-    counts.compute_root()
-    return out
+def stencil_in_numpy():
+    rows, columns = np.mgrid[: FRAME[1], : FRAME[0]].astype(np.int32)
+    return 14 * columns - 7 + rows**2 + (rows + 1) ** 2
 
 
-def result_of(f, *arguments, **options):
-    return conformance.check(f, SIZE, *arguments, **options).results[0]
+@pytest.mark.parametrize("full", [False, True])
+def test_every_point_of_a_frame_is_compared(full):
+    [result] = conformance.check(stencil(), FRAME, stencil_in_numpy, full=full).results
+    assert result.message == "out equals the oracle at all 2,073,600 points."
+    assert (result.oracle_points, result.plain_points, result.unchecked_points) == (2073600, 0, 0)
 
 
-def order(f, size):
-    request = f._request(size)
-    return list(visiting_order(request, request.program.outputs[0]))
+@pytest.mark.parametrize("name", gallery.SCHEDULES)
+def test_the_oracle_sees_all_of_each_gallery_pipeline(cli, name):
+    data = json.loads(cli("check", name, "--json").stdout)
+    [result] = data["results"]
+    assert (result["status"], result["oracle_points"]) == ("match", np.prod(data["size"]))
 
 
-def wrong_at(point):
-    def run(request, **options):
-        replay(request)
-        next(iter(request.outputs.values()))[-1].data[point] += 1
-        return []
-
-    return run
-
-
-def backend_wrong_at(point):
-    def run(job):
-        wrong_at(point)(job._request)
-        return [array.data.T for array in job._outputs]
-
-    return SimpleNamespace(run=run)
-
-
-def test_the_verdict_says_what_the_oracle_saw_and_is_the_same_each_time():
-    result = result_of(stencil())
-    seen, rest = result.oracle_points, result.plain_points
-    assert (result.status, seen + rest, result.unchecked_points) == ("match", 7000, 0)
-    assert 100 < seen < 1000
-    assert f"saw {seen} of 7,000 points. The other {rest:,} were compared with the plain replay." in result.message
-    assert result_of(stencil()) == result
-
-
-def test_full_asks_the_oracle_everywhere():
-    result = result_of(stencil(), full=True)
-    assert (result.message, result.oracle_points) == ("out equals the oracle at all 7,000 points.", 7000)
-
-
-def test_the_command_reports_the_sample_and_takes_full(cli):
-    [sampled], [full] = (
-        json.loads(cli("check", "blur:root", "--size", "50x40", "--json", *flag).stdout)["results"]
-        for flag in ([], ["--full"])
-    )
-    assert 0 < sampled["oracle_points"] == 2000 - sampled["plain_points"] < 2000
-    assert (full["oracle_points"], full["plain_points"]) == (2000, 0)
-
-
-@pytest.mark.parametrize("position", [0, -1], ids=["inside the sample", "outside the sample"])
-def test_one_wrong_pixel_is_caught(position):
-    point = order(stencil(), SIZE)[position]
-    result = result_of(stencil(), backend_wrong_at(point))
+def test_one_wrong_pixel_in_a_frame_is_caught():
+    wrong = stencil_in_numpy()
+    wrong[777, 1234] += 1
+    [result] = conformance.check(stencil(), FRAME, lambda: wrong).results
     assert (result.status, result.mismatches) == ("mismatch", 1)
-    assert result.oracle_points < 7000
-    assert f"out{point}: expected {oracle.value_at(stencil(), point)}," in result.message
+    assert f"out(1234, 777): expected {wrong[777, 1234] - 1}," in result.message
 
 
-@pytest.mark.parametrize(("backend", "status"), [("replay", "fault"), (backend_wrong_at((99, 69)), "mismatch")])
-def test_a_plain_replay_that_contradicts_the_oracle_is_never_a_match(monkeypatch, backend, status):
-    monkeypatch.setattr(reference, "replay", wrong_at((99, 69)))
-    result = result_of(stencil(), backend)
-    assert (result.status, result.plain_points) == (status, 0)
-    assert "The plain replay disagrees with the oracle" in result.message
+def test_one_undefined_pixel_in_a_frame_is_not_blamed_on_the_backend():
+    f = hl.Func("f")
+    f[x, y] = hl.select((x == 1234) & (y == 777), 2**31 - 1, 0) + 1
+    with pytest.raises(hl.UndefinedError, match=r"f\(1234, 777\) is undefined") as caught:
+        conformance.check(f, FRAME, lambda: np.ones(FRAME[::-1], np.int32))
+    assert caught.value.source.text.startswith("f[x, y] = hl.select")
 
 
-def test_the_order_starts_with_corners_seams_and_tails_and_covers_each_point_once():
-    points = order(stencil(), SIZE)
-    assert set(points[:4]) == {(0, 0), (99, 0), (0, 69), (99, 69)}
-    xs, ys = map(set, zip(*points[:12], strict=True))
-    assert xs >= {31, 32, 67, 68, 95, 96}
-    assert ys >= {15, 16, 53, 54, 63, 64}
-    assert sorted(points) == list(itertools.product(*map(range, SIZE)))
-
-
-def test_a_costly_first_point_does_not_use_up_the_sample():
-    assert result_of(histogram(3000)).oracle_points > 100
-
-
-@pytest.mark.parametrize("predicate", [None, lambda r: r * r % 1000 == 1])
-def test_the_budget_stops_the_oracle_within_a_point(predicate):
-    result = result_of(histogram(10_000, predicate))
-    assert (result.status, result.oracle_points, result.plain_points) == ("match", 0, 7000)
-    assert "The oracle saw nothing" in result.message
-
-
-def test_a_func_that_cannot_be_at_root_stays_inline():
-    index = hl.Buffer(np.arange(100, dtype=np.int32))
+def test_a_pipeline_that_our_lowering_refuses_is_still_judged():
+    pixels = np.random.default_rng(0).integers(256, size=(300, 400), dtype=np.int32)
     g, out = hl.Func("g"), hl.Func("out")
     g[x] = x * 3
-    out[x, y] = g[index[x]] + y
-    result = result_of(out)
-    assert (result.status, result.unchecked_points) == ("match", 0)
-    assert "leaves inlined Funcs inline" in result.message
+    out[x, y] = g[hl.Buffer(pixels)[x, y] * 100_000]
+    g.compute_root()
+    replayed, ported = conformance.check(out, [400, 300], ["replay", lambda: pixels * 300_000]).results
+    assert (replayed.status, ported.status, ported.oracle_points) == ("refused", "match", 120_000)
 
 
-def test_without_a_plain_replay_the_verdict_says_what_was_not_compared(monkeypatch):
-    def refuse(request, **options):
-        raise hl.HalideError("Too large.")
+def test_an_oracle_that_is_out_of_memory_gives_no_verdict(monkeypatch):
+    g, total, r = hl.Func("g"), hl.Func("total"), hl.RDom([(0, 1000), (0, 1000)])
+    g[x, y] = hl.u32(x + y)
+    total[x] = hl.sum(g[r.x, r.y]) + hl.u32(x)
+    monkeypatch.setenv("REFHALIDE_MEMORY_MB", "1")
+    [result] = conformance.check(total, [3]).results
+    assert (result.status, result.oracle_points) == ("unavailable", 0)
+    assert "1,000,000 points of g" in result.message
+    assert "REFHALIDE_MEMORY_MB" in result.message
 
-    monkeypatch.setattr(reference, "replay", refuse)
-    result = result_of(stencil())
-    assert (result.status, result.oracle_points + result.unchecked_points) == ("match", 7000)
-    assert "were NOT compared.\nNo plain schedule could be replayed: Too large." in result.message
-    assert result_of(histogram(10_000)).status == "unavailable"
+
+def test_an_oracle_that_is_out_of_time_gives_no_verdict_unless_it_is_full(monkeypatch):
+    monkeypatch.setattr(reference, "TIMEOUT_SECONDS", 0)
+    [result] = conformance.check(stencil(), FRAME, stencil_in_numpy, timeout=1e-9).results
+    assert (result.status, result.oracle_points) == ("unavailable", 0)
+    assert "--full" in result.message
+    assert conformance.check(stencil(), FRAME, stencil_in_numpy, timeout=1e-9, full=True)
 
 
-def test_every_output_is_sampled_at_its_own_coordinates():
+def test_a_short_timeout_is_for_the_backend_alone():
+    assert conformance.check(stencil(), FRAME, stencil_in_numpy, timeout=1e-9)
+
+
+def test_every_output_is_compared_at_its_own_coordinates():
     f, g = hl.Func("f"), hl.Func("g")
-    f[x, y] = (x + y, hl.exp(x / 100.0))
+    f[x, y] = (x + y, x / 100.0)
     g[x] = x * x
-    buffers = [hl.Buffer(hl.Int(32), SIZE), hl.Buffer(hl.Float(32), SIZE), hl.Buffer(hl.Int(32), [9])]
+    buffers = [hl.Buffer(hl.Int(32), [100, 70]), hl.Buffer(hl.Float(32), [100, 70]), hl.Buffer(hl.Int(32), [9])]
     for buffer in buffers:
         buffer.set_min([-40, 5][: buffer.dimensions()])
     [result] = conformance.assert_conforms(hl.Pipeline([f, g]), buffers).results
-    assert "f.1 agrees with the oracle at a sample" in result.message
+    assert "f.1 equals the oracle at all 7,000 points." in result.message
     assert "g equals the oracle at all 9 points." in result.message
 
 
@@ -186,9 +129,8 @@ def test_a_replay_can_be_asked_how_far_it_has_come(engine):
     assert gauges[0]() == (engine == "batch")
 
 
-def test_a_backend_gets_the_users_schedule_and_not_the_plain_one():
-    f, scripts = stencil(), []
-    right = np.asarray(f.realize(SIZE))
-    result = result_of(f, SimpleNamespace(run=lambda job: scripts.append(job.script) or right))
-    assert (result.status, result.plain_points > 0) == ("match", True)
+def test_a_backend_gets_the_users_schedule():
+    scripts = []
+    backend = SimpleNamespace(run=lambda job: scripts.append(job.script) or stencil_in_numpy())
+    assert conformance.check(stencil(), FRAME, backend)
     assert "compute_at" in scripts[0]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from conformance.backends.registry import find_backend
-from conformance.fuzz.agreement import serialised, stores
+from conformance.fuzz.agreement import forms, serialised, stores
 from conformance.fuzz.agreement.outcome import Outcome, of_result
 from conformance.fuzz.generation.profiles import PROFILES
 from conformance.fuzz.generation.requests import numbered_request
@@ -60,12 +60,13 @@ class Survey:
 
 
 def _values(survey: Survey, request: Request) -> list[Outcome]:
-    reference = reference_for(request, full=True)
+    reference = reference_for(request, Settings(full=True))
     return [of_result(judge(name, find_backend(name), request, reference, Settings())) for name in survey.backends]
 
 
 MEASURES: dict[str, Callable[[Survey, Request], list[Outcome]]] = {
     "values": _values,
+    "forms": lambda _, request: forms.both_forms(request),
     "stores": lambda _, request: stores.compare(request),
     "hlpipe": lambda _, request: serialised.round_trip(request),
     "damage": lambda _, request: serialised.damage(request),

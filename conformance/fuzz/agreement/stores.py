@@ -45,7 +45,7 @@ def compare(request: Request) -> list[Outcome]:
     """Both sides' values, and if Halide ran, the rest. Where the replay fails or refuses, so does each other check."""
     if _count_stores(request) > _MOST_STORES:
         return [Outcome("left out", f"more than {_MOST_STORES:,} stores")]
-    reference = reference_for(request, full=True)
+    reference = reference_for(request, Settings(full=True))
     jit = _TracedJit()
     theirs = judge("halide", jit, request, reference, Settings())
     ours = judge("replay", ReplayBackend(), request, reference, Settings())

@@ -1,4 +1,7 @@
-"""Random algorithms: DAGs of stencils, resampling, lookups, reductions and Tuples, with no undefined behaviour."""
+"""Random algorithms: DAGs of stencils, resampling, lookups, reductions and Tuples.
+
+They have no undefined behaviour, unless the profile asks for hazards.
+"""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -10,7 +13,9 @@ from conformance.fuzz.generation import data
 from conformance.fuzz.generation import values as v
 from conformance.fuzz.generation.arithmetic import Arithmetic, any_type, input_type
 from conformance.fuzz.generation.dice import Dice
+from conformance.fuzz.generation.hazards import hazard
 from conformance.fuzz.generation.profiles import Profile
+from conformance.fuzz.generation.recurrences import RECURRENCES, recur
 from conformance.fuzz.generation.values import Value
 from refhalide.ir.types import BF16, F32, I32, U8, U16, U32, ScalarType
 from refhalide.lang.expressions.special import elements
@@ -189,7 +194,8 @@ class _Generator:
         def tap() -> Value:
             offsets = unread.pop(dice.below(len(unread))) if unread else dice.pick(window)
             where = [form(offset) for form, offset in zip(forms, offsets, strict=True)]
-            return source.at(where, dice.below(max(1, len(source.bounds))))
+            value = source.at(where, dice.below(max(1, len(source.bounds))))
+            return hazard(dice, value) if dice.percent(self._profile.hazard_chance) else value
 
         return tap
 
@@ -277,6 +283,9 @@ class _Generator:
         site: list[Any] = list(axes)
         point = site
         before = site
+        if kind in RECURRENCES:
+            r = hl.RDom([(dice.below(2), dice.between(2, 9)) for _ in axes[: dice.between(1, 2)]], self._name("r"))
+            return recur(dice, kind, func, held, r, lambda at, type_: self._term(reads, at, type_))
         if kind == "window":
             _, point = self._window(reads)
         elif kind == "histogram of all":

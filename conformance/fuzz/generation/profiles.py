@@ -56,6 +56,8 @@ _MIXED = replace(
     reductions={**_GENERAL.reductions, "product": 2},
     updates=dict.fromkeys([*_GENERAL.updates, "permutation", "histogram of all", "undef"], 1),
 )
+# With the updates that the array form of the oracle runs in waves, by speculation, or again on a larger region.
+_RECURRENT = replace(_MIXED, updates={**_MIXED.updates, "recurrence": 3, "running total": 2, "search": 2, "chase": 1})
 # Sums of reads with distinct odd weights, in which any wrong read shows.
 _LINEAR = replace(
     _GENERAL,
@@ -95,6 +97,8 @@ class Profile:
     rare_construct_chance: int = 0
     # The chance of aligning an output, and of prefetching a Func.
     rare_directive_chance: int = 0
+    # The chance, for each read, that it goes through an operation which is undefined on some data.
+    hazard_chance: int = 0
 
 
 # Halide's trace garbles the coordinates of a vector whose width is not a power of two.
@@ -107,6 +111,9 @@ PROFILES = {
     "fpga": Profile("fpga", stencil_chance=60),
     "stencils": Profile("fpga", stencil_chance=100),
     "algorithms": Profile(weights=_MIXED, directives="root", any_size_chance=100, rare_construct_chance=15),
+    "hazards": Profile(
+        weights=_RECURRENT, directives="root", any_size_chance=100, rare_construct_chance=15, hazard_chance=4
+    ),
     "loops": replace(_TRACED, directives="loops"),
     "schedules": replace(_TRACED, rare_directive_chance=10),
 }
