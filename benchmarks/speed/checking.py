@@ -48,7 +48,7 @@ def _size(spec: str, size: list[int]) -> list[int]:
 
 
 def _request(spec: str, size: list[int]) -> Request:
-    return bind(replace(load_spec(spec, {}, ""), images={}), {}, _size(spec, size))[0]
+    return bind(replace(load_spec(spec, {}, ""), images={}), {}, tuple(_size(spec, size)))[0]
 
 
 def _peak_megabytes(request: Request) -> float:

@@ -39,7 +39,8 @@ def _halved(f: hl.Func) -> hl.Func:
 
 
 def _doubled(f: hl.Func) -> hl.Expr:
-    return (f[x / 2, y / 2] + f[(x + 1) / 2, y / 2] + f[x / 2, (y + 1) / 2] + f[(x + 1) / 2, (y + 1) / 2]) / 4
+    taps = [f[(x + i) / 2, (y + j) / 2] for j in (0, 1) for i in (0, 1)]
+    return hl.Expr(sum(taps[1:], taps[0]) / 4)
 
 
 def integral() -> hl.Func:

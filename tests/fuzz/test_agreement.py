@@ -14,15 +14,29 @@ from conformance.recipes.recording import recipe_of
 from conformance.recipes.script import script_of
 from refhalide.execute.kernels import fixed_point
 from refhalide.execute.kernels import table as kernels
+from refhalide.ir.expr import Op
 
 
 def labels(outcomes):
     return {each.check: each.label for each in outcomes}
 
 
-@pytest.mark.parametrize("number", range(30))
-def test_oracle_replay_and_halide_agree_on_an_algorithm(halide, number):
-    assert labels(Survey("values", "algorithms").run(number)) == {"replay": "match", "halide": "match"}
+def is_cast(node):
+    return isinstance(node, Op) and node.name == "cast" and not node.type.is_float
+
+
+def casts_a_float_twice(request):
+    """Halide's fault `float_through_int32`, whose reach depends on the CPU."""
+    nodes = [node for definitions in request.program.algorithm.values() for each in definitions for node in each.nodes]
+    inner = [node.args[0] for node in nodes if is_cast(node)]
+    return any(is_cast(node) and node.args[0].type.is_float for node in inner)
+
+
+@pytest.mark.parametrize("first", range(0, 90, 3))
+def test_oracle_replay_and_halide_agree_on_an_algorithm(halide, first):
+    survey = Survey("values", "algorithms")
+    request = next(each for each in map(survey.draw, range(first, first + 100)) if not casts_a_float_twice(each))
+    assert labels(survey.outcomes(request)) == {"replay": "match", "halide": "match"}
 
 
 # Random programs that Halide accepts. They are stored, so that a change to the generator cannot hide a regression.

@@ -1,5 +1,6 @@
 """Updates whose steps depend on each other in more than a sum's way. Their values may overflow."""
 
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -31,7 +32,8 @@ def recur(dice: Dice, kind: str, func: hl.Func, held: list[Value], r: hl.RDom, t
     if kind == "recurrence":
         values = [a - b + new for a, b, new in zip(nearby(), nearby(), terms, strict=True)]
     elif kind == "running total":
-        combine = dice.pick((hl.min, hl.max, lambda a, b: a + b, lambda a, b: a - b + b, lambda a, b: a * b))
+        ways: list[Callable[[Any, Any], Any]] = [hl.min, hl.max, operator.add, lambda a, b: a - b + b, operator.mul]
+        combine = dice.pick(ways)
         last = elements(func[[steps[0] - 1, *point[1:]]])
         values = [combine(hl.Expr(old), new) for old, new in zip(last, terms, strict=True)]
     elif kind == "search":
