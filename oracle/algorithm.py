@@ -46,6 +46,14 @@ class Stage:
     def func(self) -> FuncSymbol:
         return self.function.symbol
 
+    @property
+    def chain(self) -> "list[Stage]":
+        """The stages of the Func up to this one."""
+        chain = [self]
+        while chain[-1].before:
+            chain.append(chain[-1].before)
+        return chain[::-1]
+
     @cached_property
     def pure_positions(self) -> list[int]:
         args = zip(self.definition.args, self.function.args, strict=True)
@@ -104,7 +112,7 @@ def _spelling(node: Node) -> Any:
         case Load():
             return node.image, node.args
         case Op() if node.name not in EFFECTS:
-            return node.name, node.type, node.args
+            return type(node), node.name, node.type, node.args
     return node
 
 

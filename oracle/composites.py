@@ -6,7 +6,7 @@ is on the executor's side alone.
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 
 from refhalide.ir.definition import Definition
 from refhalide.ir.expr import Call, Const, Node, Op, ReductionVar
@@ -18,10 +18,16 @@ _ZERO, _ONE, _TWO = (Const(I32, value) for value in range(3))
 _STEPS = {"sum": "add", "product": "mul", "minimum": "min", "maximum": "max", "argmin": "lt", "argmax": "gt"}
 
 
-def _op(name: str, *args: Node) -> Node:
+class LerpTerm(Op):
+    """Part of a `lerp` between floats. Halide fixes no formula for that, even under StrictFloat."""
+
+    __slots__ = ()
+
+
+def _op(name: str, *args: Node, kind: type[Op] = Op) -> Node:
     typing = OPERATORS[name].typing
     assert typing
-    return Op(typing(*[arg.type for arg in args]), args, name)
+    return kind(typing(*[arg.type for arg in args]), args, name)
 
 
 def _cast(type_: ScalarType, value: Node) -> Node:
@@ -64,11 +70,12 @@ _BOUNDARY_CONDITIONS: dict[str, Callable[..., Node]] = {
 
 def _float_lerp(zero: Node, one: Node, weight: Node) -> Node:
     """An unsigned weight is a fraction of its type's largest value."""
+    term = partial(_op, kind=LerpTerm)
     if not weight.type.is_float:
         wide = F64 if weight.type.bits >= 32 or zero.type is F64 else F32
-        weight = _op("div", _cast(wide, weight), Const(wide, float(weight.type.max)))
+        weight = term("div", _cast(wide, weight), Const(wide, float(weight.type.max)))
     weight = _cast(zero.type, weight)
-    return _op("add", _op("mul", zero, _op("sub", Const(zero.type, 1.0), weight)), _op("mul", one, weight))
+    return term("add", term("mul", zero, term("sub", Const(zero.type, 1.0), weight)), term("mul", one, weight))
 
 
 def _float_mod(dividend: Node, divisor: Node) -> Node:

@@ -13,6 +13,8 @@ from benchmarks.speed import pipelines
 from benchmarks.speed.timing import best_times, ratio_row, row
 from conformance.spec.binding import bind
 from conformance.spec.loading import load_spec
+from oracle.intervals.leeway import Leeway
+from oracle.intervals.outputs import intervals_of
 from oracle.queries import fill
 from refhalide import gallery
 from refhalide.ir.program import Request
@@ -37,6 +39,11 @@ def measure(only: str) -> Iterator[str]:
         yield ratio_row(name, *best_times([partial(fill, each) for each in requests], 3), most=12)
         large, small = map(_peak_megabytes, requests)
         yield row("", f"{large:.1f} MB / {small:.1f} MB", large / small, most=12)
+    yield "checking: the intervals under fast math / the array oracle, at 1920x1080."
+    for name, spec in specs.items():
+        request = _request(spec, FRAME)
+        intervals = partial(intervals_of, request, Leeway(fast_math=True))
+        yield ratio_row(name, *best_times([intervals, partial(fill, request)], 3), most=4)
 
 
 def _command(words: list[str]) -> None:

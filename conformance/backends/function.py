@@ -40,6 +40,16 @@ class FunctionBackend:
         return self._function(*first, **named)
 
 
+class GivenOutputs:
+    """A backend whose outputs were computed beforehand."""
+
+    def __init__(self, outputs: Any) -> None:
+        self._outputs = outputs
+
+    def run(self, job: Job) -> Any:
+        return self._outputs
+
+
 def from_file(option: str) -> Backend:
     """`FILE.py:NAME`, where NAME is a function, a backend, or a backend's class."""
     path, _, name = option.rpartition(":")

@@ -79,7 +79,7 @@ def _caveats(runs: Sequence[Run], settings: Settings) -> Iterator[str]:
     """The table hides each match's verdict, so what qualifies those verdicts is repeated here."""
     verdicts = "\n".join(run.result.message for run in runs)
     yield from (sentence for sentence in map(float_build, (True, False)) if sentence in verdicts)
-    if settings.ulp is not None or settings.atol:
+    if settings.has_tolerance:
         yield "The tolerance that was given was in force."
-    elif lenient := dict.fromkeys(run.case.name for run in runs if "A tolerance of" in run.result.message):
-        yield f"The tolerance for inexact operations was in force in {', '.join(lenient)}."
+    elif lenient := dict.fromkeys(run.case.name for run in runs if run.result.has_intervals):
+        yield f"Floats were judged by intervals in {', '.join(lenient)}."

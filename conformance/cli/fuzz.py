@@ -127,7 +127,7 @@ def _campaign(
     if space:
         share = "All" if campaign.trials == space else f"Only {campaign.trials:,} of the"
         notes.append(f"{share} {space:,} schedules of this space were tried. {SPACE}")
-    if settings.ulp is not None or settings.atol:
+    if settings.has_tolerance:
         notes.append("The tolerance that was given was in force.")
     return Outcome(
         summary.as_text(campaign, time.monotonic() - start),

@@ -1,5 +1,6 @@
 """Patterns in where an output is wrong: a border, the tail of a split, or every n-th lane."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -15,6 +16,8 @@ _MOST_LISTED = 8
 _USUAL_PERIODS = (2, 3, 4, 8, 16, 32, 64, 128)
 # Fewer repeats than this are as likely to be chance.
 _LEAST_REPEATS = 4
+# A period is named only if stray points would keep to so few of its lanes less often than this.
+_MOST_CHANCE = 1e-3
 
 
 def clusters(
@@ -62,7 +65,9 @@ def _along(name: str, hit: NDArray[np.intp], low: int, extent: int, factors: set
     repeats = {}
     for period in sorted({*factors, *_USUAL_PERIODS}):
         lanes, tiles = np.unique(hit % period), len(np.unique(hit // period))
-        if len(lanes) <= min(period // 2, _MOST_LISTED) and tiles >= max(_LEAST_REPEATS, extent // period // 2):
+        if len(lanes) > min(period // 2, _MOST_LISTED) or tiles < max(_LEAST_REPEATS, extent // period // 2):
+            continue
+        if math.comb(period, len(lanes)) * (len(lanes) / period) ** len(hit) < _MOST_CHANCE:
             repeats[period] = lanes
     if repeats:
         period = min(repeats, key=lambda each: len(repeats[each]) / each)

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from conformance.backends.protocol import Backend, compiles
 from conformance.backends.replay import ReplayBackend
@@ -21,8 +21,6 @@ from refhalide.support.errors import HalideError
 MOST_RUNS = 400
 # Each run of a hang takes the whole timeout.
 _RUNS_PER_HANG = 100
-# Far beyond what regrouping does to a few operations, which an edit could otherwise pass off as the fault.
-_FAST_MATH_ULPS = 1024
 
 
 @dataclass(frozen=True)
@@ -102,11 +100,6 @@ def shrunk(
     if not compiles(backend):
         # It runs one program, whatever the recipe says.
         passes = [each for each in passes if each in (edits.smaller_outputs, edits.plainer_data)]
-    if passes and settings.fast_math and settings.ulp is None and failing.result.status == "mismatch":
-        tolerant = replace(settings, ulp=_FAST_MATH_ULPS)
-        request = request_of(failing.recipe)
-        if judge(name, backend, request, reference_for(request, settings), tolerant).cause == cause:
-            settings = tolerant
 
     def still_fails(recipe: Recipe, request: Request) -> bool:
         nonlocal failing

@@ -110,6 +110,8 @@ class Bench:
         if len(devices) > 1:
             raise UsageError("These backends want schedules for different devices. Fuzz them one at a time.")
         self._profile = profile_for(devices.pop() if devices else "any", plan.settings.fast_math)
+        if plan.settings.fast_math and self._profile.device in ("cpu", "any"):
+            self._profile = replace(self._profile, reals_chance=33)
         fixed = [name for name, backend in self._backends.items() if not compiles(backend)]
         if fixed and (plan.spec is None or plan.is_exhaustive):
             raise UsageError(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from conformance.backends.function import FunctionBackend
+from conformance.backends.function import GivenOutputs
 from conformance.backends.replay import replay_schedule
 from conformance.scripts.origin import Origin
 from conformance.scripts.running import running
@@ -41,7 +41,7 @@ def load(case: Case) -> Loaded:
     request = _request(case, "algorithm" if is_illegal else "build")
     reference = reference_for(request, Settings(full=True))
     # The user's tolerance is for backends. It must not excuse the case or the oracle.
-    own_values = judge("expected()", FunctionBackend(lambda: expected), request, reference, Settings())
+    own_values = judge("expected()", GivenOutputs(expected), request, reference, Settings())
     return Loaded(request, Origin(case.path, "build"), reference, own_values, refusal)
 
 

@@ -11,7 +11,7 @@ TIMEOUT_SECONDS = 120.0
 
 @dataclass(frozen=True)
 class Settings:
-    """`ulp` replaces the default allowance for inexact operations. `timeout` is for one run of one backend.
+    """`ulp` and `atol` replace the oracle's intervals. `timeout` is for one run of one backend.
     With `full`, the oracle has no time limit.
 
     `keep` is a folder for a backend's intermediate files. With `pads_outputs`, code compiled ahead of time gets an
@@ -25,6 +25,10 @@ class Settings:
     timeout: float = TIMEOUT_SECONDS
     keep: Path | None = None
     pads_outputs: bool = True
+
+    @property
+    def has_tolerance(self) -> bool:
+        return self.ulp is not None or self.atol > 0
 
     def __post_init__(self) -> None:
         if self.ulp is not None and not (isinstance(self.ulp, int) and 0 <= self.ulp < 2**31):

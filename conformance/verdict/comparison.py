@@ -1,90 +1,107 @@
-"""An output held to its expected values, and the words for a mismatch."""
+"""An output held to the oracle's: bit for bit, within its intervals, or within a tolerance that the user gave."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from conformance.support.differences import POINTS_SHOWN, differing, distance, steps_apart
+from conformance.diagnosis.clusters import clusters, split_factors
+from conformance.support.differences import differing, distance
 from conformance.support.settings import Settings
-from conformance.verdict.tolerance import Tolerance, tolerances
-from refhalide.ir.expr import FuncSymbol
-from refhalide.ir.program import Array, Request
-from refhalide.ir.types import ScalarType
-from refhalide.support.errors import show_point, show_region
+from conformance.verdict import wording
+from conformance.verdict.reference import Reference
+from oracle.arrays.errors import Unfinished
+from oracle.intervals.leeway import Leeway
+from oracle.intervals.outputs import Intervals
+from refhalide.ir.program import Element, Program, Request
+from refhalide.lower.graph import variants
+from refhalide.support.wording import counted
+
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class Element:
-    """One array to compare: an output, or an element of its Tuple."""
+class Comparison:
+    """The counts are of the values of one output, or of one element of its Tuple."""
 
-    name: str
-    func: FuncSymbol
-    index: int
-    type: ScalarType
-    tolerance: Tolerance | None
-    settings: Settings
-
-    @property
-    def ulps(self) -> int:
-        if self.settings.ulp is not None:
-            return self.settings.ulp * self.type.is_float
-        return self.tolerance.ulps if self.tolerance else 0
+    lines: list[str]
+    size: int
+    wrong: int
+    undecided: int = 0
+    has_intervals: bool = False
 
     @property
-    def leeway(self) -> str:
-        """A sentence on what may differ and still agree, without its full stop. It is empty if nothing may."""
-        limits = [f"{self.ulps} ULP"] * bool(self.ulps) + [f"{self.settings.atol:g}"] * bool(self.settings.atol)
-        if not limits:
-            return "0.0 and -0.0 count as equal under fast math" * (self.settings.fast_math and self.type.is_float)
-        sentence = f"A tolerance of {' or '.join(limits)} is in force"
-        if self.tolerance and self.settings.ulp is None:
-            return f"{sentence}, since {self.name} depends on {', '.join(sorted(self.tolerance.causes))}"
-        return f"{sentence} for {self.name}"
-
-    def differences(self, expected: Array, actual: Array) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """Masks of the values that are not the same, and of those that are beyond the tolerance."""
-        a, b, atol = expected.data, actual.data, self.settings.atol
-        inexact = differing(a, b, self.type)
-        if not self.leeway or not inexact.any():
-            return inexact, inexact
-        return inexact, differing(a, b, self.type, self.ulps) & ~(distance(a, b) <= atol)
-
-    def of(self, request: Request) -> Array:
-        return request.outputs[self.func][self.index]
+    def is_vacuous(self) -> bool:
+        return 2 * self.undecided > self.size
 
 
-def elements(request: Request, settings: Settings) -> Iterator[Element]:
-    program = request.program
-    allowed = tolerances(program)
-    for func in request.outputs:
-        types = program.functions[func].types
-        for index, type_ in enumerate(types):
-            name = program.names[func] + (f".{index}" if len(types) > 1 else "")
-            yield Element(name, func, index, type_, allowed.get((func, index)), settings)
-
-
-def describe_mismatch(element: Element, expected: Array, actual: Array, wrong: NDArray[np.bool_]) -> str:
-    """The count, the bounding box and the first points in scanline order."""
-    name, count = element.name, np.count_nonzero(wrong)
-    axes = range(wrong.ndim)
-    hit = [np.flatnonzero(wrong.any(axis=tuple(other for other in axes if other != axis))) for axis in axes]
-    box = show_region(
-        [low + int(found[0]) for low, found in zip(expected.mins, hit, strict=True)],
-        [int(found[-1] - found[0]) + 1 for found in hit],
+def leeway_for(program: Program, settings: Settings, is_replay: bool) -> Leeway:
+    """The replay rounds as the oracle does, so it has none but what its schedule regroups."""
+    regrouped = frozenset(
+        (func, index)
+        for func, function in program.functions.items()
+        for index, stage in enumerate(function.schedule.stages)
+        if any(type_.is_float for type_ in function.types) and any(each.reassociated for each in variants(stage))
     )
-    lines = [f"{name} differs at {count:,} of {wrong.size:,} points" + (f", within {box}:" if wrong.ndim else ":")]
-    for position in np.flatnonzero(wrong.T)[:POINTS_SHOWN]:
-        offsets = np.unravel_index(position, wrong.shape, order="F")
-        point = [low + int(offset) for low, offset in zip(expected.mins, offsets, strict=True)]
-        lines.append(f"  {show_point(name, point)}: expected {expected.data[offsets]!s}, got {actual.data[offsets]!s}")
-    if count > POINTS_SHOWN:
-        lines.append(f"  and {count - POINTS_SHOWN:,} more")
-    a, b = expected.data[wrong], actual.data[wrong]
-    finite = np.isfinite(a) & np.isfinite(b)
-    if finite.any() and (count > POINTS_SHOWN or element.type.is_float):
-        a, b, unused_bits = a[finite], b[finite], 8 * a.itemsize - element.type.bits
-        steps = f", or {int(steps_apart(a, b).max()) >> unused_bits:,} ULP" if element.type.is_float else ""
-        lines.append(f"The largest difference is {distance(a, b).max().item():{'.3g' if steps else ','}}{steps}.")
-    return "\n".join(lines)
+    return Leeway(settings.fast_math and not is_replay, regrouped, rounds_functions=is_replay)
+
+
+def compare(element: Element, reference: Reference, actual: Request, settings: Settings, leeway: Leeway) -> Comparison:
+    right, got = element.of(reference.expected).data, element.of(actual).data
+    unequal = differing(right, got, element.type)
+    intervals = None
+    undecided = 0
+    if settings.has_tolerance:
+        wrong = unequal & differing(right, got, element.type, settings.ulp or 0)
+        if (element.type.is_float and (settings.ulp or settings.fast_math)) or settings.atol:
+            wrong &= ~(distance(right, got) <= settings.atol)
+        notes = wording.tolerance(element, settings, _count(unequal & ~wrong))
+    elif (unequal.any() or not leeway.rounds_functions) and (intervals := reference.intervals(element, leeway)):
+        intervals = intervals.confirmed(got, unequal)
+        wrong = intervals.excludes(got, unequal)
+        if not leeway.fast_math:
+            # Only a zero that is exact has a sign to keep.
+            wrong |= unequal & (intervals.widths == 0)
+        undecided = 0 if intervals.undecided is None else _count(intervals.undecided & ~wrong)
+        notes = wording.intervals(element, intervals, _count(unequal & ~wrong), undecided)
+    else:
+        wrong, notes = unequal, []
+    if wrong.any():
+        lines = _mismatch(element, reference, actual, wrong, intervals)
+        if (
+            not leeway.fast_math
+            and not leeway.rounds_functions
+            and _is_rounding(element, reference, got, wrong, leeway)
+        ):
+            lines.append("Rounding would explain every difference. To allow for it, check with --fast-math.")
+    elif undecided:
+        lines = [
+            f"{element.name} agrees with the oracle at {right.size - undecided:,} of {counted(right.size, 'point')}."
+        ]
+    else:
+        extent = f"all {right.size:,} points" if right.size > 1 else "its one point"
+        lines = [f"{element.name} {'agrees with' if notes else 'equals'} the oracle at {extent}."]
+    return Comparison(lines + notes, right.size, _count(wrong), undecided, intervals is not None)
+
+
+def _mismatch(
+    element: Element, reference: Reference, actual: Request, wrong: Mask, intervals: Intervals | None
+) -> list[str]:
+    right, axes = element.of(reference.expected), actual.program.functions[element.func].args
+    lines = wording.mismatch(element, right, element.of(actual), wrong, intervals)
+    return lines + clusters(wrong, right.mins, axes, split_factors(actual, wrong.ndim))
+
+
+def _is_rounding(element: Element, reference: Reference, got: NDArray[np.generic], wrong: Mask, leeway: Leeway) -> bool:
+    try:
+        intervals = reference.intervals(element, replace(leeway, fast_math=True))
+    except Unfinished:
+        return False
+    if intervals is None or intervals.excludes(got, wrong).any():
+        return False
+    intervals = intervals.confirmed(got, wrong)
+    return intervals.undecided is None or 2 * _count(intervals.undecided) <= got.size
+
+
+def _count(mask: Mask) -> int:
+    return int(np.count_nonzero(mask))

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from conformance.backends.protocol import Backend, Job
-from conformance.diagnosis.clusters import clusters, split_factors
+from conformance.backends.replay import ReplayBackend
 from conformance.errors import BackendFault, Cause, FailureKind, cause_of, status_of
 from conformance.scripts.origin import Origin
 from conformance.scripts.running import is_ours, users_line
 from conformance.support.settings import Settings
-from conformance.verdict.comparison import Element, describe_mismatch, elements
+from conformance.verdict.comparison import compare, leeway_for
 from conformance.verdict.reference import Reference, with_own_outputs
 from conformance.verdict.report import Result
-from conformance.verdict.tolerance import inexact_operations
+from oracle.arrays.errors import Unfinished
 from refhalide.ir.program import Request
 from refhalide.support.errors import HalideError
 
@@ -39,14 +39,21 @@ def judge(
         run_job(backend, job)
     except HalideError as error:
         return failure(name, error, job._notes if isinstance(error, BackendFault) else ())
-    mismatches, lines = 0, list[str]()
-    for each in elements(actual, settings):
-        mismatches += _compare(each, reference, actual, lines)
-    points = sum(arrays[0].data.size for arrays in actual.outputs.values())
-    message = "\n".join([*lines, *job._notes])
-    if mismatches:
-        return Result(name, "mismatch", mismatches, message, points, cause=Cause(FailureKind.MISMATCH))
-    return Result(name, "match", 0, message, points)
+    leeway = leeway_for(request.program, settings, isinstance(backend, ReplayBackend))
+    try:
+        comparisons = [compare(each, reference, actual, settings, leeway) for each in actual.elements()]
+    except Unfinished as error:
+        return failure(name, error)
+    result = Result(
+        name,
+        "unavailable" if any(each.is_vacuous for each in comparisons) else "match",
+        sum(each.wrong for each in comparisons),
+        "\n".join([*[line for each in comparisons for line in each.lines], *job._notes]),
+        oracle_points=sum(arrays[0].data.size for arrays in actual.outputs.values()),
+        undecided_points=sum(each.undecided for each in comparisons),
+        has_intervals=any(each.has_intervals for each in comparisons),
+    )
+    return replace(result, status="mismatch", cause=Cause(FailureKind.MISMATCH)) if result.mismatches else result
 
 
 def with_lines(result: Result, lines: Sequence[str]) -> Result:
@@ -91,24 +98,3 @@ def run_job(backend: Backend, job: Job) -> None:
                 f"{wanted.shape}." + " Axes are Halide's, reversed: [c, y, x]." * is_permuted,
             )
         wanted[...] = array
-
-
-def _compare(each: Element, reference: Reference, actual: Request, lines: list[str]) -> int:
-    right, got = each.of(reference.expected), each.of(actual)
-    inexact, wrong = each.differences(right, got)
-    if wrong.any():
-        axes = actual.program.functions[each.func].args
-        lines.append(describe_mismatch(each, right, got, wrong))
-        if not each.tolerance and (inexact_ones := inexact_operations(actual.program)):
-            lines.append(
-                f"The pipeline uses {', '.join(inexact_ones)}, which libraries round differently. If that explains "
-                "these values, allow for it with --atol."
-            )
-        lines += clusters(wrong, right.mins, axes, split_factors(actual, wrong.ndim))
-    else:
-        verb = "agrees with" if each.leeway else "equals"
-        extent = f"all {wrong.size:,} points" if wrong.size > 1 else "its one point"
-        lines.append(f"{each.name} {verb} the oracle at {extent}.")
-    if each.leeway:
-        lines.append(f"{each.leeway}. Points that needed it: {(inexact & ~wrong).sum():,}.")
-    return int(np.count_nonzero(wrong))

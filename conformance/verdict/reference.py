@@ -2,27 +2,51 @@
 
 import math
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 
 from conformance.support import progress
 from conformance.support.layouts import copy_of
 from conformance.support.settings import TIMEOUT_SECONDS, Settings
 from oracle.arrays.errors import OutOfMemory, Unfinished
+from oracle.arrays.outputs import Report
+from oracle.intervals.leeway import Leeway
+from oracle.intervals.outputs import Intervals, intervals_of
 from oracle.queries import fill
-from refhalide.ir.program import Request
+from refhalide.ir.program import Element, Request
 
 
 @dataclass(frozen=True)
 class Reference:
+    """`expected` has the oracle's outputs. Intervals are computed when first asked for."""
+
     expected: Request
+    _request: Request
+    _seconds: float
+    _intervals: dict[Leeway, Mapping[Element, Intervals]] = field(default_factory=dict)
+
+    def intervals(self, element: Element, leeway: Leeway) -> Intervals | None:
+        """None if the leeway does not reach the element. Raises Unfinished if the oracle cannot tell."""
+        if leeway not in self._intervals:
+            with _limited("intervals", self._seconds) as report:
+                self._intervals[leeway] = intervals_of(self._request, leeway, report)
+        return self._intervals[leeway].get(element)
 
 
 def reference_for(request: Request, settings: Settings) -> Reference:
     """Raises UndefinedError if a point has no right value, and Unfinished if the oracle cannot tell."""
     # A short timeout is meant for a backend that may hang, so it does not shorten the oracle's.
     seconds = math.inf if settings.full else max(settings.timeout, TIMEOUT_SECONDS)
-    deadline = time.monotonic() + seconds
     expected = with_own_outputs(request)
+    with _limited("oracle", seconds) as report:
+        fill(expected, report)
+    return Reference(expected, request, seconds)
+
+
+@contextmanager
+def _limited(title: str, seconds: float) -> Iterator[Report]:
+    deadline = time.monotonic() + seconds
     shares = [0.0]
 
     def report(share: float) -> None:
@@ -33,13 +57,12 @@ def reference_for(request: Request, settings: Settings) -> Reference:
                 "raise --timeout, or lift the limit with --full."
             )
 
-    with progress.waiting("oracle") as follow:
+    with progress.waiting(title) as follow:
         follow(lambda: shares[0])
         try:
-            fill(expected, report)
+            yield report
         except MemoryError as error:
             raise OutOfMemory("The oracle cannot finish: the machine ran out of memory.") from error
-    return Reference(expected)
 
 
 def with_own_outputs(request: Request) -> Request:

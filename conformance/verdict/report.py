@@ -1,7 +1,7 @@
 """The verdicts of one check."""
 
 import textwrap
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from conformance.errors import Cause
@@ -14,6 +14,9 @@ class Result:
     `oracle_points` were compared with the oracle: every point, or none if the backend gave no output. `plain_points`
     and `unchecked_points` are always 0, and are kept for programs that read them.
 
+    `undecided_points` lie within intervals that are too wide to mean anything. If that is most of an output, the
+    status is `unavailable`.
+
     `cause` is the kind of a mismatch or a fault, by which failures are grouped and shrunk.
     """
 
@@ -24,11 +27,13 @@ class Result:
     oracle_points: int = 0
     plain_points: int = 0
     unchecked_points: int = 0
+    undecided_points: int = 0
+    has_intervals: bool = field(default=False, kw_only=True, repr=False, compare=False)
     cause: Cause | None = field(default=None, kw_only=True, repr=False, compare=False)
 
     def as_data(self) -> dict[str, Any]:
         """The result as `--json` prints it."""
-        return {name: value for name, value in asdict(self).items() if name != "cause"}
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
 
     def __str__(self) -> str:
         return f"{self.backend}: {self.status}\n{textwrap.indent(self.message, '  ')}"

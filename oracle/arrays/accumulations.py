@@ -11,7 +11,7 @@ import numpy as np
 
 from oracle.algorithm import Stage
 from oracle.arrays.flaws import UNDEF_FLAW
-from oracle.arrays.stores import Writer
+from oracle.arrays.stores import Stores, Writer
 from oracle.arrays.tables import Gather
 from oracle.arrays.values import Data, Lanes, Planes, Shape, Value, flat
 from refhalide.ir.expr import Call, Node, Op, postorder
@@ -120,7 +120,12 @@ def scan(writer: Writer, scans: Sequence[Accumulation], lanes: Lanes, width: int
     stores = writer.evaluate(lanes, [node for each in scans for node in (each.carry, *each.terms)])
     if stores is None or stores.lanes is not lanes:
         return False
-    values = iter(stores.values)
+    return scan_stores(writer, scans, stores, width)
+
+
+def scan_stores(writer: Writer, scans: Sequence[Accumulation], stores: Stores, width: int) -> bool:
+    """`stores` has the carry and then the terms of each element."""
+    lanes, values = stores.lanes, iter(stores.values)
     results = []
     for each in scans:
         start = {name: flat(data, lanes.shape)[:width] for name, data in next(values).planes().items()}

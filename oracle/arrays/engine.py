@@ -87,9 +87,7 @@ class Engine:
 
     def _plan(self, last: Stage, wanted: Demand, demands: dict[FuncSymbol, Demand]) -> Plan:
         """Adds to `demands` what the Func reads."""
-        chain = [last]
-        while chain[-1].before:
-            chain.append(chain[-1].before)
+        chain = last.chain[::-1]
         calls = [node for stage in chain for node in stage.guard + stage.body if isinstance(node, Call)]
         producers = list(dict.fromkeys(call.func for call in calls if call.func is not last.func))
         self._readers.update(producers)
@@ -152,8 +150,11 @@ class Engine:
                 for name, data in planes.items():
                     table.plane(index, name, data.dtype)[key] = data
             self._tick(stage, lanes.size)
-        self._checker.check_pure(stage, table)
+        self._check(stage, table)
         return table
+
+    def _check(self, stage: Stage, table: Table) -> None:
+        self._checker.check_pure(stage, table)
 
     def _show_through(self, func: FuncSymbol, index: int, lanes: Lanes, planes: Planes) -> None:
         """An output that is not stored to keeps what the caller put there."""
@@ -166,18 +167,20 @@ class Engine:
 
     def _update(self, stage: Stage, region: Region) -> Table:
         pure, ranges = region.projected(stage.pure_positions), self._ranges[stage]
+        if not isinstance(ranges, Undefined):
+            return self._run_update(stage, pure, ranges).finish(region)
         writer = Writer(self._evaluator, stage, self.tables[stage.func], pure, self._prints)
-        if isinstance(ranges, Undefined):
-            failure = self._evaluator.flaws.mark(
-                ranges.severity, np.ones(1, bool), lambda _: ranges.error or Exception()
-            )
-            writer.fail(lanes_of(pure), failure)
-        else:
-            domain = domain_of(ranges)
-            update = Update(writer, domain, lambda count: self._tick(stage, count))
-            checked = self._checker.check_update(writer, ranges, lambda count: update.run(0, count))
-            update.run(checked, domain.size)
+        failure = self._evaluator.flaws.mark(ranges.severity, np.ones(1, bool), lambda _: ranges.error or Exception())
+        writer.fail(lanes_of(pure), failure)
         return writer.finish(region)
+
+    def _run_update(self, stage: Stage, pure: Region, ranges: Sequence[range]) -> Writer:
+        writer = Writer(self._evaluator, stage, self.tables[stage.func], pure, self._prints)
+        domain = domain_of(ranges)
+        update = Update(writer, domain, lambda count: self._tick(stage, count))
+        checked = self._checker.check_update(writer, ranges, lambda count: update.run(0, count))
+        update.run(checked, domain.size)
+        return writer
 
     def _domain(self, stage: Stage) -> Box:
         """It has no points if its ends are undefined."""

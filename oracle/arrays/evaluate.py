@@ -83,6 +83,10 @@ class Evaluator:
         """A value as it was stored."""
         return Value(planes["data"], planes.get("flaw"), span)
 
+    def alternatives(self, indices: Sequence[Value]) -> Sequence[Value] | None:
+        """Other points that a read at these indices needs."""
+        return None
+
     def _operate(self, node: Op, operands: Sequence[Value], batch: Batch) -> Value:
         data, invalid, span = apply(node, operands)
         flaw = combined(operand.flaw for operand in operands)

@@ -1,6 +1,7 @@
 """Whole outputs from the array form, in pieces if memory is short."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 
 import numpy as np
 
@@ -27,7 +28,9 @@ def output_boxes(request: Request) -> dict[FuncSymbol, Box]:
     return {func: Box(arrays[0].mins, arrays[0].data.shape) for func, arrays in request.outputs.items()}
 
 
-def output_tables(request: Request, report: Report = lambda share: None) -> dict[FuncSymbol, Table]:
+def output_tables(
+    request: Request, report: Report = lambda share: None, kind: Callable[..., Engine] = Engine
+) -> dict[FuncSymbol, Table]:
     """Raises the error behind the first undefined point, if there is one, and Unfinished if it cannot finish."""
     stages = last_stages(request.program)
     boxes = output_boxes(request)
@@ -35,7 +38,7 @@ def output_tables(request: Request, report: Report = lambda share: None) -> dict
     with deep_recursion(), np.errstate(all="ignore"):
         Interpreter(request, stages).check_requirements()
         wanted = {func: box for func, box in boxes.items() if box.size}
-        for func, piece in _pieces(request, stages, wanted, report, _MOST_HALVINGS):
+        for func, piece in _pieces(partial(kind, request, stages, report=report), stages, wanted, _MOST_HALVINGS):
             if piece.region == boxes[func]:
                 whole[func] = piece
             else:
@@ -44,16 +47,16 @@ def output_tables(request: Request, report: Report = lambda share: None) -> dict
 
 
 def _pieces(
-    request: Request, stages: Mapping[FuncSymbol, Stage], wanted: Wanted, report: Report, halvings: int
+    start: Callable[..., Engine], stages: Mapping[FuncSymbol, Stage], wanted: Wanted, halvings: int
 ) -> Iterator[tuple[FuncSymbol, Table]]:
     try:
-        yield from _defined_tables(request, stages, wanted, report).items()
+        yield from _defined_tables(start, stages, wanted).items()
         return
     except OutOfMemory as error:
         if not halvings or sum(box.size for box in wanted.values()) == 1:
             raise OutOfMemory(f"The oracle cannot finish: {error.message}. {memory_advice()}", error.source) from None
     for half in _halves(wanted):
-        yield from _pieces(request, stages, half, report, halvings - 1)
+        yield from _pieces(start, stages, half, halvings - 1)
 
 
 def _halves(wanted: Wanted) -> list[Wanted]:
@@ -65,9 +68,9 @@ def _halves(wanted: Wanted) -> list[Wanted]:
 
 
 def _defined_tables(
-    request: Request, stages: Mapping[FuncSymbol, Stage], wanted: Wanted, report: Report
+    start: Callable[..., Engine], stages: Mapping[FuncSymbol, Stage], wanted: Wanted
 ) -> dict[FuncSymbol, Table]:
-    engine = Engine(request, stages, Flaws(), report, prints=True)
+    engine = start(Flaws(), prints=True)
     engine.compute(wanted)
     tables = {func: engine.tables.pop(func).cropped(box) for func, box in wanted.items()}
     for func, table in tables.items():
@@ -77,7 +80,7 @@ def _defined_tables(
             position, flaw = min(firsts, key=lambda first: first[0])
             if flaw == UNDEF_FLAW:
                 raise never_stored(stages[func], point_in(table.region, position))
-            raise _cause(Engine(request, stages, Flaws(watched=int(flaw)), report, prints=False), wanted)
+            raise _cause(start(Flaws(watched=int(flaw)), prints=False), wanted)
     return tables
 
 

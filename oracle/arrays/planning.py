@@ -61,8 +61,11 @@ def demands_of(
         for lanes in _lanes(stage, nodes, pure, domain):
             values = dict(zip(roots, evaluator.evaluate(roots, stage, lanes)[0], strict=True))
             for func, point in accesses:
-                if (indices := usable_indices([values[index] for index in point])) is not None:
+                asked = [values[index] for index in point]
+                if (indices := usable_indices(asked)) is not None:
                     demands[func].add(region_around(indices, need), need * lanes.size // (pure.size * domain.size) + 1)
+                    if others := evaluator.alternatives(asked):
+                        demands[func].add(region_around(others, need), 1)
     return demands
 
 

@@ -71,13 +71,16 @@ class Update:
         lanes = steps.lanes(start, stop)
         addresses = addresses_of(self._writer, lanes)
         if addresses and self._scans and addresses.is_chain(steps.width):
-            attempt = partial(accumulations.scan, self._writer, self._scans, width=steps.width)
-            return self._in_halves(attempt, steps, start, stop)
+            return self._in_halves(partial(self._scan, steps.width), steps, start, stop)
         numbers = wave_numbers(addresses, lanes, len(steps.pure.variables)) if addresses else None
         if numbers is None or (numbers.max() + 1) * _LEAST_WAVE > stop - start:
             return self._speculate(steps, start, stop)
         for wave in waves(lanes, numbers):
             self._apply(wave)
+
+    def _scan(self, width: int, lanes: Lanes) -> bool:
+        assert self._scans
+        return accumulations.scan(self._writer, self._scans, lanes, width)
 
     def _speculate(self, steps: Steps, start: int, stop: int) -> None:
         """For an update that seldom changes anything, as a search does. The steps up to a change can run together."""

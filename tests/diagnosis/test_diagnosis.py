@@ -44,7 +44,7 @@ def compared(right, got, dtype, **options):
 def test_what_counts_as_equal(right, got, dtype, options, status):
     result = compared(right, got, dtype, **options)
     assert result.status == status
-    if status == "match" and options:
+    if status == "match" and options.keys() & {"ulp", "atol"}:
         assert "Points that needed it" in result.message
 
 
@@ -76,6 +76,10 @@ def patterns(where):
         (np.s_[:, 3::4], ["They repeat every 4 along x: x % 4 is 3."]),
         (np.s_[:, np.isin(np.arange(45) % 8, [0, 5])], ["They repeat every 8 along x: x % 8 is 0 or 5."]),
         (np.s_[5:15, 10:30], []),
+        (
+            np.s_[[3, 9, 7, 15], [5, 13, 22, 38]],
+            ["They are only at x = 5, 13, 22 and 38.", "They are only at y = 3, 7, 9 and 15."],
+        ),
         (np.random.default_rng(0).random((20, 45)) < 0.2, []),
     ],
 )

@@ -143,12 +143,13 @@ def test_a_bfloat16_step_is_its_own():
     assert differing(np.ones(2, np.float32), near, BF16, 1).tolist() == [False, True]
 
 
-def test_a_transcendental_has_a_tolerance_that_the_verdict_states(tampered):
+def test_a_transcendental_has_an_interval_that_the_verdict_states(tampered):
     f = func(func(hl.exp(x + y), "inner")[x, y] * 2)
     result = tampered(f, [3, 3], nudge(4))
     assert result.status == "match"
-    assert "A tolerance of 4 ULP is in force, since out depends on exp. Points that needed it: 1." in result.message
-    assert tampered(f, [3, 3], nudge(5)).status == "mismatch"
+    assert "Its intervals allow for exp. Half are at most " in result.message
+    assert "Points that needed one: 1." in result.message
+    assert tampered(f, [3, 3], nudge(16)).status == "mismatch"
 
 
 @pytest.mark.parametrize(
@@ -159,10 +160,9 @@ def test_a_transcendental_has_a_tolerance_that_the_verdict_states(tampered):
 def test_everything_else_is_exact(tampered, value):
     result = tampered(func(value), [3, 3], nudge(1))
     assert result.status == "mismatch"
-    assert "tolerance" not in result.message
 
 
-def test_a_tolerance_belongs_to_one_element_of_a_tuple(tampered):
+def test_an_interval_belongs_to_one_element_of_a_tuple(tampered):
     f = func((hl.exp(x), hl.f32(1), hl.f32(2), hl.f32(3)))
     r = hl.RDom([(0, 2)])
     f[x, y] = (f[x, y][0], f[x, y][0] + r.x, f[x, y][1], f[x, y][3])

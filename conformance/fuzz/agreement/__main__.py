@@ -24,6 +24,7 @@ _NUMBERS_LISTED = 12
 @click.argument("measure", type=click.Choice(list(MEASURES)))
 @click.option("--profile", type=click.Choice(list(PROFILES)), default="default", help="What kind of program to draw.")
 @click.option("--backend", "backends", multiple=True, default=Survey.backends, help="For `values`. May be repeated.")
+@click.option("--fast-math", is_flag=True, help="For `values` and `slips`.")
 @click.option("--examples", type=click.IntRange(1), default=100)
 @click.option("--seed", type=click.IntRange(0), default=0)
 @click.option("--jobs", type=click.IntRange(1), default=1, help="How many processes to use.")
@@ -33,6 +34,7 @@ def main(
     measure: str,
     profile: str,
     backends: tuple[str, ...],
+    fast_math: bool,
     examples: int,
     seed: int,
     jobs: int,
@@ -40,7 +42,7 @@ def main(
     shrink: str | None,
 ) -> None:
     """Count how often random programs agree by MEASURE. The exit status is 1 if any gives wrong values or a fault."""
-    survey = Survey(measure, profile, seed, backends)
+    survey = Survey(measure, profile, seed, backends, fast_math)
     if shrink and show is None:
         raise click.UsageError("--shrink needs --show.")
     try:

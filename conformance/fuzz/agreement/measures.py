@@ -1,10 +1,11 @@
 """A seeded sample of programs, and what can be measured of each."""
 
+import random
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from conformance.backends.registry import find_backend
-from conformance.fuzz.agreement import forms, serialised, stores
+from conformance.fuzz.agreement import forms, serialised, slips, stores
 from conformance.fuzz.agreement.outcome import Outcome, of_result
 from conformance.fuzz.generation.profiles import PROFILES
 from conformance.fuzz.generation.requests import numbered_request
@@ -12,6 +13,7 @@ from conformance.fuzz.shrinking import Shrinker
 from conformance.recipes.building import request_of
 from conformance.recipes.recipe import Recipe
 from conformance.recipes.recording import recipe_of
+from conformance.recipes.script import script_of
 from conformance.support import progress
 from conformance.support.settings import Settings
 from conformance.verdict.judging import judge
@@ -28,6 +30,7 @@ class Survey:
     profile: str = "default"
     seed: int = 0
     backends: tuple[str, ...] = ("replay", "halide")
+    fast_math: bool = False
 
     def draw(self, number: int) -> Request:
         """The program with that number."""
@@ -61,11 +64,18 @@ class Survey:
 
 def _values(survey: Survey, request: Request) -> list[Outcome]:
     reference = reference_for(request, Settings(full=True))
-    return [of_result(judge(name, find_backend(name), request, reference, Settings())) for name in survey.backends]
+    settings = Settings(fast_math=survey.fast_math)
+    return [of_result(judge(name, find_backend(name), request, reference, settings)) for name in survey.backends]
+
+
+def _slips(survey: Survey, request: Request) -> list[Outcome]:
+    chance = random.Random(script_of(recipe_of(request)))
+    return slips.caught(request, Settings(fast_math=survey.fast_math), chance)
 
 
 MEASURES: dict[str, Callable[[Survey, Request], list[Outcome]]] = {
     "values": _values,
+    "slips": _slips,
     "forms": lambda _, request: forms.both_forms(request),
     "stores": lambda _, request: stores.compare(request),
     "hlpipe": lambda _, request: serialised.round_trip(request),

@@ -19,7 +19,9 @@ class Outcome(NamedTuple):
 
 def of_result(result: Result) -> Outcome:
     """A backend's verdict, as the outcome of a check that has the backend's name."""
-    return Outcome(result.backend, str(result.cause or result.status), result.message, result.cause is not None)
+    is_partial = result.status == "match" and result.undecided_points
+    label = "match, with undecided points" if is_partial else str(result.cause or result.status)
+    return Outcome(result.backend, label, result.message, result.cause is not None)
 
 
 def of_difference(check: str, difference: str) -> Outcome:

@@ -90,6 +90,8 @@ class Profile:
     sliding_chance: int = 45
     # The chance that every input has a boundary condition, which makes the algorithm defined at any size.
     any_size_chance: int = 40
+    # The chance of a float pipeline that really rounds, with transcendentals.
+    reals_chance: int = 0
     # The chance of a linear stencil, as a reuse buffer needs.
     stencil_chance: int = 0
     # The chance, wherever one fits, of a bool Func, an empty RDom, a predicate on data, a Var or a Param as a value, or
@@ -114,6 +116,7 @@ PROFILES = {
     "hazards": Profile(
         weights=_RECURRENT, directives="root", any_size_chance=100, rare_construct_chance=15, hazard_chance=4
     ),
+    "floats": Profile(reals_chance=100),
     "loops": replace(_TRACED, directives="loops"),
     "schedules": replace(_TRACED, rare_directive_chance=10),
 }

@@ -14,6 +14,7 @@ from conformance.fuzz.generation.dice import Dice
 from conformance.fuzz.generation.hardware import customize, lay_out_plainly, random_stencil, reshape_an_output
 from conformance.fuzz.generation.profiles import Profile
 from conformance.fuzz.generation.promises import add_a_promise
+from conformance.fuzz.generation.reals import random_reals
 from conformance.fuzz.generation.schedules import Schedules
 from conformance.spec.seeding import seeded_inputs
 from refhalide.execute import buffers
@@ -64,6 +65,8 @@ def numbered_request(profile: Profile, seed: int, number: int) -> Request:
 
 def random_request(dice: Dice, profile: Profile) -> Request:
     """An algorithm, a schedule, a size and data."""
+    if dice.percent(profile.reals_chance):
+        return random_reals(dice)
     if dice.percent(profile.stencil_chance):
         return _stencil_request(dice)
     pipeline = hl.Pipeline(output := random_algorithm(dice, profile, at_any_size=False))
