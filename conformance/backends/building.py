@@ -1,6 +1,5 @@
 """Ahead-of-time builds: which backend can stand in for a target, and having real Halide emit the files."""
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from conformance.backends.halide import client
 from conformance.backends.native.hvx import VERSIONS
 from conformance.backends.protocol import Job
 from conformance.scripts.origin import Origin
+from conformance.support.cleanup import temporary_folder
 from conformance.support.settings import Settings
 from refhalide import Target, get_host_target
 from refhalide.interop.hls.writer import kernel_of
@@ -72,8 +72,8 @@ def emit(
     names = {kind: stem.name + suffixes[kind] for kind in kinds}
     task = {"do": "compile", "target": str(target), "function": function}
     signature = client.source_task(source) if source and source.target else None
-    with tempfile.TemporaryDirectory(prefix="refhalide-") as folder:
-        drafts = {kind: str(Path(folder, name)) for kind, name in names.items()}
+    with temporary_folder() as folder:
+        drafts = {kind: str(folder / name) for kind, name in names.items()}
         program = client.program_of(Job(request, settings, origin))
         reply = client.ask({**task, **program, "files": drafts, "signature": signature}, settings.timeout)
         if missing := [kind for kind, draft in drafts.items() if not Path(draft).exists()]:
@@ -81,7 +81,7 @@ def emit(
         make_folder(stem.parent)
         for name in names.values():
             with replacing(stem.with_name(name)) as file:
-                file.write(Path(folder, name).read_bytes())
+                file.write((folder / name).read_bytes())
     outputs = [image.symbol.name for images in request.program.buffers.values() for image in images]
     return [stem.with_name(name) for name in names.values()], [*reply["arguments"], *outputs]
 

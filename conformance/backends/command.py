@@ -4,7 +4,6 @@ import math
 import re
 import shlex
 import shutil
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from conformance.images.chain_ends import check_same_samples, exgested_as, inges
 from conformance.images.frames import Frame
 from conformance.images.reading import read_image
 from conformance.images.writing import write_image
+from conformance.support.cleanup import temporary_folder
 from conformance.support.processes import crashed, run_with_timeout
 from refhalide.operators.layouts import LAYOUTS
 from refhalide.operators.packing import as_held
@@ -41,8 +41,8 @@ class CommandBackend:
         self.compiles = any(match[1] == "script" for word in self._words for match in _FIELD.finditer(word))
 
     def run(self, job: Job) -> list[NDArray[Any]]:
-        with tempfile.TemporaryDirectory(prefix="refhalide-") as folder:
-            fields = _Fields(job, Path(folder))
+        with temporary_folder() as folder:
+            fields = _Fields(job, folder)
             words = [_FIELD.sub(fields.text, word) for word in self._words]
             if missing := [index for index in range(len(job.dtypes)) if index not in fields.outputs]:
                 field = f"{{output{missing[0] if len(job.dtypes) > 1 else ''}}}"

@@ -1,8 +1,6 @@
 """The C++ that `gen -e hls` writes, built by the host's compiler."""
 
 import math
-import tempfile
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +8,7 @@ from numpy.typing import NDArray
 
 from conformance.backends.protocol import Job
 from conformance.errors import BackendFault, FailureKind
+from conformance.support.cleanup import temporary_folder
 from conformance.support.layouts import cropped
 from conformance.support.processes import crashed, run_with_timeout, tail
 from conformance.support.tools import Tool
@@ -40,10 +39,10 @@ class HlsBackend:
         starts = [
             _start_of(argument.region, wanted) for argument, wanted in zip(kernel.outputs, job._outputs, strict=True)
         ]
-        with tempfile.TemporaryDirectory(prefix="refhalide-") as name:
-            source, program, given, taken = (Path(name, each) for each in ("kernel.cpp", "kernel", "in", "out"))
+        with temporary_folder() as folder:
+            source, program, given, taken = (folder / each for each in ("kernel.cpp", "kernel", "in", "out"))
             source.write_text(kernel.text + _driver(kernel))
-            built = run_with_timeout([*COMPILER.command(), *_FLAGS, source, "-o", program], job.timeout)
+            built = run_with_timeout([*COMPILER.command(), *_FLAGS, source, "-o", program], job.timeout, folder)
             if built.returncode:
                 raise BackendFault(FailureKind.COMPILE_ERROR, f"The C++ did not compile.{tail(built.stderr)}")
             given.write_bytes(b"".join(each.data.T.tobytes() for each in [*(a.region for a in kernel.inputs), *starts]))

@@ -4,10 +4,7 @@ import itertools
 import math
 import re
 import signal
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +17,7 @@ from conformance.fuzz.campaign import Campaign
 from conformance.fuzz.generation.exhaustive import SPACE
 from conformance.fuzz.pools import pool_of
 from conformance.fuzz.trials import Plan, bench_for
+from conformance.support.cleanup import on_sigterm
 from refhalide.support.errors import UsageError
 
 EXAMPLES = 100
@@ -116,7 +114,8 @@ def _campaign(
     start = time.monotonic()
     is_interrupted = False
     try:
-        with _terminable(), pool_of(jobs, scheduler) as (pool, width):
+        # CI stops a job with SIGTERM, which should end a campaign as Ctrl-C does.
+        with on_sigterm(signal.default_int_handler), pool_of(jobs, scheduler) as (pool, width):
             campaign.search(
                 numbers, len(numbers) if isinstance(numbers, range) else None, seconds or math.inf, pool, width
             )
@@ -135,16 +134,3 @@ def _campaign(
         notes,
         INTERRUPTED if is_interrupted else summary.exit_status(campaign),
     )
-
-
-@contextmanager
-def _terminable() -> Iterator[None]:
-    """CI stops a job with SIGTERM, which should end a campaign as Ctrl-C does."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)

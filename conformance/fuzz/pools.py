@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 
+from conformance.support.cleanup import clean_up_and_die
 from refhalide.support.errors import UnsupportedError, UsageError
 
 _CONNECT_SECONDS = 15
@@ -36,6 +37,7 @@ def pool_of(jobs: int, scheduler: str | None) -> Iterator[tuple[Executor | None,
 def _prepare_child() -> None:
     """The parent handles Ctrl-C. If the parent is killed outright, its children follow."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, clean_up_and_die)
 
     def follow() -> None:
         if parent := multiprocessing.parent_process():

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from conformance.errors import BackendFault, FailureKind
+from conformance.support.cleanup import start_process, stop_process
 from refhalide.support.errors import UnsupportedError
 
 _LINES_SHOWN = 12
@@ -26,14 +27,16 @@ def run_with_timeout(
 ) -> subprocess.CompletedProcess[str]:
     """`files` are its standard input and output. Unless `keep_all`, only the end of what it printed is returned.
 
-    If it is stopped, so is whatever it started. Its text goes to files, which no stray child can hold open.
+    Whatever it started ends with it. Its text goes to files, which no stray child can hold open. It runs in `folder`,
+    and keeps its temporary files there, since a compiler that is killed cannot remove them.
     """
+    environment = {**os.environ, "TMPDIR": str(folder)} if folder else None
     with contextlib.ExitStack() as stack:
         out, err = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(2))
         given = stack.enter_context(open(files[0] if files else os.devnull, "rb"))
         taken = stack.enter_context(open(files[1], "wb")) if files else out
         try:
-            process = subprocess.Popen(words, stdin=given, stdout=taken, stderr=err, cwd=folder, start_new_session=True)
+            process = start_process(words, stdin=given, stdout=taken, stderr=err, cwd=folder, env=environment)
         except OSError as error:
             raise UnsupportedError(f"Cannot run {words[0]}: {error.strerror}.") from error
         try:
@@ -41,21 +44,12 @@ def run_with_timeout(
         except subprocess.TimeoutExpired:
             raise hung(Path(words[0]).name, seconds) from None
         finally:
-            if process.returncode is None:
-                kill_group(process)
+            stop_process(process)
         texts = []
         for file in (out, err):
             file.seek(0 if keep_all else max(0, file.seek(0, os.SEEK_END) - _BYTES_KEPT))
             texts.append(file.read().decode(errors="replace"))
         return subprocess.CompletedProcess(words, process.returncode, *texts)
-
-
-def kill_group(process: subprocess.Popen[bytes]) -> None:
-    if hasattr(os, "killpg"):
-        with contextlib.suppress(OSError):
-            os.killpg(process.pid, signal.SIGKILL)
-    process.kill()
-    process.wait()
 
 
 def hung(what: str, seconds: float) -> BackendFault:

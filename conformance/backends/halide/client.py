@@ -1,11 +1,7 @@
 """Talking to the worker process that holds real Halide."""
 
-import atexit
-import contextlib
 import os
-import pickle
 import re
-import subprocess
 import sys
 import threading
 from collections.abc import Mapping
@@ -20,8 +16,9 @@ from conformance.errors import BackendFault, FailureKind
 from conformance.scripts.origin import Origin
 from conformance.support import progress
 from conformance.support.layouts import span
-from conformance.support.processes import crashed, hung, kill_group, tail
+from conformance.support.processes import crashed, hung, tail
 from conformance.support.settings import TIMEOUT_SECONDS
+from conformance.support.workers import NoReply, Worker
 from refhalide.ir.expr import Op
 from refhalide.ir.program import Array
 from refhalide.ir.types import BF16
@@ -42,7 +39,7 @@ class _Worker:
         self.version = ""
         self._environment = environment
         self._lock = threading.Lock()
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: Worker | None = None
 
     def ask(self, task: Message) -> Message:
         with self._lock:
@@ -53,21 +50,14 @@ class _Worker:
 
     def launch(self) -> None:
         """Returns at once, while the process loads Halide."""
-        if self._process is not None and self._process.poll() is None:
+        if self._process is not None and self._process.is_running:
             return
         python = os.environ.get(PYTHON_SETTING) or sys.executable
         # glibc then fills new memory with a pattern, so that reading it goes wrong the same way each time.
         environment = {"MALLOC_PERTURB_": "165", "OPENBLAS_NUM_THREADS": "1", **os.environ, **self._environment}
         self.version = ""
         try:
-            self._process = subprocess.Popen(
-                [python, "-P", str(Path(__file__).with_name("worker.py"))],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                env=environment,
-                start_new_session=True,
-            )
+            self._process = Worker([python, "-P", str(Path(__file__).with_name("worker.py"))], environment=environment)
         except OSError as error:
             raise UnsupportedError(f"Cannot run {python}, which {PYTHON_SETTING} names: {error.strerror}.") from error
 
@@ -86,47 +76,22 @@ class _Worker:
         self.version = greeting["version"]
 
     def _exchange(self, task: Message | None, seconds: float) -> Message:
-        process = self._process
-        is_late = threading.Event()
-        assert process and process.stdin and process.stdout
-
-        def give_up() -> None:
-            is_late.set()
-            kill_group(process)
-
-        timer = threading.Timer(seconds, give_up)
-        timer.daemon = True
-        timer.start()
+        assert self._process
         try:
-            if task:
-                pickle.dump(task, process.stdin)
-                process.stdin.flush()
-            return dict(pickle.load(process.stdout))
-        except (EOFError, OSError, pickle.UnpicklingError):
-            self.stop()
+            return self._process.exchange(task, seconds)
+        except NoReply as end:
             who = "Halide" if not task or task["do"] in ("realize", "call") else "Halide's compiler"
-            raise (hung(who, seconds) if is_late.is_set() else crashed("Halide", process.returncode)) from None
-        except BaseException:
-            # Its reply would be taken for the next task's.
-            self.stop()
-            raise
-        finally:
-            timer.cancel()
+            raise (hung(who, seconds) if end.is_late else crashed("Halide", end.status)) from None
 
     def stop(self) -> None:
-        if process := self._process:
-            self._process = None
-            kill_group(process)
-            with contextlib.suppress(OSError), process:
-                pass
+        if self._process:
+            self._process.stop()
 
 
 @cache
 def _shared(*environment: tuple[str, str]) -> _Worker:
     """One process for each environment, since Halide reads some variables only once."""
-    worker = _Worker(dict(environment))
-    atexit.register(worker.stop)
-    return worker
+    return _Worker(dict(environment))
 
 
 def start_early() -> None:

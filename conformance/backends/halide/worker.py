@@ -10,7 +10,6 @@ import importlib.util
 import itertools
 import os
 import pickle
-import signal
 import sys
 import tempfile
 import traceback
@@ -244,8 +243,6 @@ def _in_child(hl: Any, task: Message) -> Message:
             try:
                 for descriptor in (1, 2):
                     os.dup2(printed.fileno(), descriptor)
-                # The caller enforces the timeout. This is for when the caller has been killed.
-                signal.alarm(int(task["timeout"]) + 10)
                 limits = importlib.import_module("resource")
                 limits.setrlimit(limits.RLIMIT_CORE, (0, 0))
                 pickle.dump(_attempt(hl, task), reply)

@@ -1,7 +1,6 @@
 """Hexagon machine code on a simulator: what real Halide generates, an object compiled elsewhere, or a C kernel."""
 
 import re
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from conformance.backends.native import linking, objects, simulating, tools
 from conformance.backends.native.transfer import Argument, Growth, Outcome, Reply, Role, job_bytes
 from conformance.backends.protocol import Job
 from conformance.errors import BackendFault, FailureKind
+from conformance.support.cleanup import temporary_folder
 from conformance.support.layouts import cropped
 from refhalide.ir.program import Array
 from refhalide.support.errors import HalideError, UnsupportedError, UsageError
@@ -52,12 +52,12 @@ class HvxBackend:
 
     def run(self, job: Job) -> list[NDArray[Any]]:
         client.refuse_bfloat(job)
-        with tempfile.TemporaryDirectory(prefix="refhalide-") as name:
+        with temporary_folder() as folder:
             try:
-                return self._run_in(Path(name), job)
+                return self._run_in(folder, job)
             finally:
                 if job._settings.keep:
-                    _keep(Path(name), job, job._settings.keep / re.sub(r"[^\w.-]+", "_", self._label()))
+                    _keep(folder, job, job._settings.keep / re.sub(r"[^\w.-]+", "_", self._label()))
 
     def _label(self) -> str:
         return self._file.name if self._file else self._version + self._features

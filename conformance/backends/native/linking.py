@@ -4,11 +4,11 @@ import contextlib
 import hashlib
 import os
 import re
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from conformance.backends.native.tools import COMPILER, LINKER
+from conformance.support.cleanup import temporary_folder
 from conformance.support.processes import run_with_timeout, tail
 from refhalide.support.errors import UnsupportedError, UsageError
 from refhalide.support.files import make_folder, replacing
@@ -66,12 +66,12 @@ def _runtime(caller: str, scratch: Path) -> Path:
 
 
 def _build(compiler: Sequence[str], sources: Sequence[Path], made: Path) -> None:
-    with tempfile.TemporaryDirectory(prefix="refhalide-") as folder:
+    with temporary_folder() as folder:
         objects = [f"{source.stem}.o" for source in sources]
         steps: list[list[str | Path]] = [
             [*compiler, *_FLAGS, *_RUNTIME_FLAGS, "-c", *sources],
             [*LINKER.command(), "-r", *objects, "-o", made],
         ]
         for words in steps:
-            if (done := run_with_timeout(words, _SECONDS, Path(folder))).returncode:
+            if (done := run_with_timeout(words, _SECONDS, folder)).returncode:
                 raise UnsupportedError(f"{words[0]} cannot build the harness's runtime for Hexagon.{tail(done.stderr)}")
