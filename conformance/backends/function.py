@@ -2,11 +2,9 @@
 
 import inspect
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from conformance.backends.protocol import Backend, Job
-from conformance.scripts.running import running
+from conformance.backends.protocol import Job
 from refhalide.support.errors import UsageError
 
 _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
@@ -48,17 +46,3 @@ class GivenOutputs:
 
     def run(self, job: Job) -> Any:
         return self._outputs
-
-
-def from_file(option: str) -> Backend:
-    """`FILE.py:NAME`, where NAME is a function, a backend, or a backend's class."""
-    path, _, name = option.rpartition(":")
-    if not path or not name.isidentifier():
-        raise UsageError(f"Give the backend as python:FILE.py:NAME, and not as python:{option}.")
-    with running(Path(path), "__refhalide_backend__", stand_in=False) as module:
-        found = vars(module).get(name)
-        if hasattr(found, "run"):
-            return found() if isinstance(found, type) else found  # type: ignore[return-value]
-    if not callable(found):
-        raise UsageError(f"{path} has no function or backend called {name}.")
-    return FunctionBackend(found)

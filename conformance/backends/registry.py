@@ -5,10 +5,11 @@ from importlib import metadata
 from typing import Any
 
 from conformance.backends.command import CommandBackend
-from conformance.backends.function import FunctionBackend, from_file
+from conformance.backends.function import FunctionBackend
 from conformance.backends.halide.jit import JitBackend
 from conformance.backends.hls import HlsBackend
 from conformance.backends.native.hvx import HvxBackend
+from conformance.backends.port.client import PortBackend
 from conformance.backends.protocol import Backend, compiles
 from conformance.backends.replay import ReplayBackend
 from refhalide.support.errors import HalideError, UnsupportedError, UsageError
@@ -21,7 +22,7 @@ _BUILT_IN: dict[str, Callable[[str], Backend]] = {
     "halide": JitBackend,
     "hvx": HvxBackend,
     "hls": HlsBackend,
-    "python": from_file,
+    "python": PortBackend,
     "command": CommandBackend,
 }
 _FORMS = ("replay", "halide[:TARGET]", "hvx[:VERSION]", "hls", "python:FILE.py:NAME", "command:COMMAND")

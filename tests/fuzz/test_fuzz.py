@@ -11,15 +11,28 @@ from pathlib import Path
 import pytest
 
 BACKENDS = """
-from conformance.backends.replay import ReplayBackend
+import sys
+import numpy as np
 import refhalide as hl
+
+def replayed(job):
+    sys.modules["halide"] = hl
+    exec(job.script, program := {})
+    if "MINS" not in program:
+        made = program["build"]().realize(job.size)
+        return [np.array(each) for each in (made if isinstance(made, tuple) else [made])]
+    outputs = [hl.Buffer(np.zeros(job.size[::-1], dtype)) for dtype in job.dtypes]
+    for output in outputs:
+        output.set_min(job.mins)
+    program["build"]().realize(outputs)
+    return [np.array(each) for each in outputs]
 
 class Faulty:
     compiles = True
     def run(self, job):
         if ".fuse(" in job.script and "RoundUp)" in job.script:
-            return [~each if each.dtype.kind != "f" else each + 1 for each in ReplayBackend().run(job)]
-        return ReplayBackend().run(job)
+            return [~each if each.dtype.kind != "f" else each + 1 for each in replayed(job)]
+        return replayed(job)
 
 class Absent:
     compiles = True

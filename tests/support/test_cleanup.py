@@ -38,6 +38,7 @@ f[x] = x
 RUNS = {
     "command": ["check", COMMAND],
     "halide": ["check", "--backend=halide"],
+    "port": ["check", "--backend=python:hangs.py:hang"],
     "pool": ["fuzz", COMMAND, "--jobs=2", "--examples=1"],
 }
 

@@ -1,0 +1,1 @@
+"""`python:FILE.py:NAME`: the user's port, in a process of its own."""
