@@ -1,7 +1,6 @@
 """Runs the user's Python, with `import halide` giving refhalide."""
 
 import sys
-import sysconfig
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -11,14 +10,13 @@ from unittest.mock import patch
 
 import refhalide
 from conformance.scripts import halide_io
+from conformance.scripts.imports import LIBRARIES, OURS, importing_from, is_within
 from refhalide.lang import context
 from refhalide.support.errors import HalideError, UsageError
 from refhalide.support.neighbours import their_packages
 from refhalide.support.source import SourceLine
 
-_OURS = tuple(Path(__file__).parents[2] / package for package in ("refhalide", "oracle", "conformance"))
-_LIBRARIES = (*_OURS, *(Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib")))
-_BEHIND_THE_API = tuple(_OURS[0] / package for package in ("symbolic", "schedule", "lower", "execute"))
+_BEHIND_THE_API = tuple(OURS[0] / package for package in ("symbolic", "schedule", "lower", "execute"))
 
 
 @contextmanager
@@ -38,12 +36,10 @@ def running(path: Path, module_name: str, arguments: Sequence[str] = (), stand_i
         stand_ins = {"halide": refhalide, "halide.imageio": halide_io} if stand_in else {}
         for name, imported in {**stand_ins, module_name: module}.items():
             stack.enter_context(_imported_as(name, imported))
-        if stand_in:
-            stack.callback(_forget_neighbours, path.resolve().parent, set(sys.modules))
         context.count_afresh()
         stack.enter_context(patch.object(refhalide, "imageio", halide_io, create=True))
         stack.enter_context(patch.object(sys, "argv", [str(path), *arguments]))
-        stack.enter_context(patch.object(sys, "path", [str(path.resolve().parent), *sys.path]))
+        stack.enter_context(importing_from(path.resolve().parent))
         stack.enter_context(their_packages())
         try:
             exec(compile(source, module.__file__, "exec", dont_inherit=True), vars(module))
@@ -69,35 +65,19 @@ def _imported_as(name: str, module: ModuleType) -> Iterator[None]:
             sys.modules[name] = earlier
 
 
-def _forget_neighbours(folder: Path, earlier: set[str]) -> None:
-    """Or the next file would get this one's helpers of the same name, with their Funcs already scheduled."""
-    for name in sys.modules.keys() - earlier:
-        file, top = getattr(sys.modules[name], "__file__", None) or "", name.partition(".")[0]
-        if (
-            file.endswith(".py")
-            and _within(file, [folder / top, folder / f"{top}.py"])
-            and not _within(file, _LIBRARIES)
-        ):
-            del sys.modules[name]
-
-
-def _within(filename: str, folders: Sequence[Path]) -> bool:
-    return any(Path(filename).is_relative_to(folder) for folder in folders)
-
-
 def users_line(frames: traceback.StackSummary, filename: str = "") -> SourceLine | None:
     """The innermost frame that is in `filename`, or in no library."""
     lines = [
         SourceLine(frame.filename, frame.lineno or 0)
         for frame in frames
-        if frame.filename == filename or not (frame.filename.startswith("<") or _within(frame.filename, _LIBRARIES))
+        if frame.filename == filename or not (frame.filename.startswith("<") or is_within(frame.filename, LIBRARIES))
     ]
     return lines[-1] if lines else None
 
 
 def is_ours(frames: traceback.StackSummary) -> bool:
     """Whether an exception came from refhalide's lowering or executor, and so needs its traceback."""
-    return any(_within(frame.filename, _BEHIND_THE_API) for frame in frames)
+    return any(is_within(frame.filename, _BEHIND_THE_API) for frame in frames)
 
 
 def _worded(error: Exception, frames: traceback.StackSummary, filename: str) -> HalideError:
