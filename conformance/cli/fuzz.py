@@ -123,6 +123,7 @@ def _campaign(
     except KeyboardInterrupt:
         is_interrupted = True
     notes = ["Interrupted. What was found so far is kept."] if is_interrupted else []
+    notes += summary.shortfalls(campaign)
     if space:
         share = "All" if campaign.trials == space else f"Only {campaign.trials:,} of the"
         notes.append(f"{share} {space:,} schedules of this space were tried. {SPACE}")

@@ -5,23 +5,37 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from conformance.errors import EXIT_STATUS
+from conformance.errors import exit_status as exit_status_of
 from conformance.fuzz.campaign import Campaign
 from conformance.fuzz.reproducers import headline
 from refhalide.ir.schedule import TailStrategy
+from refhalide.support.wording import counted
 
 _REASONS_SHOWN = 3
 
 
 def exit_status(campaign: Campaign) -> int:
-    """A backend that was never compared with anything has not passed."""
+    """A backend that was seldom compared with anything has not passed."""
     if campaign.groups:
-        return EXIT_STATUS["mismatch"]
-    tallies = [campaign.statuses.get(name, Counter()) for name in campaign.plan.backends]
-    idle = [counts for counts in tallies if not counts["match"]]
-    if not idle:
-        return EXIT_STATUS["match"]
-    return EXIT_STATUS["unavailable" if all("unavailable" in counts for counts in idle) else "refused"]
+        return exit_status_of(["mismatch"])
+    return exit_status_of(_standing(campaign, name) for name in campaign.plan.backends)
+
+
+def _standing(campaign: Campaign, backend: str) -> str:
+    """The status that sums up a backend. An example that is undefined or skipped is not held against it."""
+    counts = campaign.statuses.get(backend, Counter())
+    if counts["match"] >= max(1, counts["refused"] + counts["unavailable"]):
+        return "match"
+    return "unavailable" if counts["unavailable"] > counts["refused"] else "refused"
+
+
+def shortfalls(campaign: Campaign) -> Iterator[str]:
+    """A note on each backend that has neither failed nor passed."""
+    failed = {backend for backend, _ in campaign.groups}
+    for name in campaign.plan.backends:
+        if name not in failed and _standing(campaign, name) != "match":
+            compared = campaign.statuses.get(name, Counter())["match"]
+            yield f"{name} has not passed: it was compared on {compared:,} of {counted(campaign.trials, 'example')}."
 
 
 def as_data(campaign: Campaign) -> dict[str, Any]:

@@ -111,6 +111,25 @@ def test_a_backend_that_never_ran_has_not_passed(fuzz):
     assert found["statuses"]["python:backends.py:Absent"] == {"unavailable": 2}
 
 
+@pytest.mark.parametrize(
+    ("verdicts", "status"), [("mrrr", 2), ("muuu", 3), ("mruu", 3), ("mrru", 2), ("mmru", 0), ("mmmr", 0)]
+)
+def test_a_backend_that_mostly_gave_no_answer_has_not_passed(fuzz, spec, verdicts, status):
+    """Each letter is one example: a match, a refusal, or unavailable."""
+    Path("picky.py").write_text(
+        f"import refhalide as hl\nverdicts = iter({verdicts!r})\n"
+        "def run(src):\n"
+        "    if error := {'r': hl.HalideError, 'u': hl.UnsupportedError}.get(next(verdicts)):\n"
+        "        raise error('No.')\n"
+        "    return src\n"
+    )
+    name = spec('src = hl.ImageParam(hl.UInt(8), 1, "src")\nf[x] = src[x]')
+    found = fuzz(name, "--backend=python:picky.py:run", "--examples=4", status=status)
+    assert found["notes"] == (
+        ["python:picky.py:run has not passed: it was compared on 1 of 4 examples."] if status else []
+    )
+
+
 def test_a_function_gets_other_sizes_and_data(fuzz, spec):
     name = spec('src = hl.ImageParam(hl.UInt(8), 2, "src")\nf[x, y] = src[x, y]')
     found = fuzz(name, "--backend=python:backends.py:wide_enough", "--examples=40", status=1)
