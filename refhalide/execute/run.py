@@ -3,6 +3,8 @@
 import contextlib
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +18,7 @@ from refhalide.execute.evaluation import Binding
 from refhalide.execute.listeners import Listener
 from refhalide.execute.machine import Machine
 from refhalide.execute.memory import CLEAN, UNWRITTEN, Memory
+from refhalide.execute.sanitizer.atomics import OrderCheck
 from refhalide.execute.sanitizer.poison import check_output
 from refhalide.execute.statistics import Replay, note_allocation
 from refhalide.execute.step.engine import Stepper
@@ -26,7 +29,7 @@ from refhalide.lower.banks import banks_of
 from refhalide.lower.graph import Target
 from refhalide.lower.lowering import lower
 from refhalide.lower.printer import outline
-from refhalide.lower.statements import LoopNest
+from refhalide.lower.statements import Block, LoopNest
 from refhalide.support.limits import deep_recursion
 
 
@@ -46,16 +49,17 @@ def replay(
     """
     program = request.program
     nest = lower(program)
+    caveats = list(nest.caveats)
     with deep_recursion(), np.errstate(all="ignore"):
-        run = _Run(request, nest, sanitize, listeners)
+        tracer = Tracer(request)
+        run = _Run(request, nest, sanitize, [*listeners, tracer] if tracer.is_wanted else listeners)
         follow(run.share_done)
         if any(arrays[0].data.size for arrays in run.outputs.values()):
             buffers.check_buffers(nest, request, run.outputs, run.bind)
-            can_batch = engine != "step" and not run.listeners and not _has_banks(program)
-            was_batched = can_batch and run.in_batches(engine == "batch")
-            if not was_batched:
-                run.step_by_step()
-            run.crop()
+            orders = OrderCheck(request, nest.body, partial(_rerun, request, nest)) if sanitize else None
+            run.fill(engine)
+            if orders:
+                caveats += orders.verify()
         stats = run.machine.stats
         if measure:
             for func, box in nest.needed.items():
@@ -68,10 +72,14 @@ def replay(
         {program.names[func]: stats[func] for func in [*reused, *reversed(list(nest.needed))]},
         {program.names[image]: stats[image].loads for image in program.images},
         {program.names[func]: said for func, said in nest.notes.items()},
-        nest.caveats,
+        caveats,
         run.engine,
         lambda: outline(nest, bind),
     )
+
+
+def _rerun(request: Request, nest: LoopNest, body: Block, listeners: Sequence[Listener]) -> None:
+    _Run(request, replace(nest, body=body), False, listeners).fill("auto")
 
 
 def _has_banks(program: Program) -> bool:
@@ -85,8 +93,7 @@ class _Run:
         self._request = request
         self._nest = nest
         self._sanitize = sanitize
-        tracer = Tracer(request)
-        self.listeners = [*listeners, tracer] if tracer.is_wanted else listeners
+        self.listeners = listeners
         self.outputs = request.outputs if request.supplied else buffers.enlarged(nest, request)
         self.bind = Binding(buffers.all_buffers(request, self.outputs), request.params)
         self._points = math.inf
@@ -94,6 +101,14 @@ class _Run:
 
     def share_done(self) -> float:
         return min(1.0, sum(stats.stores for stats in list(self.machine.stats.values())) / self._points)
+
+    def fill(self, engine: str) -> None:
+        """Fills the request's outputs."""
+        can_batch = engine != "step" and not self.listeners and not _has_banks(self._request.program)
+        was_batched = can_batch and self.in_batches(engine == "batch")
+        if not was_batched:
+            self.step_by_step()
+        self.crop()
 
     def _start(self, engine: str) -> Machine:
         self.engine = engine
