@@ -1,7 +1,7 @@
 """The GPU model: each kernel's grid, block, shared memory and halos."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,24 +23,30 @@ _HALOS = ("local", "cumulative", "memory")
 
 @dataclass(frozen=True)
 class Gpu:
-    """The limits of one block on compute capability 9.0. `halos` are those that a user's own kernel declares."""
+    """The limits of a launch on compute capability 9.0. `halos` are those that a user's own kernel declares."""
 
-    shared_bytes: int = 227 << 10
-    # A kernel must ask for more than this, and Halide's do not.
+    # A kernel that asks can have 227 KiB, but Halide's never ask.
+    shared_bytes: int = 48 << 10
     static_shared_bytes: int = 48 << 10
     threads: int = 1024
+    threads_x: int = 1024
+    threads_y: int = 1024
+    threads_z: int = 64
+    blocks_x: int = 2**31 - 1
+    blocks_y: int = 65535
+    blocks_z: int = 65535
     halos: dict[str, Any] = field(default_factory=dict)
 
     def analyse(self, run: Run, target: str) -> Analysis:
-        kernels = [kernel.described() for kernel in _KernelFinder(run).kernels.values()]
+        found = list(_KernelFinder(run).kernels.values())
+        kernels = [kernel.described() for kernel in found]
         sections = {}
         findings = list[Remark]()
         warnings = list[Remark]()
         asides = dict[str, str]()
-        for number, kernel in enumerate(kernels, 1):
+        for number, (launch, kernel) in enumerate(zip(found, kernels, strict=True), 1):
             name = kernel["name"]
             shared = kernel["shared_bytes"]
-            threads = math.prod(kernel["block"])
             rows = [
                 (each["name"], *(_shape(each[key]) for key in ("tile", *_HALOS)), each["shared_bytes"])
                 for each in kernel["stages"]
@@ -51,20 +57,46 @@ class Gpu:
                 *table([("step", "tile", "local halo", "cumulative", "memory", "shared bytes"), *rows]),
             ]
             asides |= {row[0]: f"Its local halo is {row[2]}, and its cumulative halo is {row[3]}." for row in rows}
-            parts = ", ".join(f"{row[0]} takes {row[-1]:,}" for row in rows if row[-1])
-            if shared > self.shared_bytes:
-                message = f"{name} needs {shared:,} shared bytes, and a block has {self.shared_bytes:,}. {parts}."
-                findings.append(Remark("shared-memory", message))
-            elif shared > self.static_shared_bytes:
-                most = self.static_shared_bytes
-                message = f"{name} needs {shared:,} shared bytes. A CUDA kernel gets {most:,} unless it asks for more."
-                warnings.append(Remark("dynamic-shared-memory", message))
-            if threads > self.threads:
-                message = f"{name} has {threads:,} threads in a block, and the limit is {self.threads:,}."
-                findings.append(Remark("threads", message))
+            findings += self._launch_faults(kernel)
+            least = launch.least_shared_bytes()
+            if least > self.shared_bytes:
+                findings.append(self._too_much_shared(kernel, least))
+            else:
+                warnings += self._shared_warnings(name, shared)
         findings += self._shortfalls({each["name"]: each for kernel in kernels for each in kernel["stages"]})
         idle = "" if kernels else "The schedule has no GPU loops, so the model examined nothing."
         return Analysis(sections, {"kernels": kernels}, findings, warnings, asides, idle=idle)
+
+    def _launch_faults(self, kernel: Mapping[str, Any]) -> Iterator[Remark]:
+        name = kernel["name"]
+        threads = math.prod(kernel["block"])
+        if threads > self.threads:
+            yield Remark("threads", f"{name} has {threads:,} threads in a block, and the limit is {self.threads:,}.")
+        else:
+            limits = (self.threads_x, self.threads_y, self.threads_z)
+            yield from _axis_faults(name, "threads", kernel["block"], limits)
+        yield from _axis_faults(name, "blocks", kernel["grid"], (self.blocks_x, self.blocks_y, self.blocks_z))
+
+    def _too_much_shared(self, kernel: Mapping[str, Any], least: int) -> Remark:
+        steps = [each for each in kernel["stages"] if each["shared_bytes"]]
+        parts = ", ".join(f"{each['name']} takes {each['shared_bytes']:,}" for each in steps)
+        need = f"{least:,} shared bytes" if least == kernel["shared_bytes"] else f"{least:,} shared bytes at once"
+        message = f"{kernel['name']} needs {need}, and a block has {self.shared_bytes:,}. {parts}."
+        if self.shared_bytes == self.static_shared_bytes:
+            message += " Halide's kernels do not ask for more. For one that does, raise shared_bytes in a model's file."
+        return Remark("shared-memory", message)
+
+    def _shared_warnings(self, name: str, shared: int) -> Iterator[Remark]:
+        if shared > self.shared_bytes:
+            message = (
+                f"{name} has {shared:,} shared bytes, and a block has {self.shared_bytes:,}. It fits only if "
+                "allocations whose lives do not meet are overlaid."
+            )
+            yield Remark("shared-memory", message)
+        elif shared > self.static_shared_bytes:
+            most = self.static_shared_bytes
+            message = f"{name} needs {shared:,} shared bytes. A CUDA kernel gets {most:,} unless it asks for more."
+            yield Remark("dynamic-shared-memory", message)
 
     def _shortfalls(self, steps: Mapping[str, Mapping[str, Any]]) -> Iterator[Remark]:
         for name, declared in self.halos.items():
@@ -86,6 +118,13 @@ class Gpu:
                     yield Remark("halo", f"{name} falls short: {shortfall}.")
 
 
+def _axis_faults(name: str, kind: str, extents: Sequence[int], limits: Sequence[int]) -> Iterator[Remark]:
+    """The innermost loop is x, whatever its variable is called."""
+    for axis, extent, limit in zip("xyz", extents, limits, strict=False):
+        if extent > limit:
+            yield Remark(kind, f"{name} has {extent:,} {kind} along {axis}, and the limit is {limit:,}.")
+
+
 def _shape(extents: list[Any]) -> str:
     return "x".join("?" if each is None else str(each) for each in extents)
 
@@ -104,6 +143,24 @@ class _Kernel:
     def _loops(self, *kinds: LoopKind) -> list[st.For]:
         return [each for each in self._inside if isinstance(each, st.For) and each.loop.kind in kinds]
 
+    def _shared_bytes(self) -> dict[FuncSymbol, int]:
+        program = self._run.request.program
+        shared: dict[FuncSymbol, int] = {}
+        for realize, copies in self.shared.items():
+            func = realize.function.symbol
+            shared[func] = shared.get(func, 0) + math.prod(self.sizes[realize]) * copies * point_bytes(program, func)
+        return shared
+
+    def least_shared_bytes(self) -> int:
+        """The most that is live at once, from a Func's first store to its last use. No overlay can need less."""
+        stages = [each.stage for each in self._inside if isinstance(each, st.Store)]
+        live = [0] * len(stages)
+        for func, size in self._shared_bytes().items():
+            uses = [i for i, stage in enumerate(stages) if stage.function.symbol is func or func in stage.touched]
+            for position in range(min(uses, default=0), max(uses, default=-1) + 1):
+                live[position] += size
+        return max(live, default=0)
+
     def described(self) -> dict[str, Any]:
         program = self._run.request.program
         blocks = self._loops(LoopKind.GPU_BLOCK)[::-1]
@@ -113,10 +170,7 @@ class _Kernel:
             depth = _depth(loop.body)
             block += [1] * (depth + 1 - len(block))
             block[depth] = max(block[depth], self.trips.get(loop, 0))
-        shared: dict[FuncSymbol, int] = {}
-        for realize, copies in self.shared.items():
-            func = realize.function.symbol
-            shared[func] = shared.get(func, 0) + math.prod(self.sizes[realize]) * copies * point_bytes(program, func)
+        shared = self._shared_bytes()
         stored = {realize.function.symbol: sizes for realize, sizes in self.sizes.items()}
         stages = []
         for step in steps_of(self._run, blocks, grid):

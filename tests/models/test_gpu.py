@@ -24,6 +24,11 @@ def gpu(modelled):
     return partial(modelled, "gpu-sm90")
 
 
+def findings(cli, name, size):
+    model = json.loads(cli("explain", name, "--size", size, "--model", "gpu-sm90", "--json").stdout)["model"]
+    return [each["message"] for each in model["findings"]]
+
+
 def halos(kernel):
     return {each["name"]: (each["local"], each["cumulative"], each["memory"]) for each in kernel["stages"]}
 
@@ -94,8 +99,50 @@ def test_limits(gpu):
     serial = CHAIN.replace(".gpu_threads(x, y)", "").replace(
         "f.gpu_tile(x, y, xo, yo, xi, yi, {0}, {0})", "f.tile(x, y, xo, yo, xi, yi, {0}, {0}).gpu_blocks(xo, yo)"
     )
-    assert set(gpu(serial.format(100), "200x200")["kinds"]) == {"dynamic-shared-memory"}
+    [finding] = gpu(serial.format(100), "200x200")["findings"]
+    assert (finding["kind"], "a block has 49,152" in finding["message"]) == ("shared-memory", True)
+    Path("mine.toml").write_text('version = 1\nmodel = "gpu-sm90"\nshared_bytes = 232448\n')
+    assert set(gpu(serial.format(100), "200x200", "--model", "mine.toml")["kinds"]) == {"dynamic-shared-memory"}
     assert "h takes 167,272, g takes 164,016" in gpu(serial.format(200), "200x200")["kinds"]["shared-memory"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("schedule", "fitting", "too_large", "message"),
+    [
+        ("gpu_blocks(x, y)", "2x65535x1", "2x65536x1", "f has 65,536 blocks along y, and the limit is 65,535."),
+        ("gpu_blocks(x, y, z)", "1x1x65535", "1x1x65536", "f has 65,536 blocks along z, and the limit is 65,535."),
+        (
+            "reorder(y, x).gpu_blocks(y, x)",
+            "2x70000x1",
+            "70000x2x1",
+            "f has 70,000 blocks along y, and the limit is 65,535.",
+        ),
+    ],
+)
+def test_the_grids_limits(cli, spec, schedule, fitting, too_large, message):
+    name = spec(f'z = hl.Var("z"); f[x, y, z] = x; f.{schedule}')
+    assert findings(cli, name, fitting) == []
+    assert findings(cli, name, too_large) == [message]
+
+
+@pytest.mark.parametrize(
+    ("tile", "found"),
+    [("2, 2, 64", []), ("1, 1024, 1", []), ("2, 2, 65", ["f has 65 threads along z, and the limit is 64."])],
+)
+def test_the_blocks_limits(cli, spec, tile, found):
+    name = spec(f'xi, yi, ci = hl.vars("xi yi ci"); f[x, y, c] = x; f.gpu_tile(x, y, c, xi, yi, ci, {tile})')
+    assert findings(cli, name, "2x1024x65") == found
+
+
+@pytest.mark.parametrize(("last", "kind"), [("k[x, y]", "warnings"), ("k[x, y] + h[x, y]", "findings")])
+def test_shared_memory_that_can_be_overlaid_is_not_accused(gpu, last, kind):
+    """Each of three tiles takes 20,736 bytes. Two fit in 48 KiB."""
+    lines = f"""
+        k = hl.Func("k"); h[x, y] = hl.f32(src[x, y]); g[x, y] = h[x, y] * 3; k[x, y] = g[x, y] + 1; f[x, y] = {last}
+        f.tile(x, y, xo, yo, xi, yi, 72, 72).gpu_blocks(xo, yo); [each.compute_at(f, xo) for each in (h, g, k)]
+    """
+    found = gpu(lines, "72x72")
+    assert [each["kind"] for each in found[kind]] == ["shared-memory"] == list(found["kinds"])
 
 
 def test_storage_inside_a_thread_is_not_shared_and_root_stages_are_kernels(gpu):
