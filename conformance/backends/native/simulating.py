@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from conformance.backends.native.tools import SIMULATOR
-from conformance.backends.native.transfer import Reply
+from conformance.backends.native.transfer import Outcome, Reply, with_padding
 from conformance.support.processes import ending, run_with_timeout, tail
 from refhalide.support.errors import UnsupportedError
 
@@ -27,6 +27,16 @@ def rerun_line(folder: Path) -> str:
 
 
 def simulate(folder: Path, version: str, seconds: float) -> Reply:
+    """Runs the folder's program on its job."""
+    reply = _run_once(folder, version, seconds)
+    if reply.outcome is not Outcome.NEEDS_PADDING:
+        return reply
+    job = folder / JOB
+    job.write_bytes(with_padding(job.read_bytes()))
+    return _run_once(folder, version, seconds)
+
+
+def _run_once(folder: Path, version: str, seconds: float) -> Reply:
     """The program answers even when the code under test crashes, so if it does not, the simulator gave up."""
     done = run_with_timeout(command(), seconds, folder, files=(folder / JOB, folder / REPLY))
     reply = Reply((folder / REPLY).read_bytes())

@@ -1,8 +1,8 @@
 """The job that the program reads on standard input, and the reply that it writes. Words are 32 bits, little-endian.
 
-Job: how outputs may grow, the number of arguments, and each argument. An argument is the length of its name, the name,
-its role, its type, its number of dimensions, and its data. Data is (min, extent, stride, 0) for each dimension, the
-offset of the first element, the size of the memory, and the memory.
+Job: whether allocations are padded, how outputs may grow, the number of arguments, and each argument. An argument is
+the length of its name, the name, its role, its type, its number of dimensions, and its data. Data is (min, extent,
+stride, 0) for each dimension, the offset of the first element, the size of the memory, and the memory.
 
 Reply: a mark, the outcome, the length of a message, the message, and after a complete run each argument's data.
 """
@@ -25,7 +25,9 @@ from refhalide.support.errors import UnsupportedError
 
 # Those from OVERRUN on have the names of their FailureKinds.
 Outcome = enum.IntEnum(
-    "Outcome", "DONE REFUSED UNAVAILABLE OUT_OF_BOUNDS OVERRUN WILD_ACCESS BAD_FREE DIVISION_BY_ZERO ABORT", start=0
+    "Outcome",
+    "DONE REFUSED UNAVAILABLE OUT_OF_BOUNDS NEEDS_PADDING OVERRUN WILD_ACCESS BAD_FREE DIVISION_BY_ZERO ABORT",
+    start=0,
 )
 Role = enum.IntEnum("Role", "PARAM INPUT OUTPUT", start=0)
 Growth = enum.IntEnum("Growth", "NEVER IF_SHIFTED ALWAYS", start=0)
@@ -60,7 +62,7 @@ def canaries(name: str, size: int) -> NDArray[np.uint8]:
 
 
 def job_bytes(arguments: Sequence[Argument], growth: Growth) -> bytes:
-    parts = [_words(growth, len(arguments))]
+    parts = [_words(False, growth, len(arguments))]
     for each in arguments:
         data = each.array.data
         name = each.name.encode()
@@ -88,6 +90,12 @@ def job_bytes(arguments: Sequence[Argument], growth: Growth) -> bytes:
         ]
         parts += [_words(offset, size), memory.tobytes()]
     return b"".join(parts)
+
+
+def with_padding(job: bytes) -> bytes:
+    """The job to run after the outcome NEEDS_PADDING, which runtime/memory.c explains."""
+    flag = _words(True)
+    return flag + job[len(flag) :]
 
 
 class Reply:

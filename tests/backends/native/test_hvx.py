@@ -230,6 +230,40 @@ def test_a_kernel_written_by_hand(cli, old, new, status, said):
     assert (found, said in message) == (status, True), message
 
 
+def reading(cli, spec, memory, offset):
+    """The verdict on a kernel that reads one byte of `memory`."""
+    Path("reads.c").write_text(f"""
+        #include "refhalide_hvx.h"
+        void *halide_malloc(void *context, size_t size);
+        int refhalide_kernel(void) {{
+            (void)((volatile const char *){memory})[{offset}];
+            memset(refhalide_output(0).data, 7, 1);
+            return 0;
+        }}""")
+    return checked(cli, spec("f[x] = hl.u8(7)"), "hvx:reads.c", "--size=1")
+
+
+@pytest.mark.parametrize(
+    ("memory", "size", "readable"),
+    [
+        ("malloc(1)", 1, 129),
+        ("malloc(128)", 128, 256),
+        ("malloc(200)", 200, 328),
+        ("halide_malloc(0, 1)", 1, 136),
+        ("halide_malloc(0, 100)", 100, 228),
+    ],
+)
+def test_a_read_is_a_fault_from_the_first_byte_that_halide_does_not_promise(cli, spec, memory, size, readable):
+    assert reading(cli, spec, memory, readable - 1)[0] == "match"
+    status, message = reading(cli, spec, memory, readable)
+    assert (status, f"{readable + 1 - size} bytes past its end" in message) == ("fault", True), message
+
+
+def test_a_vector_that_starts_at_the_last_byte_may_be_read(cli, spec):
+    vector = "*(volatile char __attribute__((vector_size(128), aligned(1))) *)((char *)malloc(100) + 99)"
+    assert reading(cli, spec, f'((void)({vector}), "")', 0)[0] == "match"
+
+
 def test_an_object_compiled_elsewhere(cli):
     script = (EXAMPLES / "average.py").read_text()
     script += "target = hl.Target('hexagon-32-qurt-hvx_v65-hvx')\n"

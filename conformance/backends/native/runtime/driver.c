@@ -52,6 +52,7 @@ static void receive(argument *it) {
 }
 
 void run(void) {
+    pads_allocations = next_word();
     enum growth growth = next_word();
     argument_count = next_word();
     arguments = malloc(argument_count * sizeof(argument));

@@ -1,20 +1,27 @@
-/* Allocations that notice an overrun: each ends at a guard page, with canaries on both sides, and starts as poison. */
+/* Allocations that notice an overrun: each ends at a guard page, with canaries on both sides, and starts as poison.
+
+   Some bytes past an allocation may be read. Its start is aligned to a vector, so no page can begin just after them.
+   The guard therefore goes at the vector boundary before their end. A read of the few that this cuts off ends the run
+   with NEEDS_PADDING, and the job is run again with every guard at the boundary after. */
 #include "runtime.h"
 
 #define CANARIES_BEFORE 256
 /* Halide's Hexagon runtime pads every buffer, and its code relies on that to read up to a vector past the end. */
 #define SLACK VECTOR_BYTES
+/* HalideRuntime.h also lets code read this far past the whole vectors of what halide_malloc gives. */
+#define HALIDE_MALLOC_SLACK 8
 #define MOST_BLOCKS 4096
 
 typedef struct {
     const char *name;
     uint8_t *first_page, *data, *guard;
-    size_t size;
+    size_t size, readable;
     int is_free;
 } block;
 
 static block blocks[MOST_BLOCKS];
 static size_t block_count;
+int pads_allocations;
 
 void *memset(void *to, int byte, size_t size) {
     uint8_t *at = to, *end = at + size;
@@ -68,14 +75,18 @@ void check_canaries(void) {
 void report_bad_access(const uint8_t *address) {
     check_canaries();
     for (const block *it = blocks; it < blocks + block_count; it++)
-        if (it->first_page - whole_pages(1) <= address && address < it->guard + whole_pages(1))
+        if (!pads_allocations && it->data <= address && address < it->data + it->readable)
+            finish(NEEDS_PADDING, "");
+        else if (it->first_page - whole_pages(1) <= address && address < it->guard + whole_pages(1))
             report(it, "reached outside", address);
     finish(WILD_ACCESS, "The code reached address %u, which is near no buffer.", (uintptr_t)address);
 }
 
-void *allocate_guarded(const char *name, size_t size) {
+static size_t whole_vectors(size_t size) { return (size + VECTOR_BYTES - 1) / VECTOR_BYTES * VECTOR_BYTES; }
+
+static void *allocate(const char *name, size_t size, size_t readable) {
     if (size > 1u << 30) finish(UNAVAILABLE, "The simulator has no room for %u bytes for %s.", size, name);
-    size_t room = (size + VECTOR_BYTES - 1) / VECTOR_BYTES * VECTOR_BYTES + SLACK;
+    size_t room = pads_allocations ? whole_vectors(readable) : readable / VECTOR_BYTES * VECTOR_BYTES;
     size_t pages = whole_pages(room + CANARIES_BEFORE);
     block *it = blocks, *end = blocks + block_count;
     while (it < end && !(it->is_free && (size_t)(it->guard - it->first_page) == pages)) it++;
@@ -84,13 +95,14 @@ void *allocate_guarded(const char *name, size_t size) {
         it->first_page = map_between_guards(pages);
         it->guard = it->first_page + pages;
     }
-    it->name = name, it->data = it->guard - room, it->size = size, it->is_free = 0;
+    it->name = name, it->data = it->guard - room, it->size = size, it->readable = readable, it->is_free = 0;
     for (uint8_t *at = it->data - CANARIES_BEFORE; at < it->data; at++) *at = canary_at(at);
     for (uint8_t *at = it->data + size; at < it->guard; at++) *at = canary_at(at);
     memset(it->data, POISON, size);
     return it->data;
 }
 
+void *allocate_guarded(const char *name, size_t size) { return allocate(name, size, size + SLACK); }
 void *malloc(size_t size) { return allocate_guarded("a heap allocation", size); }
 
 void free(void *memory) {
@@ -104,7 +116,11 @@ void free(void *memory) {
     if (memory) finish(BAD_FREE, "The code freed memory that it did not hold.");
 }
 
-void *halide_malloc(void *context, size_t size) { return malloc(size); }
+void *halide_malloc(void *context, size_t size) {
+    size_t promised = whole_vectors(size) + HALIDE_MALLOC_SLACK;
+    return allocate("a heap allocation", size, promised > size + SLACK ? promised : size + SLACK);
+}
+
 void halide_free(void *context, void *memory) { free(memory); }
 void *HAP_request_VTCM(unsigned size, unsigned single_page) {
     return allocate_guarded("a VTCM allocation", size);

@@ -10,7 +10,9 @@
 #define MOST_DIMENSIONS 16
 
 /* How a run ended. transfer.py has the same numbers. */
-enum outcome { DONE, REFUSED, UNAVAILABLE, OUT_OF_BOUNDS, OVERRUN, WILD_ACCESS, BAD_FREE, DIVISION_BY_ZERO, ABORT };
+enum outcome {
+    DONE, REFUSED, UNAVAILABLE, OUT_OF_BOUNDS, NEEDS_PADDING, OVERRUN, WILD_ACCESS, BAD_FREE, DIVISION_BY_ZERO, ABORT
+};
 enum role { PARAM, INPUT, OUTPUT };
 enum growth { NEVER, IF_SHIFTED, ALWAYS };
 
@@ -64,6 +66,7 @@ size_t length_of(const char *text);
 
 /* memory.c */
 #define POISON 0xA5
+extern int pads_allocations;
 void *allocate_guarded(const char *name, size_t size);
 void check_canaries(void);
 _Noreturn void report_bad_access(const uint8_t *address);
