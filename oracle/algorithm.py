@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from oracle.composites import definitions_of, in_primitives
 from refhalide.ir.definition import Definition
@@ -82,8 +83,18 @@ class Stage:
         return f"{label}.update({self.index - 1})" + (f" at {', '.join(bound)}" if bound else "")
 
 
+# Kept, so that a stage and its nodes are the same objects on all data. A stage does not refer to its Program.
+_stages: WeakKeyDictionary[Program, Mapping[FuncSymbol, Stage]] = WeakKeyDictionary()
+
+
 def last_stages(program: Program) -> Mapping[FuncSymbol, Stage]:
     """The last stage of each Func that the outputs need, producers first."""
+    if program not in _stages:
+        _stages[program] = _last_stages(program)
+    return _stages[program]
+
+
+def _last_stages(program: Program) -> Mapping[FuncSymbol, Stage]:
     stages: dict[FuncSymbol, Stage] = {}
     for func in program.algorithm:
         function = program.functions[func]

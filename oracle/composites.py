@@ -24,6 +24,12 @@ class LerpTerm(Op):
     __slots__ = ()
 
 
+class ClampSide(Op):
+    """The `min` or the `max` of a `clamp`. Its second operand is the limit."""
+
+    __slots__ = ()
+
+
 def _op(name: str, *args: Node, kind: type[Op] = Op) -> Node:
     typing = OPERATORS[name].typing
     assert typing
@@ -95,7 +101,8 @@ def in_primitives(node: Node) -> Node:
     match node.name:
         case "clamp":
             _, value, low, high = node.args
-            return Op(node.type, (Op(node.type, (value, high), "min", node.source), low), "max", node.source)
+            capped = ClampSide(node.type, (value, high), "min", node.source)
+            return ClampSide(node.type, (capped, low), "max", node.source)
         case "lerp" if node.type.is_float:
             return _float_lerp(*node.args)
         case "mod" if node.type.is_float:

@@ -2,10 +2,13 @@
 
 import operator
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from oracle.algorithm import Point, Stage, last_stages
+from oracle.arrays.engine import Engine
 from oracle.arrays.outputs import Report, output_tables
+from oracle.coverage.watching import Watch, WatchingEngine
 from oracle.derivation import Derivation, Recorder
 from oracle.stages import Interpreter
 from oracle.undefined import Undefined, never_stored
@@ -39,9 +42,10 @@ def why(func: Realizable, point: int | Sequence[int] = ()) -> Derivation:
     return derivation
 
 
-def fill(request: Request, report: Report = lambda share: None) -> None:
+def fill(request: Request, report: Report = lambda share: None, watch: Watch | None = None) -> None:
     """Computes every point of the request's outputs. They are written only once all are known to be defined."""
-    for func, table in output_tables(request, report).items():
+    engine = partial(WatchingEngine, watch) if watch else Engine
+    for func, table in output_tables(request, report, engine).items():
         for array, planes in zip(request.outputs[func], table.elements, strict=True):
             array.data[...] = planes["data"].T.reshape(array.data.shape)
 

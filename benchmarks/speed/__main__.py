@@ -4,10 +4,10 @@ import importlib.util
 
 import click
 
-from benchmarks.speed import blur, checking, gallery, scale, small
+from benchmarks.speed import blur, checking, further, gallery, scale, small
 
-SECTIONS = {"blur": blur, "small": small, "gallery": gallery, "scale": scale, "checking": checking}
-_NEED_HALIDE = ("small", "gallery")
+SECTIONS = {"blur": blur, "small": small, "gallery": gallery, "scale": scale, "checking": checking, "further": further}
+_NEED_HALIDE = ("small", "gallery", "further")
 
 
 @click.command()

@@ -1,6 +1,7 @@
 """The C++ that `gen -e hls` writes, built by the host's compiler."""
 
 import math
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -39,12 +40,10 @@ class HlsBackend:
         starts = [
             _start_of(argument.region, wanted) for argument, wanted in zip(kernel.outputs, job._outputs, strict=True)
         ]
+        text = kernel.text + _driver(kernel)
+        program = job._build.once(text, lambda: _compiled(text, job))
         with temporary_folder() as folder:
-            source, program, given, taken = (folder / each for each in ("kernel.cpp", "kernel", "in", "out"))
-            source.write_text(kernel.text + _driver(kernel))
-            built = run_with_timeout([*COMPILER.command(), *_FLAGS, source, "-o", program], job.timeout, folder)
-            if built.returncode:
-                raise BackendFault(FailureKind.COMPILE_ERROR, f"The C++ did not compile.{tail(built.stderr)}")
+            given, taken = folder / "in", folder / "out"
             given.write_bytes(b"".join(each.data.T.tobytes() for each in [*(a.region for a in kernel.inputs), *starts]))
             ran = run_with_timeout([program], job.timeout, files=(given, taken))
             if ran.returncode:
@@ -54,6 +53,16 @@ class HlsBackend:
                     values = np.frombuffer(file.read(start.data.nbytes), start.data.dtype)
                     start.data.T[...] = values.reshape(start.data.T.shape)
         return [cropped(start, wanted).T for start, wanted in zip(starts, job._outputs, strict=True)]
+
+
+def _compiled(text: str, job: Job) -> Path:
+    folder = job._build.enter_context(temporary_folder())
+    source, program = folder / "kernel.cpp", folder / "kernel"
+    source.write_text(text)
+    built = run_with_timeout([*COMPILER.command(), *_FLAGS, source, "-o", program], job.timeout, folder)
+    if built.returncode:
+        raise BackendFault(FailureKind.COMPILE_ERROR, f"The C++ did not compile.{tail(built.stderr)}")
+    return program
 
 
 def _start_of(region: Array, wanted: Array) -> Array:

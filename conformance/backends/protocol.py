@@ -1,8 +1,9 @@
 """What a backend is given, and what it must do."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import ExitStack
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,22 @@ from conformance.support.settings import Settings
 from refhalide.ir.expr import ImageSymbol
 from refhalide.ir.program import Array, Request
 
+_Made = TypeVar("_Made")
+
+
+class Build(ExitStack):
+    """What a backend keeps between the jobs of one check, which differ only in their data, sizes and Params."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._made: dict[Hashable, Any] = {}
+
+    def once(self, key: Hashable, make: Callable[[], _Made]) -> _Made:
+        """What `make` returned for the first job that had this key."""
+        if key not in self._made:
+            self._made[key] = make()
+        return cast(_Made, self._made[key])
+
 
 class Job:
     """One run of one pipeline, as a backend's `run` is given it.
@@ -25,9 +42,15 @@ class Job:
     build, and not its StrictFloat one. `timeout` is the number of seconds allowed to another process.
     """
 
-    def __init__(self, request: Request, settings: Settings, origin: Origin | None = None) -> None:
+    def __init__(
+        self, request: Request, settings: Settings, origin: Origin | None = None, build: Build | None = None
+    ) -> None:
         self._request = request
+        # Whoever runs the job closes its own build, and whoever gave it another closes that.
+        self._own_build = Build()
+        self._build = self._own_build if build is None else build
         self._notes = list[str]()
+        self._unreached = list[str]()
         self._origin = origin if is_plain_halide(request.program) else None
         self._settings = settings
         self._outputs = [array for arrays in request.outputs.values() for array in arrays]

@@ -6,37 +6,55 @@ from typing import Any
 import click
 
 from conformance.cli.models import analyser, as_results, model_option
-from conformance.cli.options import full_option, pipeline_options, prepared, settings_from, verdict_options
-from conformance.cli.outcome import Outcome, conclude
+from conformance.cli.options import full_option, loaded, pipeline_options, settings_from, verdict_options
+from conformance.cli.outcome import EarlyText, Outcome, conclude
 from conformance.cli.shrunk import write_reproducers
 from conformance.cli.titles import size_of, title_of
-from conformance.errors import exit_status
+from conformance.errors import EXIT_STATUS, exit_status
+from conformance.exploration.explorer import Explorer
+from conformance.exploration.starting import with_every_param
+from conformance.spec.binding import bind
 from conformance.support.settings import TIMEOUT_SECONDS
-from conformance.verdict.checking import check_request
+from conformance.verdict.checking import results_for
 from conformance.verdict.judging import failure
-from conformance.verdict.report import Report
+from conformance.verdict.report import Report, Result
 
 
 @click.command()
 @pipeline_options
 @verdict_options(TIMEOUT_SECONDS)
+@click.option("--sweep", is_flag=True, help="Also try other sizes, mins, layouts, and Params that were not given.")
+@click.option("--strict", is_flag=True, help="Exit with 3 if something never ran, or a point could not be judged.")
 @full_option
 @model_option
 @click.option("--out", metavar="DIR", type=Path, help="Shrink what fails, and write it there as a standalone script.")
 @click.option("--keep", metavar="DIR", type=Path, help="Save the hvx backend's object, assembly and program there.")
-def check(backends: tuple[str, ...], out: Path | None, as_json: bool, **options: Any) -> None:
+def check(
+    backends: tuple[str, ...], sweep: bool, strict: bool, out: Path | None, as_json: bool, **options: Any
+) -> None:
     """Compare each backend's output with the oracle's."""
 
     def work() -> Outcome:
         settings = settings_from(options)
         analyse = analyser(options["model"], options["target"])
-        spec, request, notes = prepared(options)
-        report = check_request(request, backends, settings, spec.origin)
+        spec = with_every_param(loaded(options)) if sweep else loaded(options)
+        request, notes = bind(spec, options["files"], options["size"])
+        explorer = Explorer(spec, options["files"], settings, sweep, frozenset(options["values"]))
+        title = title_of(options["spec"], request)
+        early = EarlyText()
+        results: list[Result] = []
+
+        def announce(result: Result) -> None:
+            early.show(f"{title}\n{Report((*results, result))}")
+
+        for result in results_for(request, backends, settings, spec.origin, explorer, announce):
+            results.append(result)
+        notes += explorer.notes
         if out:
-            notes += write_reproducers(request, report, settings, out)
+            notes += write_reproducers(Report(tuple(results)), settings, out)
         # A schedule that a backend refuses may be one that no model can follow either.
-        analysis = None if any(each.status == "refused" for each in report.results) else analyse(request)
-        report = Report((*report.results, *as_results(options["model"], analysis)))
+        analysis = None if any(each.status == "refused" for each in results) else analyse(request)
+        report = Report((*results, *as_results(options["model"], analysis)))
         data = {**report.as_data(), "size": size_of(request)}
         if analysis:
             data["model"] = analysis.as_data()
@@ -44,7 +62,10 @@ def check(backends: tuple[str, ...], out: Path | None, as_json: bool, **options:
                 notes.append(analysis.idle or f"The model {options['model']} finds no fault.")
             notes += [f"The model warns: {each.message}" for each in analysis.warnings]
         status = exit_status(result.status for result in report.results)
-        return Outcome(f"{title_of(options['spec'], request)}\n{report}", data, notes, status)
+        if strict and not status and any(each.unreached or each.undecided_points for each in results):
+            status = EXIT_STATUS["unavailable"]
+            notes.append("Under --strict, what never ran or could not be judged makes the exit status 3.")
+        return Outcome(f"{title}\n{report}", data, notes, status, early.shown)
 
     # With no results, a script that asks whether all of them match would be told yes.
     conclude(work, as_json, lambda error: {"results": [failure(name, error).as_data() for name in backends]})

@@ -11,6 +11,7 @@ from conformance.cli.explain import explain
 from conformance.cli.fuzz import fuzz
 from conformance.cli.gen import gen
 from conformance.cli.golden import golden
+from conformance.cli.inspect import inspect
 from conformance.cli.list import list_
 from conformance.cli.run import run
 from conformance.cli.step import step
@@ -32,5 +33,5 @@ def main() -> None:
     """
 
 
-for _command in (check, compare, conform, doctor, exec_, explain, fuzz, gen, golden, list_, run, step):
+for _command in (check, compare, conform, doctor, exec_, explain, fuzz, gen, golden, inspect, list_, run, step):
     main.add_command(_command)

@@ -1,7 +1,9 @@
 """`refhalide gen`."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +14,12 @@ from conformance.backends.registry import find_backend, runs_the_source
 from conformance.cli.options import full_option, pipeline_options, prepared, settings_from, verdict_options
 from conformance.cli.outcome import Outcome, conclude
 from conformance.errors import exit_status
-from conformance.scripts.origin import Origin
-from conformance.support.settings import TIMEOUT_SECONDS, Settings
+from conformance.exploration.explorer import Explorer
+from conformance.support.settings import TIMEOUT_SECONDS
 from conformance.verdict.checking import check_request
 from conformance.verdict.report import Report, Result
 from refhalide import Target
 from refhalide.interop.hls.writer import KEYWORDS
-from refhalide.ir.program import Request
 from refhalide.support.errors import UnsupportedError, UsageError
 
 _HLS = "hls"
@@ -66,9 +67,12 @@ def _checked_build(options: dict[str, Any]) -> Outcome:
     backends = ["replay", *options["backends"]]
     if is_hls:
         backends.append(_HLS)
-    report = check_request(request, backends, settings, spec.origin)
+    explorer = Explorer(spec, options["files"], settings)
+    check = partial(check_request, request, settings=settings, origin=spec.origin, explore=explorer)
+    report = check(backends)
     if report and not (options["backends"] or is_hls):
-        report = Report((*report.results, _nearest(request, target, settings, spec.origin, notes)))
+        report = Report((*report.results, _nearest(target, check, notes)))
+    notes += dict.fromkeys(explorer.notes)
     data = {**report.as_data(), "files": []}
     if not report:
         return Outcome(f"{report}\nNothing was written.", data, notes, exit_status(r.status for r in report.results))
@@ -110,11 +114,11 @@ def _kinds(text: str) -> list[str]:
     return kinds
 
 
-def _nearest(request: Request, target: Target, settings: Settings, origin: Origin | None, notes: list[str]) -> Result:
+def _nearest(target: Target, check: Callable[[list[str]], Report], notes: list[str]) -> Result:
     *nearer, last = stand_ins(target)
     for name in nearer:
-        [result] = check_request(request, [name], settings, origin).results
+        [result] = check([name]).results
         if result.status != "unavailable":
             return result
         notes.append(f"{name} is nearer to the target, and did not run: {result.message.splitlines()[0]}")
-    return check_request(request, [last], settings, origin).results[0]
+    return check([last]).results[0]

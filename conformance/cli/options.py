@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 import click
 
 from conformance.spec.binding import bind
-from conformance.spec.definition import Spec
+from conformance.spec.constraining import constrained
+from conformance.spec.definition import BufferChoice, Spec
 from conformance.spec.loading import load_spec
+from conformance.spec.shapes import LAYOUTS
 from conformance.support.settings import Settings
 from refhalide.ir.program import Request
 
@@ -31,11 +33,28 @@ autoschedule_option = click.option(
 
 def pipeline_options(command: Command) -> Command:
     """Adds SPEC and what binds it, for `prepared`."""
-    return click.argument("spec")(binding_options(autoschedule_option(command)))
+    decorators = [
+        _named("--shape", "extents", "NAME=WxH[xC]", "The extents of a seeded input, or of one output.", _extents),
+        _named("--mins", "mins", "NAME=X,Y", "Where an input or an output starts.", _mins),
+        _named("--layout", "layout", "NAME=LAYOUT", f"{', '.join(LAYOUTS)}, or strides such as 4,_,1.", _layout),
+        _named("--range", "range", "NAME=LOW:HIGH", "The values that a seeded input may have.", _range),
+        _named("--start", "start", "NAME=FILE|VALUE", "What an output holds beforehand."),
+        _named("--constrain", "constraints", "FIELD=VALUE", "A constraint, as src.stride.0=3, or a range, as k.min=1."),
+    ]
+    return click.argument("spec")(binding_options(autoschedule_option(_decorated(command, decorators))))
+
+
+def loaded(options: Mapping[str, Any]) -> Spec:
+    spec = load_spec(options["spec"], options["values"], options["target"], options["autoschedule"])
+    buffers: dict[str, BufferChoice] = {}
+    for keyword in [each.name for each in fields(BufferChoice)]:
+        for name, value in options[keyword].items():
+            buffers[name] = replace(buffers.get(name, BufferChoice()), **{keyword: value})
+    return constrained(replace(spec, buffers=buffers), options["constraints"])
 
 
 def prepared(options: Mapping[str, Any]) -> tuple[Spec, Request, list[str]]:
-    spec = load_spec(options["spec"], options["values"], options["target"], options["autoschedule"])
+    spec = loaded(options)
     return spec, *bind(spec, options["files"], options["size"])
 
 
@@ -99,26 +118,52 @@ def _decorated(command: Command, decorators: Sequence[Callable[[Command], Comman
     return command
 
 
-def _named(flag: str, keyword: str, form: str, help: str) -> Callable[[Command], Command]:
-    return click.option(flag, keyword, metavar=form, multiple=True, callback=_pairs, help=f"{help} May be repeated.")
+def _named(
+    flag: str, keyword: str, form: str, help: str, parse: Callable[[str], Any] = str
+) -> Callable[[Command], Command]:
+    def pairs(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for text in texts:
+            name, _equals, value = text.partition("=")
+            if not name or not value:
+                raise click.BadParameter(f"expected {form}, and got {text!r}.")
+            if name in found:
+                raise click.BadParameter(f"{name} is given twice.")
+            found[name] = parse(value)
+        return found
+
+    return click.option(flag, keyword, metavar=form, multiple=True, callback=pairs, help=f"{help} May be repeated.")
 
 
-def _pairs(_: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
-    pairs: dict[str, str] = {}
-    for text in texts:
-        name, _equals, value = text.partition("=")
-        if not name or not value:
-            raise click.BadParameter(f"expected {option.metavar}, and got {text!r}.")
-        if name in pairs:
-            raise click.BadParameter(f"{name} is given twice.")
-        pairs[name] = value
-    return pairs
+def _size(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[int, ...] | None:
+    return None if text is None else _extents(text)
 
 
-def _size(_: click.Context, option: click.Parameter, text: str | None) -> tuple[int, ...] | None:
-    if text is None:
-        return None
-    extents = text.lower().split("x")
-    if not all(re.fullmatch(r"0*[1-9][0-9]{0,17}", extent) for extent in extents):
-        raise click.BadParameter(f"expected positive extents such as 640x480, and got {text!r}.")
-    return tuple(map(int, extents))
+def _items(text: str, form: str, expected: str) -> list[str]:
+    """Of a list such as 6x4, 6,4 or [6, 4]."""
+    items = re.split(r"\s*[x,\N{MULTIPLICATION SIGN}]\s*", text.lower().strip("[]() "))
+    if not all(re.fullmatch(form, item) for item in items):
+        raise click.BadParameter(f"expected {expected}, and got {text!r}.")
+    return items
+
+
+def _extents(text: str) -> tuple[int, ...]:
+    return tuple(map(int, _items(text, r"0*[1-9][0-9]{0,17}", "positive extents such as 640x480")))
+
+
+def _mins(text: str) -> tuple[int, ...]:
+    return tuple(map(int, _items(text, r"-?[0-9]{1,9}", "coordinates such as 3,-2")))
+
+
+def _layout(text: str) -> str | tuple[int | None, ...]:
+    if text in LAYOUTS:
+        return text
+    strides = _items(text, r"_|[1-9][0-9]{0,8}", f"{', '.join(LAYOUTS)}, or strides such as 4,_,1")
+    return tuple(None if each == "_" else int(each) for each in strides)
+
+
+def _range(text: str) -> tuple[str, str]:
+    ends = re.split(r"[:,]", text)
+    if len(ends) != 2:
+        raise click.BadParameter(f"expected two ends such as 0:255, and got {text!r}.")
+    return ends[0], ends[1]

@@ -19,10 +19,28 @@ INTERRUPTED = 130
 
 @dataclass(frozen=True)
 class Outcome:
+    """`shown` is the start of the text, if that has been printed already."""
+
     text: str = ""
     data: dict[str, Any] = field(default_factory=dict)
     notes: Sequence[str] = ()
     status: int = 0
+    shown: str = ""
+
+
+class EarlyText:
+    """Prints the start of a text that will take a while to finish. Under --json, that goes to standard error."""
+
+    def __init__(self) -> None:
+        self.shown = ""
+
+    def show(self, text: str) -> None:
+        """Each text starts with the one before."""
+        try:
+            click.echo(f"{text}\n".removeprefix(self.shown), nl=False)
+        except BrokenPipeError:
+            discard_output()
+        self.shown = f"{text}\n"
 
 
 def conclude(
@@ -48,7 +66,8 @@ def conclude(
         if as_json:
             click.echo(json.dumps({**outcome.data, "notes": list(outcome.notes)}))
         elif outcome.text:
-            click.echo("\n".join([outcome.text, *(f"note: {note}" for note in outcome.notes)]))
+            lines = [outcome.text, *(f"note: {note}" for note in outcome.notes)]
+            click.echo("".join(f"{line}\n" for line in lines).removeprefix(outcome.shown), nl=False)
     except BrokenPipeError:
         # Here too click would exit with 1. The verdict stands, whether or not it is read.
         discard_output()

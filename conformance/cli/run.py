@@ -11,7 +11,7 @@ from conformance.cli.outcome import Outcome, conclude
 from conformance.images.chain_ends import check_output_files
 from conformance.images.frames import file_of
 from conformance.images.writing import check_writable, is_lossy, write_image
-from conformance.spec.binding import show_size
+from conformance.spec.shapes import show_size
 from refhalide.support.errors import UsageError
 
 

@@ -17,14 +17,14 @@ from conformance.support.settings import Settings
 from conformance.verdict.judging import judge
 from conformance.verdict.reference import reference_for
 from conformance.verdict.report import Report
-from refhalide.ir.program import Request
 from refhalide.support.files import make_folder, write_text
 
 
-def write_reproducers(request: Request, report: Report, settings: Settings, folder: Path) -> Iterator[str]:
-    """Yields a note for each failure."""
+def write_reproducers(report: Report, settings: Settings, folder: Path) -> Iterator[str]:
+    """Yields a note for each failure, which is shrunk from the data that it was found on."""
     settings = replace(settings, keep=None)
-    for name in [result.backend for result in report.results if result.status in FAILURES]:
+    failed = {each.backend: each.request for each in report.results if each.status in FAILURES and each.request}
+    for name, request in failed.items():
         backend = find_backend(name)
         reference = reference_for(request, settings)
         result = judge(name, backend, request, reference, settings)

@@ -11,10 +11,11 @@ from conformance.cli.models import analyser, model_option
 from conformance.cli.options import autoschedule_option, binding_options
 from conformance.cli.outcome import Outcome, conclude
 from conformance.errors import EXIT_STATUS
-from conformance.spec.binding import bind, show_size
+from conformance.spec.binding import bind
 from conformance.spec.definition import Spec
 from conformance.spec.loading import load_spec
 from conformance.spec.seeding import fitted_size
+from conformance.spec.shapes import show_size
 from refhalide.ir.expr import Const
 from refhalide.ir.schedule import Split
 from refhalide.support.errors import UsageError
@@ -70,7 +71,7 @@ def step(
         for text, spec in zip(specs, loaded, strict=True):
             # Seeded data of the output's size has its edges where a learner can see them. The photograph does not.
             request, _ = bind(replace(spec, images={}), files, size or _default_size(spec, loaded))
-            extents = request.outputs[request.program.outputs[0]][0].data.shape
+            extents = request.size
             trace = trace_request(request, f"{text} at {show_size(extents)}")
             analysis = analyse(request)
             traces.append(annotated(trace, analysis) if analysis else trace)

@@ -1,11 +1,11 @@
 """How a command names what it ran."""
 
-from conformance.spec.binding import show_size
+from conformance.spec.shapes import show_size
 from refhalide.ir.program import Request
 
 
 def size_of(request: Request) -> list[int]:
-    return list(request.outputs[request.program.outputs[0]][0].data.shape)
+    return list(request.size)
 
 
 def title_of(spec: str, request: Request) -> str:

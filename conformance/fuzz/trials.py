@@ -139,7 +139,7 @@ class Bench:
         small = fitted_size(written, (*(_EVEN_SIZE if is_constrained else _ENUMERATED_SIZE), *[2] * rank)[:rank])
         size = plan.size or spec.size or (None if plan.files else small)
         request, _ = bind(replace(spec, images={}), dict(plan.files), size)
-        size = request.outputs[request.program.outputs[0]][0].data.shape
+        size = request.size
         given = {each.name: value for each, value in request.params.items()} | {
             each.name: request.inputs[each] for each in images
         }

@@ -1,63 +1,73 @@
-"""From a SPEC and the options --input, --param and --size to a request."""
+"""From a SPEC and its options to a request."""
 
-import math
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from conformance.images.chain_ends import check_frame_size, check_input_file, exgested_as, ingested_as
-from conformance.images.reading import read_image
+from conformance.images.chain_ends import check_frame_size, exgested_as, ingested_as
 from conformance.spec.autoscheduling import autoscheduled
-from conformance.spec.definition import Spec
-from conformance.spec.seeding import constant_constraints, seeded_inputs, storage_order
-from refhalide import Buffer
-from refhalide.ir.expr import ParamSymbol
-from refhalide.ir.program import Array, Image, Param, Program, Request
-from refhalide.ir.types import BF16, Scalar
-from refhalide.lang.expressions.types import public_type
+from conformance.spec.definition import BufferChoice, Spec
+from conformance.spec.files import values_in_file
+from conformance.spec.outputs import ALL_OUTPUTS, choice_for, target_for
+from conformance.spec.params import param_values
+from conformance.spec.seeding import seeded_inputs
+from conformance.spec.shapes import Shape, Shapes, show_size
+from conformance.spec.sizing import check_size, chosen_size, implied_size
+from refhalide.ir.expr import ImageSymbol
+from refhalide.ir.program import Array, Image, Program, Request
 from refhalide.lang.functions.copying import unscheduled_copy
-from refhalide.lang.inputs.params import scalar_for
 from refhalide.lang.running.requests import request_for
-from refhalide.support.errors import HalideError, UsageError
-
-_TRUTH = {"true": 1, "false": 0}
+from refhalide.support.errors import UsageError
 
 
 def bind(spec: Spec, files: Mapping[str, str] = {}, size: tuple[int, ...] | None = None) -> tuple[Request, list[str]]:
     """Returns the request, and a note on each thing that the user left to us."""
     if spec.autoscheduler is None:
-        return _bound(spec, files, size)
-    plain, _ = _bound(replace(spec, pipeline=unscheduled_copy(spec.pipeline)), files, size)
+        return bind_program(spec.pipeline._freeze(), spec, files, size)
+    plain, _ = bind_program(unscheduled_copy(spec.pipeline)._freeze(), spec, files, size)
     pipeline, note = autoscheduled(plain, spec.pipeline, spec.autoscheduler)
-    request, notes = _bound(replace(spec, pipeline=pipeline), files, size)
+    request, notes = bind_program(pipeline._freeze(), spec, files, size)
     return request, [note, *notes]
 
 
-def _bound(spec: Spec, files: Mapping[str, str], size: tuple[int, ...] | None) -> tuple[Request, list[str]]:
-    program, values = spec.pipeline._freeze(), spec.values
+def bind_program(
+    program: Program, spec: Spec, files: Mapping[str, str], size: tuple[int, ...] | None
+) -> tuple[Request, list[str]]:
+    """As `bind`, with the SPEC's pipeline already scheduled and frozen."""
     images = {symbol.name: image for symbol, image in program.images.items() if symbol.role == "input"}
-    params = {symbol.name: param for symbol, param in program.params.items()}
     _check_names("input", files, images)
-    _check_names("Param", values, params)
+    _check_names("Param", spec.values, [symbol.name for symbol in program.params])
+    _check_choices(spec, program, files)
     notes = list(spec.notes)
-    given: dict[str, Any] = {name: _param_value(param, values.get(name)) for name, param in params.items()}
+    params = param_values(program, spec.values)
+    given: dict[str, Any] = dict(params)
     for name, image in images.items():
+        choice = spec.buffers.get(name, BufferChoice())
         if name in files:
-            given[name] = _from_file(program, image, Path(files[name]).expanduser())
-        elif name in spec.images:
-            given[name] = _from_file(program, image, spec.images[name])
+            values = values_in_file(program, image.symbol, Path(files[name]).expanduser())
+            given[name] = _placed(program, image, Array(values, (0,) * values.ndim), choice, params)
+        elif name in spec.images and not (choice.extents or choice.range):
+            values = values_in_file(program, image.symbol, spec.images[name])
+            given[name] = _placed(program, image, Array(values, (0,) * values.ndim), choice, params)
             notes.append(f"The input {name} is the gallery's photograph. Pass --input {name}=FILE for your own.")
-        elif image.data is not None:
-            given[name] = image.data
+        elif image.data is not None and not (choice.extents or choice.range):
+            given[name] = (
+                _placed(program, image, image.data, choice, params) if choice.mins or choice.layout else image.data
+            )
     unbound = [image.symbol for name, image in images.items() if name not in given]
-    size = _output_size(program, size or spec.size, [given[name].data.shape for name in images if name in given])
+    size = size or choice_for(spec, program, program.outputs[0]).extents or spec.size
+    if size is None:
+        shapes = [given[name].data.shape for name in images if name in given]
+        shapes += [extents for name in images if (extents := spec.buffers.get(name, BufferChoice()).extents)]
+        size = implied_size(program, given, shapes)
+    if size is None:
+        size = chosen_size(program, given)
+        notes.append(f"Nothing gives the output a size, so it is {show_size(size)}. Pass --size for another.")
+    check_size(program, size)
     for layout in exgested_as(program):
         check_frame_size(layout, size)
-    target = size if spec.mins is None else _placed(program, size, spec.mins)
-    given |= seeded_inputs(program, unbound, size, target, given)
+    target = target_for(spec, program, size, given)
+    given |= seeded_inputs(program, unbound, size, target, given, spec.buffers)
     for symbol in unbound:
         check_frame_size(ingested_as(program, symbol), given[symbol.name].data.shape)
     request = request_for(program, target, given)
@@ -69,90 +79,48 @@ def _bound(spec: Spec, files: Mapping[str, str], size: tuple[int, ...] | None) -
     return request, notes
 
 
-def show_size(extents: Iterable[int]) -> str:
-    return "x".join(map(str, extents)) or "a scalar"
+def unbound_inputs(program: Program, spec: Spec, files: Mapping[str, str]) -> list[ImageSymbol]:
+    """Those whose data the user did not choose. The gallery's photograph is only a default."""
+    choices = {symbol: spec.buffers.get(symbol.name, BufferChoice()) for symbol in program.images}
+    return [
+        symbol
+        for symbol, image in program.images.items()
+        if symbol.role == "input"
+        and symbol.name not in files
+        and (image.data is None or choices[symbol].extents or choices[symbol].range)
+    ]
 
 
-def _placed(program: Program, size: tuple[int, ...], mins: tuple[int, ...]) -> list[Buffer]:
-    if len(mins) != len(size):
-        raise UsageError(f"MINS has {len(mins)} entries, and the output has {len(size)} dimensions.")
-    types = [public_type(type_) for func in program.outputs for type_ in program.functions[func].types]
-    return [Buffer(type_, size).translated(mins) if mins else Buffer(type_, size) for type_ in types]
+def _placed(program: Program, image: Image, source: Array, choice: BufferChoice, params: Mapping[str, Any]) -> Array:
+    shapes = Shapes(program, params)
+    shapes[image.symbol] = Shape.dense(source.data.shape, choice.mins or source.mins)
+    shapes.lay_out(image, choice.layout)
+    array = shapes[image.symbol].zeros(image.symbol)
+    array.data[...] = source.data
+    return array
 
 
-def _check_names(kind: str, given: Iterable[str], known: Mapping[str, object]) -> None:
+def _check_names(kind: str, given: Iterable[str], known: Iterable[str]) -> None:
     for name in given:
         if name not in known:
             raise UsageError(f"The pipeline reads no {kind} called {name}. It has {', '.join(known) or 'none'}.")
 
 
-def _param_value(param: Param, text: str | None) -> Scalar:
-    symbol = param.symbol
-    if text is None:
-        if param.value is None:
-            raise UsageError(f"The Param {symbol.name} has no value. Pass --param {symbol.name}=VALUE.", symbol.source)
-        return param.value
-    try:
-        return scalar_for(symbol.name, symbol.type, _number(symbol, text))
-    except (ValueError, OverflowError, HalideError) as error:
-        type_ = symbol.type
-        wanted = f"a whole number from {type_.min} to {type_.max}"
-        wanted = "true or false" if type_.is_bool else "a number such as 0.5" if type_.is_float else wanted
-        raise UsageError(f"The Param {symbol.name} is {type_}, so it takes {wanted}, and not {text!r}.") from error
-
-
-def _number(symbol: ParamSymbol, text: str) -> Scalar:
-    if symbol.type.is_float:
-        return float(text)
-    if symbol.type.is_bool and text.lower() in _TRUTH:
-        return _TRUTH[text.lower()]
-    return int(text, 16 if "x" in text.lower() else 10)
-
-
-def _from_file(program: Program, image: Image, path: Path) -> Array:
-    symbol, array = image.symbol, read_image(path)
-    check_input_file(program, symbol, path, array)
-    # A bfloat16 is the high half of a float32, and is written as one.
-    if symbol.type is BF16 and (array.dtype != np.float32 or (array.view(np.uint32) & 0xFFFF).any()):
-        raise UsageError(
-            f"The input {symbol.name} is bfloat16, and {path} holds other values. Values are never converted: "
-            "give a file of float32 in which the low 16 bits of every value are zero.",
-            symbol.source,
-        )
-    if array.dtype != symbol.type.dtype:
-        raise UsageError(
-            f"The input {symbol.name} is {symbol.type}, and {path} holds {array.dtype}. Values are never converted: "
-            f"give a file of {symbol.type} (.npy holds any type), or change the ImageParam's type and cast.",
-            symbol.source,
-        )
-    if array.ndim != symbol.dimensions:
-        fix = {(2, 3): "Give a grey image", (3, 2): "Give a colour image"}.get((symbol.dimensions, array.ndim))
-        if (symbol.dimensions, array.ndim) == (2, 3) and len(array) == 2:
-            fix = "Give a grey image without alpha or transparency"
-        raise UsageError(
-            f"The input {symbol.name} has {symbol.dimensions} dimensions, and {path} has {array.ndim} "
-            f"({show_size(array.shape[::-1])}). {fix or 'Give another file'}, or change the ImageParam.",
-            symbol.source,
-        )
-    buffer = Buffer(public_type(symbol.type), array.shape[::-1], storage_order(image), symbol.name)
-    np.asarray(buffer)[...] = array
-    return buffer._array()
-
-
-def _output_size(program: Program, size: tuple[int, ...] | None, shapes: Iterable[tuple[int, ...]]) -> tuple[int, ...]:
-    output = program.functions[program.outputs[0]]
-    name, rank = output.symbol.label, len(output.args)
-    form = "x".join("WHC"[:rank] if rank <= 3 else "N" * rank)
-    if size is not None and len(size) != rank:
-        fix = f"Pass --size {form}" if rank else "Leave the size out"
-        raise UsageError(f"{name} has {rank} dimensions, and the size {show_size(size)} has {len(size)}. {fix}.")
-    if size is not None or not rank:
-        return size or ()
-    fixed = constant_constraints(program.buffers[output.symbol][0])
-    if all(("extent", dimension) in fixed for dimension in range(rank)):
-        return tuple(fixed["extent", dimension] for dimension in range(rank))
-    # A colour input gives a grey output its size, but an image says nothing of how long a histogram is.
-    fitting = [shape for shape in shapes if len(shape) == rank or len(shape) > rank > 1]
-    if not fitting:
-        raise UsageError(f"No input gives {name} a size. Pass --size {form}, or set SIZE in the file.")
-    return max(fitting, key=math.prod)[:rank]
+def _check_choices(spec: Spec, program: Program, files: Mapping[str, str]) -> None:
+    inputs = {symbol.name: symbol.dimensions for symbol in program.images if symbol.role == "input"}
+    outputs = {program.names[func]: len(program.functions[func].args) for func in program.outputs}
+    ranks = {ALL_OUTPUTS: next(iter(outputs.values())), **outputs, **inputs}
+    for name, choice in spec.buffers.items():
+        if name not in ranks:
+            raise UsageError(
+                f"The pipeline has no input or output called {name}. It has {', '.join([*inputs, *outputs])}."
+            )
+        for flag, numbers in (("--shape", choice.extents), ("--mins", choice.mins)):
+            if numbers and len(numbers) != ranks[name]:
+                raise UsageError(f"{name} has {ranks[name]} dimensions, and {flag} gives it {len(numbers)}.")
+        if name in files and (choice.extents or choice.range):
+            raise UsageError(f"{name} comes from a file, and --shape and --range are for seeded data.")
+        if choice.start and name in inputs:
+            raise UsageError(f"--start is for an output, and {name} is an input. Use --input or --range.")
+        if choice.range and name not in inputs:
+            raise UsageError(f"--range is for an input, and {name} is an output. Use --start.")

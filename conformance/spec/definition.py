@@ -16,10 +16,29 @@ class Autoscheduler:
 
 
 @dataclass(frozen=True)
+class BufferChoice:
+    """What the command line says of one input or output. What it leaves out is None, or empty.
+
+    `layout` is a layout's name, or the strides. `range` is for seeded values, and `start` for an output's contents.
+    """
+
+    extents: tuple[int, ...] | None = None
+    mins: tuple[int, ...] | None = None
+    layout: str | tuple[int | None, ...] = ""
+    range: tuple[str, str] | None = None
+    start: str = ""
+
+    def __or__(self, other: "BufferChoice") -> "BufferChoice":
+        """`other` wins where both say something."""
+        return replace(self, **{name: value for name, value in vars(other).items() if value})
+
+
+@dataclass(frozen=True)
 class Spec:
     """`size` and `images` are defaults, which the command line overrides. `mins` is where the output starts.
 
-    `values` are for its Params. With an `autoscheduler`, binding replaces the schedule.
+    `values` are for its Params, and `buffers` for its inputs and outputs, by name. With an `autoscheduler`, binding
+    replaces the schedule. One that `is_constrained` has constraints that its source does not set.
     """
 
     pipeline: Pipeline
@@ -30,10 +49,12 @@ class Spec:
     values: Mapping[str, str] = field(default_factory=dict)
     autoscheduler: Autoscheduler | None = None
     notes: tuple[str, ...] = ()
+    buffers: Mapping[str, BufferChoice] = field(default_factory=dict)
+    is_constrained: bool = False
 
     @property
     def origin(self) -> Origin | None:
         """The source, if running it gives the schedule that is checked."""
-        if self.source is None or self.autoscheduler:
+        if self.source is None or self.autoscheduler or self.is_constrained:
             return None
         return replace(self.source, overridden=frozenset(self.values))

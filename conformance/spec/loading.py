@@ -19,8 +19,8 @@ from refhalide.support.errors import UsageError
 
 _AUTOSCHEDULER_OPTION = "autoscheduler."
 _HLPIPE_NOTE = (
-    "An .hlpipe holds no constraints of its inputs and no values or ranges of its Params, so none were applied. "
-    "It holds a reduction as rfactor left it."
+    "An .hlpipe holds no constraints of its inputs and no values or ranges of its Params, so only those of "
+    "--constrain apply. It holds a reduction as rfactor left it."
 )
 
 

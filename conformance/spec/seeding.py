@@ -1,5 +1,6 @@
-"""Repeatable data for the inputs that nobody bound."""
+"""Repeatable data for the inputs that nobody bound. Stored goldens depend on its regions and its values."""
 
+import copy
 import math
 import zlib
 from collections.abc import Mapping, Sequence
@@ -9,20 +10,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from conformance.images.reading import MAX_PIXELS
-from refhalide import Buffer
+from conformance.spec.definition import BufferChoice
+from conformance.spec.params import scalar_in
+from conformance.spec.shapes import Shape, Shapes, constant_constraints
+from oracle.arrays.floats import rounded
 from refhalide.execute import query_bounds
-from refhalide.ir.expr import BufferField, Const, ImageSymbol
-from refhalide.ir.program import Array, Image, Program
-from refhalide.ir.types import SIGNIFICAND_BITS, ScalarType
-from refhalide.lang.expressions.types import public_type
+from refhalide.execute.statistics import Region
+from refhalide.ir.expr import BufferField, ImageSymbol
+from refhalide.ir.program import Array, Program, Request
+from refhalide.ir.types import SIGNIFICAND_BITS, Scalar, ScalarType
 from refhalide.lang.running.requests import request_for
 from refhalide.support.errors import UsageError
 
-_CHANNELS = 3
+CHANNELS = 3
+_ROUNDS = 4
+_NO_CHOICE = BufferChoice()
 
 
 def seeded_inputs(
-    program: Program, unbound: Sequence[ImageSymbol], size: Sequence[int], target: Any, given: Mapping[str, Any] = {}
+    program: Program,
+    unbound: Sequence[ImageSymbol],
+    size: Sequence[int],
+    target: Any,
+    given: Mapping[str, Any] = {},
+    choices: Mapping[str, BufferChoice] = {},
 ) -> dict[str, Array]:
     """By name, data that covers what the pipeline reads of each input. `target` and `given` are as for `request_for`.
 
@@ -31,30 +42,21 @@ def seeded_inputs(
     """
     if not unbound:
         return {}
-    guesses = {symbol: _guess(program.images[symbol], size) for symbol in unbound}
-
-    def arrays() -> dict[str, Array]:
-        return {symbol.name: _seeded(program.images[symbol], spans) for symbol, spans in guesses.items()}
-
-    request = request_for(program, target, {**given, **arrays()})
-    # A replay first enlarges its output to fit the tails, and the producers then read more.
-    read = query_bounds(request, enlarge=not request.supplied)
-    settled = _settled_dimensions(program)
-    for symbol, spans in guesses.items():
-        if symbol in read:
-            for dimension, (low, extent) in enumerate(zip(*read[symbol], strict=True)):
-                if (symbol, dimension) not in settled and extent > 0:
-                    spans[dimension] = (low, extent)
-    return arrays()
+    arrays = _Seeder(program, unbound, target, given, choices).fitted(size)
+    for symbol in unbound:
+        data = arrays[symbol.name].data.T
+        seed = zlib.crc32(symbol.name.encode())
+        data[...] = seeded_values(symbol.type, data.shape, seed, range_of(symbol, choices.get(symbol.name, _NO_CHOICE)))
+    return arrays
 
 
-def constant_constraints(image: Image) -> dict[tuple[str, int], int]:
-    """The fields, by name and dimension, that the pipeline fixes at a number."""
-    return {
-        (each.field.field, each.field.dimension): int(each.value.value)
-        for each in image.constraints
-        if isinstance(each.value, Const)
-    }
+def range_of(symbol: ImageSymbol, choice: BufferChoice) -> tuple[Scalar, Scalar] | None:
+    if choice.range is None:
+        return None
+    low, high = (scalar_in(text, symbol.type, f"The input {symbol.name}") for text in choice.range)
+    if not -math.inf < low <= high < math.inf:
+        raise UsageError(f"The range of {symbol.name} must be finite, with the lower end first.")
+    return low, high
 
 
 def fitted_size(program: Program, size: Sequence[int]) -> tuple[int, ...]:
@@ -63,43 +65,107 @@ def fitted_size(program: Program, size: Sequence[int]) -> tuple[int, ...]:
     return tuple(fixed.get(("extent", dimension), extent) for dimension, extent in enumerate(size))
 
 
-def storage_order(image: Image) -> list[int]:
-    """Innermost first. It is x, y, c unless the pipeline asks for another dimension to be dense."""
-    fixed = constant_constraints(image)
-    return sorted(range(image.symbol.dimensions), key=lambda dimension: fixed.get(("stride", dimension), math.inf))
-
-
-def _guess(image: Image, size: Sequence[int]) -> list[tuple[int, int]]:
-    fixed = constant_constraints(image)
-    extents = [*size, *[_CHANNELS] * image.symbol.dimensions][: image.symbol.dimensions]
-    return [(fixed.get(("min", d), 0), fixed.get(("extent", d), extent)) for d, extent in enumerate(extents)]
-
-
-def _settled_dimensions(program: Program) -> set[tuple[ImageSymbol, int]]:
+def measured_dimensions(program: Program) -> set[tuple[ImageSymbol, int]]:
+    """Those whose min or extent the algorithm uses."""
     definitions = [definition for function in program.functions.values() for definition in function.definitions]
     fields = [node for definition in definitions for node in definition.nodes if isinstance(node, BufferField)]
-    fields += [each.field for image in program.images.values() for each in image.constraints]
     return {(field.image, field.dimension) for field in fields if field.field != "stride"}
 
 
-def _seeded(image: Image, spans: Sequence[tuple[int, int]]) -> Array:
-    symbol, extents = image.symbol, [extent for _, extent in spans]
-    if math.prod(extents) > MAX_PIXELS:
-        raise UsageError(
-            f"Seeded data for the input {symbol.name} would need extents {extents}, past the limit of {MAX_PIXELS:,} "
-            f"values. Clamp its index, ask for a smaller --size, or pass --input {symbol.name}=FILE."
-        )
-    buffer = Buffer(public_type(symbol.type), extents, storage_order(image), symbol.name)
-    buffer.set_min([low for low, _ in spans])
-    np.asarray(buffer)[...] = _values(symbol.type, extents[::-1], zlib.crc32(symbol.name.encode()))
-    return buffer._array()
+class _Seeder:
+    """Finds the inputs' shapes. Each constraint can change what is read, and so what another input must cover."""
+
+    def __init__(
+        self,
+        program: Program,
+        unbound: Sequence[ImageSymbol],
+        target: Any,
+        given: Mapping[str, Any],
+        choices: Mapping[str, BufferChoice],
+    ) -> None:
+        self._program = program
+        self._target = target
+        self._given = given
+        self._choices = {symbol: choices.get(symbol.name, _NO_CHOICE) for symbol in unbound}
+        self._shapes = Shapes(program, given)
+        self._measured = measured_dimensions(program)
+        fields = [each.field for image in program.images.values() for each in image.constraints]
+        self._constrained = {(field.image, field.dimension) for field in fields if field.field != "stride"}
+
+    def fitted(self, size: Sequence[int]) -> dict[str, Array]:
+        """Zeros."""
+        for symbol, choice in self._choices.items():
+            fixed = constant_constraints(self._program.images[symbol])
+            guess = [*size, *[CHANNELS] * symbol.dimensions][: symbol.dimensions]
+            extents = choice.extents or [fixed.get(("extent", d), extent) for d, extent in enumerate(guess)]
+            mins = choice.mins or [fixed.get(("min", d), 0) for d in range(symbol.dimensions)]
+            self._shapes[symbol] = Shape.dense(extents, mins)
+        request = self._request()
+        for func, images in self._program.buffers.items():
+            self._shapes |= {
+                each.symbol: Shape.of(array) for each, array in zip(images, request.outputs[func], strict=True)
+            }
+        for number in range(_ROUNDS):
+            before = copy.deepcopy(list(self._shapes.values()))
+            self._constrain()
+            self._cover(regions_read(self._request()), is_first=number == 0)
+            if not self._constrained or list(self._shapes.values()) == before:
+                break
+        self._constrain()
+        return self._arrays()
+
+    def _request(self) -> Request:
+        return request_for(self._program, self._target, {**self._given, **self._arrays()})
+
+    def _arrays(self) -> dict[str, Array]:
+        for symbol, choice in self._choices.items():
+            extents = self._shapes[symbol].extents
+            if math.prod(extents) > MAX_PIXELS:
+                raise UsageError(
+                    f"Seeded data for the input {symbol.name} would need extents {extents}, past the limit of "
+                    f"{MAX_PIXELS:,} values. Clamp its index, ask for a smaller --size, or pass "
+                    f"--input {symbol.name}=FILE."
+                )
+            self._shapes.lay_out(self._program.images[symbol], choice.layout)
+        return {symbol.name: self._shapes[symbol].zeros(symbol) for symbol in self._choices}
+
+    def _constrain(self) -> None:
+        for symbol, choice in self._choices.items():
+            chosen = {"min": choice.mins, "extent": choice.extents}
+            self._shapes.constrain(self._program.images[symbol], [field for field in chosen if not chosen[field]])
+
+    def _cover(self, read: Mapping[ImageSymbol, Region], is_first: bool) -> None:
+        for symbol, choice in self._choices.items():
+            shape = self._shapes[symbol]
+            for dimension, (low, extent) in enumerate(zip(*read.get(symbol, ((), ())), strict=True)):
+                if extent <= 0 or (symbol, dimension) in self._measured:
+                    continue
+                end = low + extent
+                if not is_first or (symbol, dimension) in self._constrained:
+                    low = min(low, shape.mins[dimension])
+                    end = max(end, shape.mins[dimension] + shape.extents[dimension])
+                if not choice.mins:
+                    shape.mins[dimension] = low
+                if not choice.extents:
+                    shape.extents[dimension] = max(1, end - shape.mins[dimension])
 
 
-def _values(type_: ScalarType, shape: Sequence[int], seed: int) -> NDArray[Any]:
+def regions_read(request: Request) -> dict[ImageSymbol, Region]:
+    """A replay first enlarges its output to fit the tails, and the producers then read more."""
+    return query_bounds(request, enlarge=not request.supplied)
+
+
+def seeded_values(
+    type_: ScalarType, shape: Sequence[int], seed: int, span: tuple[Scalar, Scalar] | None = None
+) -> NDArray[Any]:
     """Floats lie in [0, 1). Wide integers stay below 256, since overflow would leave most pipelines undefined."""
     random = np.random.default_rng(seed)
     if type_.is_float:
         steps = 2 ** SIGNIFICAND_BITS[type_]
-        return np.asarray(random.integers(steps, size=shape) / steps)
+        shares = np.asarray(random.integers(steps, size=shape) / steps)
+        return shares if span is None else rounded(type_, np.asarray(span[0] * (1 - shares) + span[1] * shares))
+    if span is not None:
+        wide = np.uint64 if type_.is_uint else np.int64
+        return np.asarray(random.integers(int(span[0]), int(span[1]), shape, wide, endpoint=True))
     low, high = (type_.min, type_.max) if type_.bits <= 16 else (0, 255)
     return np.asarray(random.integers(low, high, shape, np.int32, endpoint=True))

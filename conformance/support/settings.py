@@ -12,10 +12,12 @@ TIMEOUT_SECONDS = 120.0
 @dataclass(frozen=True)
 class Settings:
     """`ulp` and `atol` replace the oracle's intervals. `timeout` is for one run of one backend.
-    With `full`, the oracle has no time limit.
+    With `full`, the oracle has no time limit, unless `oracle_seconds` sets one.
 
     `keep` is a folder for a backend's intermediate files. With `pads_outputs`, code compiled ahead of time gets an
     output as large as it asks for, as under the JIT. Without, a tail that runs past a buffer is a finding.
+
+    `is_further_data` says that the data is of our own choosing, and not what a tolerance was chosen for.
     """
 
     full: bool = False
@@ -25,6 +27,8 @@ class Settings:
     timeout: float = TIMEOUT_SECONDS
     keep: Path | None = None
     pads_outputs: bool = True
+    oracle_seconds: float | None = None
+    is_further_data: bool = False
 
     @property
     def has_tolerance(self) -> bool:

@@ -1,19 +1,21 @@
 """Runs the oracle and each backend on one request, and gives the verdicts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from conformance.backends.protocol import Backend, compiles
-from conformance.backends.registry import find_backend, name_of, runs_the_source
-from conformance.diagnosis.opinions import second_opinions
-from conformance.diagnosis.stages import first_wrong_stage
+from conformance.backends.registry import find_backend, name_of
 from conformance.scripts.origin import Origin
 from conformance.support.settings import TIMEOUT_SECONDS, Settings
-from conformance.verdict.judging import failure, judge, with_lines
-from conformance.verdict.reference import Reference, reference_for
+from conformance.verdict.causes import Diagnosis
+from conformance.verdict.data_sets import DataSet, Explorer, FurtherSets
+from conformance.verdict.judging import failure, with_lines
+from conformance.verdict.reference import reference_for
 from conformance.verdict.report import Report, Result
+from conformance.verdict.rounds import Rounds
 from oracle.arrays.errors import Unfinished
+from oracle.coverage.watching import Watch
 from refhalide.ir.program import Realizable, Request
 from refhalide.support.errors import UnsupportedError, UsageError
 
@@ -55,25 +57,51 @@ def assert_conforms(f: Realizable, sizes: Any = (), backend: Any = "replay", **o
     return report
 
 
-def check_request(request: Request, given: Sequence[Any], settings: Settings, origin: Origin | None = None) -> Report:
+def check_request(
+    request: Request,
+    given: Sequence[Any],
+    settings: Settings,
+    origin: Origin | None = None,
+    explore: Explorer = lambda first: (),
+) -> Report:
+    return Report(tuple(results_for(request, given, settings, origin, explore, lambda result: None)))
+
+
+def results_for(
+    request: Request,
+    given: Sequence[Any],
+    settings: Settings,
+    origin: Origin | None,
+    explore: Explorer,
+    announce: Callable[[Result], None],
+) -> Iterator[Result]:
+    """`announce` is told of each mismatch as soon as it is found, before the search for its cause."""
     if not given:
         raise UsageError("Name at least one backend to check.")
     if not all(array.data.size for arrays in request.outputs.values() for array in arrays):
         raise UsageError("The output has no points, so there is nothing to compare. Every extent must be at least 1.")
     found = [_found(each) for position, each in enumerate(given) if each not in given[:position]]
     if all(isinstance(backend, Result) for _, backend in found):
-        return Report(tuple(result for _, result in found if isinstance(result, Result)))
+        yield from (result for _, result in found if isinstance(result, Result))
+        return
+    watch = Watch()
     try:
-        reference = reference_for(request, settings)
+        first = DataSet("the first data", request, reference_for(request, settings, watch), watch)
     except Unfinished as error:
-        return Report(tuple(each if isinstance(each, Result) else failure(name, error) for name, each in found))
+        yield from (each if isinstance(each, Result) else failure(name, error) for name, each in found)
+        return
+    further = FurtherSets(first, explore)
     settings = replace(settings, pads_outputs=False)
-    return Report(
-        tuple(
-            backend if isinstance(backend, Result) else _explained(name, backend, request, reference, settings, origin)
-            for name, backend in found
-        )
-    )
+    for name, backend in found:
+        if isinstance(backend, Result):
+            yield backend
+            continue
+        rounds = Rounds(name, backend, settings, origin)
+        result = rounds.verdict(first, further)
+        if result.status == "mismatch" and result.request and compiles(backend):
+            announce(result)
+            result = with_lines(result, Diagnosis(backend, settings, rounds.seconds).lines(result.request, origin))
+        yield result
 
 
 def _found(given: Any) -> tuple[str, Backend | Result]:
@@ -81,33 +109,3 @@ def _found(given: Any) -> tuple[str, Backend | Result]:
         return name_of(given), find_backend(given)
     except UnsupportedError as error:
         return name_of(given), failure(name_of(given), error)
-
-
-def _explained(
-    name: str, backend: Backend, request: Request, reference: Reference, settings: Settings, origin: Origin | None
-) -> Result:
-    result = judge(name, backend, request, reference, settings, origin)
-    if result.status != "mismatch" or not compiles(backend):
-        return result
-    settings = replace(settings, keep=None, pads_outputs=True)
-    if origin and runs_the_source(backend) and judge(name, backend, request, reference, settings).status == "match":
-        cause = (
-            f"Given the calls as refhalide read them, Halide matches. So the two read {origin.path.name} differently, "
-            "or it makes different data each time that it runs."
-        )
-        return with_lines(result, [cause])
-    others = [_found(each) for each in getattr(backend, "second_opinions", ())]
-
-    def statuses_elsewhere(on_host: Request) -> dict[str, str]:
-        expected = reference_for(on_host, settings)
-        return {
-            name: (each if isinstance(each, Result) else judge(name, each, on_host, expected, settings)).status
-            for name, each in others
-        }
-
-    def status_of(part: Request) -> str:
-        return judge(name, backend, part, reference_for(part, settings), settings).status
-
-    if others:
-        result = with_lines(result, second_opinions(request, statuses_elsewhere))
-    return with_lines(result, first_wrong_stage(request, status_of))

@@ -49,12 +49,18 @@ def leeway_for(program: Program, settings: Settings, is_replay: bool) -> Leeway:
 def compare(element: Element, reference: Reference, actual: Request, settings: Settings, leeway: Leeway) -> Comparison:
     right, got = element.of(reference.expected).data, element.of(actual).data
     unequal = differing(right, got, element.type)
+    if settings.is_further_data:
+        # Such data is full of zeros, and Halide does not say which of two a min or a max gives.
+        unequal &= right != got
     intervals = None
     undecided = 0
     if settings.has_tolerance:
         wrong = unequal & differing(right, got, element.type, settings.ulp or 0)
         if (element.type.is_float and (settings.ulp or settings.fast_math)) or settings.atol:
             wrong &= ~(distance(right, got) <= settings.atol)
+        if settings.is_further_data and wrong.any():
+            allowed = reference.intervals(element, replace(leeway, fast_math=True))
+            wrong = allowed.confirmed(got, wrong).excludes(got, wrong) if allowed else wrong
         notes = wording.tolerance(element, settings, _count(unequal & ~wrong))
     elif (unequal.any() or not leeway.rounds_functions) and (intervals := reference.intervals(element, leeway)):
         intervals = intervals.confirmed(got, unequal)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from conformance.backends.protocol import Backend, Job
+from conformance.backends.protocol import Backend, Build, Job
 from conformance.backends.replay import ReplayBackend
 from conformance.errors import BackendFault, Cause, FailureKind, cause_of, status_of
 from conformance.scripts.origin import Origin
@@ -17,6 +17,7 @@ from conformance.verdict.comparison import compare, leeway_for
 from conformance.verdict.reference import Reference, with_own_outputs
 from conformance.verdict.report import Result
 from oracle.arrays.errors import Unfinished
+from refhalide.ir.expr import Op
 from refhalide.ir.program import Request
 from refhalide.support.errors import HalideError
 
@@ -32,9 +33,11 @@ def judge(
     reference: Reference,
     settings: Settings,
     origin: Origin | None = None,
+    build: Build | None = None,
 ) -> Result:
-    actual = with_own_outputs(request) if request.supplied else spoiled(request, reference.expected)
-    job = Job(actual, settings, origin)
+    """With a `build` that an earlier request of the same Program has used, the backend runs the same code."""
+    actual = with_own_outputs(request) if shows_through(request) else spoiled(request, reference.expected)
+    job = Job(actual, settings, origin, build)
     try:
         run_job(backend, job)
     except HalideError as error:
@@ -51,6 +54,7 @@ def judge(
         "\n".join([*[line for each in comparisons for line in each.lines], *job._notes]),
         oracle_points=sum(arrays[0].data.size for arrays in actual.outputs.values()),
         undecided_points=sum(each.undecided for each in comparisons),
+        unreached=job._unreached,
         has_intervals=any(each.has_intervals for each in comparisons),
     )
     return replace(result, status="mismatch", cause=Cause(FailureKind.MISMATCH)) if result.mismatches else result
@@ -58,6 +62,13 @@ def judge(
 
 def with_lines(result: Result, lines: Sequence[str]) -> Result:
     return replace(result, message="\n".join([result.message, *lines]))
+
+
+def shows_through(request: Request) -> bool:
+    """Whether the right answer may keep some of what the outputs held beforehand."""
+    definitions = [each for stages in request.program.algorithm.values() for each in stages]
+    nodes = (node for definition in definitions for node in definition.nodes)
+    return request.supplied and any(isinstance(node, Op) and node.name == "undef" for node in nodes)
 
 
 def spoiled(request: Request, expected: Request) -> Request:
@@ -72,7 +83,8 @@ def spoiled(request: Request, expected: Request) -> Request:
 def run_job(backend: Backend, job: Job) -> None:
     """Fills the job's outputs with what the backend returns. Nothing is converted, and nothing broadcast."""
     try:
-        returned: Any = backend.run(job)
+        with job._own_build:
+            returned: Any = backend.run(job)
         is_one = not isinstance(returned, list | tuple) or (len(job.dtypes) == 1 and len(returned) != 1)
         arrays = [np.asarray(each) for each in ([returned] if is_one else returned)]
     except (HalideError, MemoryError):

@@ -11,6 +11,7 @@ from conformance.support.layouts import copy_of
 from conformance.support.settings import TIMEOUT_SECONDS, Settings
 from oracle.arrays.errors import OutOfMemory, Unfinished
 from oracle.arrays.outputs import Report
+from oracle.coverage.watching import Watch
 from oracle.intervals.leeway import Leeway
 from oracle.intervals.outputs import Intervals, intervals_of
 from oracle.queries import fill
@@ -34,13 +35,13 @@ class Reference:
         return self._intervals[leeway].get(element)
 
 
-def reference_for(request: Request, settings: Settings) -> Reference:
+def reference_for(request: Request, settings: Settings, watch: Watch | None = None) -> Reference:
     """Raises UndefinedError if a point has no right value, and Unfinished if the oracle cannot tell."""
     # A short timeout is meant for a backend that may hang, so it does not shorten the oracle's.
-    seconds = math.inf if settings.full else max(settings.timeout, TIMEOUT_SECONDS)
+    seconds = settings.oracle_seconds or (math.inf if settings.full else max(settings.timeout, TIMEOUT_SECONDS))
     expected = with_own_outputs(request)
     with _limited("oracle", seconds) as report:
-        fill(expected, report)
+        fill(expected, report, watch)
     return Reference(expected, request, seconds)
 
 

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from conformance.errors import Cause
+from refhalide.ir.program import Request
+
+_UNREACHED_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -17,7 +20,10 @@ class Result:
     `undecided_points` lie within intervals that are too wide to mean anything. If that is most of an output, the
     status is `unavailable`.
 
-    `cause` is the kind of a mismatch or a fault, by which failures are grouped and shrunk.
+    `unreached` names each part of the pipeline that never ran, with its line.
+
+    `cause` is the kind of a mismatch or a fault, by which failures are grouped and shrunk. `request` has the data of
+    the run that decided the status.
     """
 
     backend: str
@@ -28,6 +34,8 @@ class Result:
     plain_points: int = 0
     unchecked_points: int = 0
     undecided_points: int = 0
+    unreached: list[str] = field(default_factory=list, hash=False)
+    request: Request | None = field(default=None, kw_only=True, repr=False, compare=False)
     has_intervals: bool = field(default=False, kw_only=True, repr=False, compare=False)
     cause: Cause | None = field(default=None, kw_only=True, repr=False, compare=False)
 
@@ -36,7 +44,12 @@ class Result:
         return {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
 
     def __str__(self) -> str:
-        return f"{self.backend}: {self.status}\n{textwrap.indent(self.message, '  ')}"
+        lines = [f"{self.backend}: {self.status}", textwrap.indent(self.message, "  ")]
+        if self.unreached and self.status == "match":
+            lines += ["  This never ran:", *(f"    {each}" for each in self.unreached[:_UNREACHED_SHOWN])]
+            if (more := len(self.unreached) - _UNREACHED_SHOWN) > 0:
+                lines.append(f"    and {more:,} more, which --json lists")
+        return "\n".join(lines)
 
 
 @dataclass(frozen=True)

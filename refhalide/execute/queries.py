@@ -1,5 +1,6 @@
 """Bounds queries: what a replay would read, without running it."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,11 +10,36 @@ from refhalide.execute.evaluation import Binding
 from refhalide.execute.statistics import Region
 from refhalide.ir.expr import ImageSymbol
 from refhalide.ir.program import Array, Request
+from refhalide.lower import statements as st
 from refhalide.lower.lowering import lower
+from refhalide.lower.printer import show_term
 from refhalide.support.errors import HalideError
 from refhalide.support.limits import deep_recursion
+from refhalide.symbolic.terms import FALSE
 
 _QUERY_ROUNDS = 16
+
+
+def check_request_fits(request: Request) -> None:
+    """Raises what a replay would before it runs a loop: for a buffer, a Param or a `bound` that does not fit."""
+    nest = lower(request.program)
+    with deep_recursion(), np.errstate(all="ignore"):
+        outputs = request.outputs if request.supplied else buffers.enlarged(nest, request)
+        bind = Binding(buffers.all_buffers(request, outputs), request.params)
+        buffers.check_buffers(nest, request, outputs, bind)
+        for statement in _always_run(nest.body, bind):
+            if isinstance(statement, st.Check) and bind(statement.condition) is FALSE:
+                shown = iter([show_term(bind(term)) for term in statement.shown])
+                raise HalideError("".join(piece or next(shown) for piece in statement.text), statement.source)
+
+
+def _always_run(body: st.Block, bind: Binding) -> Iterator[st.Statement]:
+    for statement in body:
+        yield statement
+        if isinstance(statement, st.Realize | st.Produce | st.Consume):
+            yield from _always_run(statement.body, bind)
+        elif isinstance(statement, st.If) and (condition := bind(statement.condition)).op == "const":
+            yield from _always_run(statement.then if condition.data else statement.otherwise, bind)
 
 
 def query_bounds(request: Request, enlarge: bool = False) -> dict[ImageSymbol, Region]:

@@ -66,6 +66,12 @@ class Image:
     estimates: Mapping[int, tuple[Node | None, Node | None]] = field(default_factory=dict)
     data: Array | None = None
 
+    @property
+    def has_default_layout(self) -> bool:
+        """Whether the only stride that it may fix is Halide's default, of 1 in x."""
+        strides = [each for each in self.constraints if each.field.field == "stride"]
+        return all(each.field.dimension == 0 and getattr(each.value, "value", None) == 1 for each in strides)
+
 
 @dataclass(frozen=True, eq=False)
 class Param:
@@ -141,6 +147,16 @@ class Request:
     outputs: Mapping[FuncSymbol, tuple[Array, ...]]
     supplied: bool
     result: Any
+
+    @property
+    def arrays(self) -> list[Array]:
+        """The inputs, and then the outputs."""
+        return [*self.inputs.values(), *(array for arrays in self.outputs.values() for array in arrays)]
+
+    @property
+    def size(self) -> tuple[int, ...]:
+        """The first output's extents."""
+        return self.outputs[self.program.outputs[0]][0].data.shape
 
     def elements(self) -> Iterator[Element]:
         for func, arrays in self.outputs.items():

@@ -166,7 +166,11 @@ class Emitter:
         if loop.name == OUTERMOST and loop.device is None and len(site.nests) == 1:
             return body, accesses
         writes = tuple(nest.production.func for nest in site.nests)
-        return [st.For(loop, str(site), site.var, low, high, writes, body)], accesses
+        owner = site.nests[0]
+        tilings = (
+            owner.splits.tilings(loop.name, self._regions.resolver(owner)) if loop.kind is LoopKind.VECTORIZED else ()
+        )
+        return [st.For(loop, str(site), site.var, low, high, writes, body, tilings)], accesses
 
     def _realized(self, func: FuncSymbol, site: Site, piece: Piece) -> Piece:
         function, fixed = self._stages.functions[func], self._stages.inliner.fixed

@@ -30,6 +30,15 @@ class Tail:
     stores_new: Term | None
 
 
+@dataclass(frozen=True)
+class Tiling:
+    """A split of `extent` by `factor`. If it `is_masked`, a partial tile runs other code than a whole one."""
+
+    extent: Term
+    factor: Term
+    is_masked: bool
+
+
 @dataclass
 class Iteration:
     """`values` are the stage's variables. `loaded_at` and `stored_at` are the same, with the limits that masks imply.
@@ -79,6 +88,21 @@ class Splits:
                         multiples[step.fused] = alg.mul(multiples[step.inner], multiples[step.outer])
                 case Rename():
                     self.ranges[step.new] = self.ranges[step.old]
+
+    def tilings(self, loop: str, resolve: Callable[[Term], Term]) -> tuple[Tiling, ...]:
+        """The splits that the loop is the inner part of, and whose tails only a run can tell."""
+        found, names = [], {loop}
+        for step in reversed(self._rewrites):
+            if isinstance(step, Rename) and step.new in names:
+                names.add(step.old)
+            elif isinstance(step, Fuse) and step.fused in names:
+                names |= {step.inner, step.outer}
+            elif isinstance(step, Split) and step.inner in names:
+                names.add(step.old)
+                extent, factor = resolve(alg.extent(*self.ranges[step.old])), self.factors[step]
+                if step.tail is not TailStrategy.RoundUp and step not in self._even:
+                    found.append(Tiling(extent, factor, step.tail not in (TailStrategy.ShiftInwards, *BLENDS)))
+        return tuple(each for each in found if alg.mod(each.extent, each.factor).op != "const")
 
     def iteration(self, loops: Mapping[str, Term]) -> Iteration:
         found = Iteration({}, {}, {})

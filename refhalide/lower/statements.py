@@ -7,6 +7,7 @@ from refhalide.ir.expr import FuncSymbol, ImageSymbol
 from refhalide.ir.program import Function
 from refhalide.ir.schedule import Loop, PrefetchBoundStrategy
 from refhalide.lower.graph import Target
+from refhalide.lower.splits import Tiling
 from refhalide.lower.stages import Box, Stage
 from refhalide.support.source import SourceLine
 from refhalide.symbolic.terms import Term
@@ -14,7 +15,7 @@ from refhalide.symbolic.terms import Term
 
 @dataclass(frozen=True, eq=False)
 class For:
-    """`writes` are the Funcs whose loop this is."""
+    """`writes` are the Funcs whose loop this is. A vector loop has the `tilings` that may leave it a tail."""
 
     loop: Loop
     title: str
@@ -23,6 +24,7 @@ class For:
     max: Term
     writes: tuple[FuncSymbol, ...]
     body: "Block"
+    tilings: tuple[Tiling, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

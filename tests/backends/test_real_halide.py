@@ -74,8 +74,9 @@ def test_the_verdict_names_the_float_build():
     f[x] = (values[x] + 1024) - 1024
     [strict], [fast] = (conformance.check(f, [64], "halide", fast_math=flag).results for flag in (False, True))
     assert (strict.status, "This is the StrictFloat build" in strict.message) == ("match", True)
-    assert (fast.status, "This is the default build" in fast.message) == ("mismatch", True)
-    conformance.assert_conforms(f, [64], "halide", fast_math=True, atol=2**-13)
+    assert (fast.status, "This is the default build" in fast.message) == ("match", True)
+    # That build cancels the constants, which the oracle's own bits do not.
+    assert not conformance.check(f, [64], "halide", fast_math=True, ulp=0)
 
 
 def test_mins_and_padded_strides_reach_halide():

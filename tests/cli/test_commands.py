@@ -184,7 +184,6 @@ def test_an_undefined_program_exits_with_2(cli, spec):
         (STENCIL, "--input source=grey.png", ["no input called source", "It has src"]),
         (STENCIL, "--input grey.png", ["NAME=FILE"]),
         (STENCIL, "--input src=grey.png --input src=deep.png", ["twice"]),
-        (STENCIL, "", ["--size WxH"]),
         (STENCIL, "--size 4", ["2 dimensions", "--size WxH"]),
         (STENCIL, "--size 0x4", ["positive"]),
         (STENCIL, "--size 99999x99999", ["limit"]),

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from conformance.backends.protocol import Job
+from conformance.backends.protocol import Build, Job
 from conformance.errors import BackendFault, FailureKind
 from conformance.scripts.origin import Origin
 from conformance.support import progress
@@ -99,26 +99,43 @@ def start_early() -> None:
     _shared().launch()
 
 
-def ask(task: Message, timeout: float, environment: Mapping[str, str] | None = None) -> Message:
+def ask(
+    task: Message, timeout: float, environment: Mapping[str, str] | None = None, build: Build | None = None
+) -> Message:
     """The reply, with Halide's `version`. A refusal, a crash or a hang is raised.
 
-    A task that is `cold` gets a process that has defined no Func. With `keep_printed`, the reply has `printed`.
+    A task that is `cold` gets a process that has defined no Func, which lasts as long as the `build`. With
+    `keep_printed`, the reply has `printed`.
     """
-    environment = environment or {}
-    worker = _Worker(environment) if task.get("cold") else _shared(*environment.items())
-    try:
-        with progress.waiting("Halide"):
-            reply = worker.ask({**task, "timeout": timeout, "folder": os.getcwd()})
-    finally:
-        if task.get("cold"):
-            worker.stop()
+    reply = _reply_to(task, timeout, environment or {}, build)
     if "status" in reply:
         fault = crashed("Halide", reply["status"], reply["printed"])
         # A failed assertion that cannot be thrown aborts the process.
         raise _internal_error(fault.message) if _PLACE_IN_HALIDE.search(fault.message) else fault
     if "error" in reply:
-        raise _error_of(reply)
-    return {**reply, "version": worker.version}
+        raise _error_of(_with_its_kind(reply, task, timeout))
+    return reply
+
+
+def _reply_to(task: Message, timeout: float, environment: Mapping[str, str], build: Build | None) -> Message:
+    with Build() as own, progress.waiting("Halide"):
+        keeper = own if build is None else build
+
+        def started_cold() -> _Worker:
+            worker = _Worker(environment)
+            keeper.callback(worker.stop)
+            return worker
+
+        worker = keeper.once("worker", started_cold) if task.get("cold") else _shared(*environment.items())
+        return {**worker.ask({**task, "timeout": timeout, "folder": os.getcwd()}), "version": worker.version}
+
+
+def _with_its_kind(reply: Message, task: Message, timeout: float) -> Message:
+    """Only a Halide that is asked to talk says whether an error is the user's or its own, so it is asked again."""
+    if task["do"] not in ("realize", "compile") or not reply["message"].startswith("Error:") or reply["was_compiled"]:
+        return reply
+    again = _reply_to({**task, "build": None}, timeout, {"HL_DEBUG_CODEGEN": "1"}, None)
+    return again if again.get("message", "").startswith("Internal") else reply
 
 
 def call(script: str, function: str, *args: Any, cold: bool = False, target: str = "host-strict_float") -> Any:
@@ -167,7 +184,7 @@ def program_of(job: Job) -> Message:
     definitions = [each for function in request.program.functions.values() for each in function.definitions]
     return {
         **source_task(origin),
-        "inputs": {symbol.name: packed(array) for symbol, array in job._inputs.items()},
+        "inputs": packed_inputs(job),
         "params": {name: value for name, value in job.params.items() if name in origin.overridden},
         # Random numbers hash a count of the definitions made so far, and warming up makes one.
         "cold": any(isinstance(n, Op) and n.name == "random" for each in definitions for n in each.nodes),
@@ -182,6 +199,11 @@ def source_task(origin: Origin) -> Message:
         "autoscheduler": origin.autoscheduler,
     }
     return {"path": str(origin.path), "name": origin.name, "generator": generator if origin.target else None}
+
+
+def packed_inputs(job: Job) -> Message:
+    """The ImageParams' data, by name."""
+    return {symbol.name: packed(array) for symbol, array in job._inputs.items()}
 
 
 def packed(array: Array) -> Message:

@@ -1,6 +1,7 @@
 """Real Halide's JIT."""
 
 import math
+import uuid
 from functools import cache
 from typing import Any
 
@@ -40,21 +41,59 @@ class JitBackend:
         """As `Backend.run`."""
         described = _described(self._target)
         request = job._request
+        first = job._build.once("first", lambda: _First(job, client.program_of(job)))
+        task = {"do": "realize", "target": self.target(job.fast_math), "size": job.size, **first.task_for(job)}
         for param, value in request.params.items():
-            is_ours = job._origin is None or param.name in job._origin.overridden
+            is_ours = job._origin is None or param.name in task["params"]
             if is_ours and param.type is F64 and not math.isnan(value) and constant(F32, value).value != value:
                 raise UnsupportedError(f"Halide's bindings would round the Param {param.name} to float32 from {value}.")
-        task = {"do": "realize", "target": self.target(job.fast_math), "size": job.size, **client.program_of(job)}
         task["outputs"] = [client.packed(array) for array in job._outputs if request.supplied]
+        task["laid_out"] = [] if request.supplied else _constrained_outputs(job)
         job.note(f"Halide {described['version']} built it from {client.source_of(job)}, for {described['target']}.")
         if has_floats(request.program):
             job.note(float_build(is_strict="strict_float" in task["target"]))
         if described["has_gpu"] and not _has_gpu_loops(request.program):
             job.note("The schedule has no GPU loops, so all of it ran on the CPU.")
-        reply = client.ask(task, job.timeout)
+            job._unreached.append(idle_device(f"any GPU code for {self._target}", request.program))
+        reply = client.ask(task, job.timeout, build=job._build)
         if reply["overran"]:
             raise BackendFault(FailureKind.OVERRUN, "The compiled code wrote to the padding between the output's rows.")
         return list(reply["outputs"])
+
+
+class _First:
+    """The first job of a check, whose compiled code the others run."""
+
+    def __init__(self, job: Job, program: client.Message) -> None:
+        self._job = job
+        self._program = {"params": {}, **program, "build": uuid.uuid4().hex}
+        self._replaced = set(self._program["params"])
+
+    def task_for(self, job: Job) -> client.Message:
+        if job is self._job:
+            return self._program
+        self._replaced |= {name for name, value in job.params.items() if repr(value) != repr(self._job.params[name])}
+        params = {name: job.params[name] for name in self._replaced}
+        return {**self._program, "inputs": client.packed_inputs(job), "params": params}
+
+
+def _constrained_outputs(job: Job) -> list[client.Message]:
+    """Empty unless one has a layout of its own, for which `realize` would make a buffer whose rows overlap."""
+    images = [image for each in job._request.program.buffers.values() for image in each]
+    if all(image.has_default_layout for image in images):
+        return []
+    return [
+        {"dtype": dtype, "fixed": [each.field.dimension for each in image.constraints if each.field.field == "stride"]}
+        for image, dtype in zip(images, job.dtypes, strict=True)
+    ]
+
+
+def idle_device(code: str, program: Program) -> str:
+    """For the list of what never ran."""
+    source = program.outputs[0].source
+    return f"{code}, since nothing in {program.outputs[0].label} is scheduled for it" + (
+        f", at {source}" if source else ""
+    )
 
 
 @cache

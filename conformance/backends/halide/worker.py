@@ -1,13 +1,15 @@
 """The process that holds real Halide: a pickled task in, a pickled reply out.
 
 It is run as a script, and needs only `halide` and numpy. It loads Halide once and forks for each task, so a crash costs
-only the child, and no task sees the memory or the name counters that another left.
+only the child, and no task sees the memory or the name counters that another left. Only tasks that follow each other
+with the same `build` share a child, and so its compiled code.
 """
 
 import contextlib
 import glob
 import importlib.util
 import itertools
+import multiprocessing
 import os
 import pickle
 import sys
@@ -24,6 +26,8 @@ import numpy as np
 Message = dict[str, Any]
 # They differ, or code that runs past an input and an output together would copy one over the other.
 _INPUT_PADDING, _CANARY = 0x3C, 0xA5
+# In a child that has realized a pipeline: that pipeline, for the next data.
+_compiled: Message = {}
 
 
 class Unavailable(Exception):
@@ -113,6 +117,11 @@ def _pipeline(hl: Any, task: Message, kept: list[Any]) -> Any:
         built = namespace["build"]()
     else:
         built = _from_source(hl, task, declared)
+    _bind(hl, task, declared, kept)
+    return hl.Pipeline(built) if isinstance(built, hl.Func) else built
+
+
+def _bind(hl: Any, task: Message, declared: list[tuple[str, Any]], kept: list[Any]) -> None:
     for name, handle in declared:
         if not _is_image(handle) and name in task.get("params", ()):
             handle.set(task["params"][name])
@@ -120,7 +129,6 @@ def _pipeline(hl: Any, task: Message, kept: list[Any]) -> Any:
             buffer, _ = _buffer(hl, task["inputs"][name], kept)
             if (buffer.type(), buffer.dimensions()) == (handle.type(), handle.dimensions()):
                 handle.set(buffer)
-    return hl.Pipeline(built) if isinstance(built, hl.Func) else built
 
 
 def describe(hl: Any, task: Message) -> Message:
@@ -146,10 +154,18 @@ def describe(hl: Any, task: Message) -> Message:
 
 def realize(hl: Any, task: Message) -> Message:
     """Runs the pipeline on the JIT, and says whether it wrote to the padding of a supplied output."""
-    kept: list[Any] = []
-    pipeline = _pipeline(hl, task, kept)
     target = hl.Target(task["target"])
-    supplied = [_buffer(hl, packed, kept, _CANARY) for packed in task["outputs"]]
+    kept: list[Any] = []
+    if _compiled:
+        _bind(hl, task, _compiled["declared"], kept)
+    else:
+        pipeline = _pipeline(hl, task, kept)
+        pipeline.compile_jit(target)
+        _compiled.update(pipeline=pipeline, declared=task["declared"], kept=kept)
+    pipeline = _compiled["pipeline"]
+    laid_out = task.get("laid_out")
+    packed_outputs = task["outputs"] or _laid_out(hl, pipeline, target, task["size"], laid_out or [])
+    supplied = [_buffer(hl, packed, kept, _CANARY) for packed in packed_outputs]
     if supplied:
         buffers = [buffer for buffer, _ in supplied]
         pipeline.realize(buffers, target)
@@ -158,10 +174,39 @@ def realize(hl: Any, task: Message) -> Message:
         buffers = [made] if isinstance(made, hl.Buffer) else list(made)
     for buffer in buffers:
         buffer.copy_to_host()
-    outputs = [np.array(buffer) for buffer in buffers]
+    outputs = [_from_zero(buffer, task["size"]) if laid_out else np.array(buffer) for buffer in buffers]
     for buffer, _ in supplied:
         np.asarray(buffer)[..., None].view(np.uint8)[...] = _CANARY
     return {"outputs": outputs, "overran": any((memory != _CANARY).any() for _, memory in supplied)}
+
+
+def _laid_out(hl: Any, pipeline: Any, target: Any, size: list[int], outputs: list[Message]) -> list[Message]:
+    """Buffers as large as the pipeline asks, with the strides that it fixes, and the other dimensions outside those."""
+    if not outputs:
+        return []
+    types = [type_ for func in pipeline.outputs() for type_ in func.types()]
+    queries = [hl.Buffer.make_bounds_query(type_, list(size)) for type_ in types]
+    pipeline.realize(queries, target)
+    made = []
+    for query, output in zip(queries, outputs, strict=True):
+        dims = [query.dim(d) for d in range(query.dimensions())]
+        strides = {d: dims[d].stride() for d in output["fixed"]}
+        reach = max([1, *(stride * dims[d].extent() for d, stride in strides.items())])
+        for d in [d for d in range(len(dims)) if d not in strides]:
+            strides[d] = reach
+            reach *= dims[d].extent()
+        values = np.empty([dim.extent() for dim in reversed(dims)], output["dtype"])
+        values[..., None].view(np.uint8)[...] = _CANARY
+        in_bytes = [strides[d] * values.itemsize for d in reversed(range(len(dims)))]
+        mins = [dim.min() for dim in dims]
+        made.append({"values": values, "strides": in_bytes, "span": (0, reach * values.itemsize), "mins": mins})
+    return made
+
+
+def _from_zero(buffer: Any, size: list[int]) -> Any:
+    """The part of an enlarged buffer that was asked for."""
+    window = [slice(-buffer.dim(d).min(), extent - buffer.dim(d).min()) for d, extent in enumerate(size)]
+    return np.array(np.asarray(buffer)[tuple(reversed(window))])
 
 
 def compile_ahead(hl: Any, task: Message) -> Message:
@@ -233,34 +278,66 @@ def _attempt(hl: Any, task: Message) -> Message:
     except (Exception, SystemExit) as error:
         frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename == task.get("path")]
         line = (frames[-1].filename, frames[-1].lineno) if frames else None
-        return {"error": type(error).__name__, "message": str(error).strip(), "line": line}
+        return {
+            "error": type(error).__name__,
+            "message": str(error).strip(),
+            "line": line,
+            "was_compiled": bool(_compiled),
+        }
 
 
-def _in_child(hl: Any, task: Message) -> Message:
-    with tempfile.TemporaryFile() as reply, tempfile.TemporaryFile() as printed:
-        if (child := os.fork()) == 0:
-            status = 1
-            try:
-                for descriptor in (1, 2):
-                    os.dup2(printed.fileno(), descriptor)
-                limits = importlib.import_module("resource")
-                limits.setrlimit(limits.RLIMIT_CORE, (0, 0))
-                pickle.dump(_attempt(hl, task), reply)
-                reply.flush()
+class _Child:
+    """A fork that answers the task it was made for, and then any others of the same build."""
+
+    def __init__(self, hl: Any, task: Message) -> None:
+        self.build = task.get("build")
+        self._printed = tempfile.TemporaryFile()  # noqa: SIM115
+        self._pipe, theirs = multiprocessing.Pipe()
+        self._id = os.fork()
+        if self._id == 0:
+            self._pipe.close()
+            self._serve(hl, task, theirs)
+        theirs.close()
+
+    def _serve(self, hl: Any, task: Message, pipe: Any) -> None:
+        try:
+            for descriptor in (1, 2):
+                os.dup2(self._printed.fileno(), descriptor)
+            limits = importlib.import_module("resource")
+            limits.setrlimit(limits.RLIMIT_CORE, (0, 0))
+            while True:
+                reply = _attempt(hl, task)
                 sys.stdout.flush()
-                status = 0
-            finally:
-                os._exit(status)
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        if status or not reply.seek(0, os.SEEK_END):
-            printed.seek(max(0, printed.seek(0, os.SEEK_END) - 4096))
-            return {"status": status, "printed": printed.read().decode(errors="replace")}
-        reply.seek(0)
-        answer = dict(pickle.load(reply))
-        if task.get("keep_printed"):
-            printed.seek(0)
-            answer["printed"] = printed.read().decode(errors="replace")
+                pipe.send(reply)
+                task = pipe.recv()
+        finally:
+            os._exit(1)
+
+    def send(self, task: Message) -> None:
+        # If it has died, `reply` says how.
+        with contextlib.suppress(OSError):
+            self._pipe.send(task)
+
+    def reply(self, keeps_printed: bool) -> Message:
+        try:
+            answer = dict(self._pipe.recv())
+        except (EOFError, OSError):
+            self._printed.seek(max(0, self._printed.seek(0, os.SEEK_END) - 4096))
+            printed = self._printed.read().decode(errors="replace")
+            return {"status": self.end(), "printed": printed}
+        if keeps_printed:
+            self._printed.seek(0)
+            answer["printed"] = self._printed.read().decode(errors="replace")
+        if not self.build or "error" in answer:
+            self.end()
         return answer
+
+    def end(self) -> int:
+        """Returns its exit status."""
+        self.build = None
+        self._pipe.close()
+        self._printed.close()
+        return os.waitstatus_to_exitcode(os.waitpid(self._id, 0)[1])
 
 
 def _warm_up(hl: Any) -> None:
@@ -292,12 +369,23 @@ def main() -> None:
     send({"version": version})
     with contextlib.suppress(EOFError, BrokenPipeError):
         is_warm = False
+        child: _Child | None = None
         while True:
             task = pickle.load(tasks)
             if task["do"] in ("realize", "call") and not (is_warm or task.get("cold")):
                 _warm_up(hl)
                 is_warm = True
-            send(_in_child(hl, task) if hasattr(os, "fork") else _attempt(hl, task))
+            if not hasattr(os, "fork"):
+                _compiled.clear()
+                send(_attempt(hl, task))
+                continue
+            if child and child.build and child.build == task.get("build"):
+                child.send(task)
+            else:
+                if child and child.build:
+                    child.end()
+                child = _Child(hl, task)
+            send(child.reply(task.get("keep_printed", False)))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Hexagon machine code on a simulator: what real Halide generates, an object compiled elsewhere, or a C kernel."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from conformance.backends.halide import client
-from conformance.backends.halide.jit import float_build, has_floats
+from conformance.backends.halide.jit import float_build, has_floats, idle_device
 from conformance.backends.native import linking, objects, simulating, tools
 from conformance.backends.native.transfer import Argument, Growth, Outcome, Reply, Role, job_bytes
 from conformance.backends.protocol import Job
@@ -23,6 +23,17 @@ from refhalide.support.files import make_folder, replacing, write_text
 VERSIONS = ("v62", "v65", "v66", "v68")
 _DEFAULT_VERSION = "v66"
 _OBJECT = "code.o"
+
+
+@dataclass(frozen=True)
+class _Linked:
+    """A program that is ready to run, and what each of its verdicts says of it."""
+
+    version: str
+    is_kernel: bool
+    names: dict[str, str]
+    notes: list[str]
+    unreached: list[str]
 
 
 class HvxBackend:
@@ -52,17 +63,29 @@ class HvxBackend:
 
     def run(self, job: Job) -> list[NDArray[Any]]:
         client.refuse_bfloat(job)
-        with temporary_folder() as folder:
-            try:
-                return self._run_in(folder, job)
-            finally:
-                if job._settings.keep:
-                    _keep(folder, job, job._settings.keep / re.sub(r"[^\w.-]+", "_", self._label()))
+        folder = job._build.once("folder", lambda: job._build.enter_context(temporary_folder()))
+        try:
+            return self._run_in(folder, job)
+        finally:
+            if job._settings.keep:
+                _keep(folder, job, job._settings.keep / re.sub(r"[^\w.-]+", "_", self._label()))
 
     def _label(self) -> str:
         return self._file.name if self._file else self._version + self._features
 
     def _run_in(self, folder: Path, job: Job) -> list[NDArray[Any]]:
+        linked = job._build.once("linked", lambda: self._link(folder, job))
+        job._notes[:] = linked.notes
+        job._unreached[:] = linked.unreached
+        names = linked.names
+        arguments = [replace(each, name=names.get(each.name, each.name)) for each in _arguments(job, linked.is_kernel)]
+        (folder / simulating.JOB).write_bytes(job_bytes(arguments, self._growth(job)))
+        reply = simulating.simulate(folder, linked.version, job.timeout)
+        _raise_unless_done(reply, job)
+        returned = [(each, reply.array(each)) for each in arguments]
+        return [_cropped(each, array, job) for each, array in returned if each.role is Role.OUTPUT]
+
+    def _link(self, folder: Path, job: Job) -> _Linked:
         path = folder / _OBJECT
         names = {}
         if not self._file:
@@ -76,15 +99,13 @@ class HvxBackend:
         job.note(f"It ran as Hexagon {version} code on {simulating.name()}.")
         try:
             (folder / "code.dis").write_text(assembly := objects.disassembly(path, version))
-            job.note(objects.summary(objects.vector_instructions(assembly)))
+            counts = objects.vector_instructions(assembly)
+            job.note(objects.summary(counts))
+            if not counts:
+                job._unreached.append(idle_device("any HVX instruction", job._request.program))
         except UnsupportedError as error:
             job.note(f"Warning: HVX instructions were not counted. {error.message}")
-        arguments = [replace(each, name=names.get(each.name, each.name)) for each in _arguments(job, entry is None)]
-        (folder / simulating.JOB).write_bytes(job_bytes(arguments, self._growth(job)))
-        reply = simulating.simulate(folder, version, job.timeout)
-        _raise_unless_done(reply, job)
-        returned = [(each, reply.array(each)) for each in arguments]
-        return [_cropped(each, array, job) for each, array in returned if each.role is Role.OUTPUT]
+        return _Linked(version, entry is None, names, list(job._notes), list(job._unreached))
 
     def _generate(self, folder: Path, job: Job) -> dict[str, str]:
         """Returns Halide's name for each input and Param that it calls otherwise."""

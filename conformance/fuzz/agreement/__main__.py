@@ -8,7 +8,7 @@ from textwrap import indent
 import click
 
 from conformance.errors import EXIT_STATUS, status_of
-from conformance.fuzz.agreement.measures import MEASURES, Survey
+from conformance.fuzz.agreement.measures import GALLERY, MEASURES, Survey
 from conformance.fuzz.agreement.outcome import Outcome
 from conformance.fuzz.generation.profiles import PROFILES
 from conformance.fuzz.pools import pool_of
@@ -22,7 +22,9 @@ _NUMBERS_LISTED = 12
 
 @click.command(context_settings={"show_default": True})
 @click.argument("measure", type=click.Choice(list(MEASURES)))
-@click.option("--profile", type=click.Choice(list(PROFILES)), default="default", help="What kind of program to draw.")
+@click.option(
+    "--profile", type=click.Choice([*PROFILES, GALLERY]), default="default", help="What kind of program to draw."
+)
 @click.option("--backend", "backends", multiple=True, default=Survey.backends, help="For `values`. May be repeated.")
 @click.option("--fast-math", is_flag=True, help="For `values` and `slips`.")
 @click.option("--examples", type=click.IntRange(1), default=100)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from conformance.backends.registry import find_backend
-from conformance.fuzz.agreement import forms, serialised, slips, stores
+from conformance.fuzz.agreement import bites, forms, serialised, slips, stores
 from conformance.fuzz.agreement.outcome import Outcome, of_result
 from conformance.fuzz.generation.profiles import PROFILES
 from conformance.fuzz.generation.requests import numbered_request
@@ -13,13 +13,20 @@ from conformance.fuzz.shrinking import Shrinker
 from conformance.recipes.building import request_of
 from conformance.recipes.recipe import Recipe
 from conformance.recipes.recording import recipe_of
-from conformance.recipes.script import script_of
+from conformance.recipes.script import calls_of, script_of
+from conformance.spec.binding import bind, bind_program
+from conformance.spec.definition import Spec
+from conformance.spec.loading import load_spec
 from conformance.support import progress
 from conformance.support.settings import Settings
 from conformance.verdict.judging import judge
 from conformance.verdict.reference import reference_for
+from refhalide import Pipeline, gallery
 from refhalide.ir.program import Request
 from refhalide.support.errors import UndefinedError, UsageError
+
+# In place of a profile: the gallery's pipelines in turn.
+GALLERY = "gallery"
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,9 @@ class Survey:
 
     def draw(self, number: int) -> Request:
         """The program with that number."""
+        if self.profile == GALLERY:
+            entries = list(gallery.SCHEDULES)
+            return bind(load_spec(entries[number % len(entries)]))[0]
         return numbered_request(PROFILES[self.profile], self.seed, number)
 
     def run(self, number: int) -> list[Outcome]:
@@ -73,9 +83,18 @@ def _slips(survey: Survey, request: Request) -> list[Outcome]:
     return slips.caught(request, Settings(fast_math=survey.fast_math), chance)
 
 
+def _bites(survey: Survey, request: Request) -> list[Outcome]:
+    """A random program is given the seeded data that a check starts with."""
+    chance = random.Random(calls_of(recipe_of(request)))
+    if survey.profile != GALLERY:
+        request, _ = bind_program(request.program, Spec(Pipeline()), {}, request.size)
+    return bites.bitten(request, chance)
+
+
 MEASURES: dict[str, Callable[[Survey, Request], list[Outcome]]] = {
     "values": _values,
     "slips": _slips,
+    "bites": _bites,
     "forms": lambda _, request: forms.both_forms(request),
     "stores": lambda _, request: stores.compare(request),
     "hlpipe": lambda _, request: serialised.round_trip(request),

@@ -122,7 +122,7 @@ class _Generator:
         func[self._x, self._y] = self._dice.pick(forms)
 
     def _lookup(self, func: hl.Func) -> None:
-        table, size = hl.Func(f"{func.name()}_table"), self._dice.pick((5, 16, 51))
+        table, size = hl.Func(f"table{len(self._funcs)}"), self._dice.pick((5, 16, 51))
         table[self._x] = hl.sin(hl.cast(self._type, self._x) * (2.0 / size))
         place = hl.clamp(self._tap(), 0, 1) * size
         index = hl.clamp(hl.i32(place), 0, size)
@@ -136,7 +136,7 @@ class _Generator:
 
     def _reduction(self, func: hl.Func) -> None:
         dice, x, y = self._dice, self._x, self._y
-        r = hl.RDom([(-2, dice.between(3, 12)), (-1, dice.between(1, 4))], f"{func.name()}_r")
+        r = hl.RDom([(-2, dice.between(3, 12)), (-1, dice.between(1, 4))], f"r{len(self._funcs)}")
         term = self._tap(r.x, r.y) * (hl.cos(hl.cast(self._type, r.x + r.y)) if dice.percent(50) else self._constant())
         kind = dice.weighted({"sum": 5, "maximum": 1, "product": 1})
         if kind != "sum":
@@ -150,7 +150,7 @@ class _Generator:
     def _filter(self, func: hl.Func) -> None:
         """A running sum, or a stable recursive filter of the first or the second order."""
         dice, x, y = self._dice, self._x, self._y
-        r = hl.RDom([(1, _WIDTH)], f"{func.name()}_r")
+        r = hl.RDom([(1, _WIDTH)], f"r{len(self._funcs)}")
         func[x, y] = self._tap()
         new, last, k = hl.Expr(func[r, y]), hl.Expr(func[r - 1, y]), self._constant(0.1, 0.6)
         radius, angle = dice.between(70, 97) / 100, dice.between(2, 12) / 10
@@ -159,7 +159,7 @@ class _Generator:
 
     def _histogram(self, func: hl.Func) -> None:
         x, y = self._x, self._y
-        r = hl.RDom([(0, _WIDTH)], f"{func.name()}_r")
+        r = hl.RDom([(0, _WIDTH)], f"r{len(self._funcs)}")
         value = hl.Expr(self._funcs[-1][r, y])
         func[x, y] = self._constant()
         func[hl.clamp(hl.i32(value * 7.3 + 2.1), 0, _WIDTH), y] += value * 0.3

@@ -1,0 +1,1 @@
+"""The data, sizes, layouts and Params that a check tries beyond those it was given."""

@@ -1,0 +1,1 @@
+"""What of a pipeline never ran."""
