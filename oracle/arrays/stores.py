@@ -44,6 +44,11 @@ class Writer:
         self._prints = prints
         self._traps = [traps_in(planes.get("flaw")) for planes in table.elements]
 
+    @property
+    def has_traps(self) -> bool:
+        """Whether an earlier stage left any in the table."""
+        return any(traps is not None for traps in self._traps)
+
     def apply(self, lanes: Lanes) -> None:
         """Every lane reads before any writes. Where two write one site, the later wins."""
         stores = self.evaluate(lanes, self.stage.definition.values)

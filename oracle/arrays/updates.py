@@ -31,7 +31,8 @@ class Update:
         stage = writer.stage
         self._reads_itself = bool(accumulations.own_reads(stage, stage.guard + stage.body))
         self._folds = accumulations.as_fold(stage)
-        self._scans = accumulations.as_scan(stage)
+        # A scan reads its sites before it writes them, so it would meet traps that the steps overwrite first.
+        self._scans = None if writer.has_traps else accumulations.as_scan(stage)
 
     def run(self, start: int, stop: int) -> None:
         """The steps in that range, for every value of the pure variables."""

@@ -222,3 +222,11 @@ def test_a_wrong_rule_of_the_array_form_is_caught_by_the_pixel_form(monkeypatch,
         f[x] += hl.halving_add(r, r + 1) % 3
     with pytest.raises(FormsDisagree, match="fault of refhalide: f"):
         oracle.realize(hl.lambda_func(x, f[x] * 2), [5])
+
+
+def test_a_scan_does_not_meet_a_trap_that_it_overwrites_before_reading():
+    r, f, out = hl.RDom([(0, 40)]), hl.Func(), hl.Func()
+    f[x] = hl.require(x != 2, x)
+    f[r] = f[r - 1] + 2
+    out[x] = f[x + 30]
+    assert realized(out, [3]).tolist() == [61, 63, 65]
