@@ -4,9 +4,11 @@ import importlib.util
 
 import click
 
-from benchmarks.speed import blur, checking, further, gallery, scale, small
+from benchmarks.speed import blur, checking, findings, further, gallery, scale, small
 
-SECTIONS = {"blur": blur, "small": small, "gallery": gallery, "scale": scale, "checking": checking, "further": further}
+SECTIONS = {
+    each.__name__.rpartition(".")[2]: each for each in (blur, small, gallery, scale, checking, findings, further)
+}
 _NEED_HALIDE = ("small", "gallery", "further")
 
 

@@ -25,11 +25,11 @@ class ReplayBackend:
         return [array.data.T for array in job._outputs]
 
 
-def replay_schedule(request: Request, *, sanitize: bool = False, measure: bool = False) -> Replay:
+def replay_schedule(request: Request, *, sanitize: bool = False, only_counts: bool = False) -> Replay:
     """The replay as the tools run it, which tells a schedule's faults from the algorithm's."""
     try:
         with progress.waiting("replay") as follow:
-            return replay(request, sanitize=sanitize, measure=measure, follow=follow)
+            return replay(request, sanitize, only_counts, engine="count" if only_counts else "auto", follow=follow)
     except InputBoundsError as error:
         if not algorithm_fits_inputs(request):
             raise

@@ -12,6 +12,7 @@ from conformance.cli.options import pipeline_options, prepared
 from conformance.cli.outcome import Outcome, conclude
 from conformance.cli.titles import size_of, title_of
 from conformance.errors import exit_status
+from refhalide.lower.lowering import PASSES
 from refhalide.support.errors import UsageError
 from refhalide.support.files import write_text
 from refhalide.view import explanation
@@ -20,8 +21,9 @@ from refhalide.view import explanation
 @click.command()
 @pipeline_options
 @model_option
+@click.option("--after", type=click.Choice(list(PASSES)), help="Print only the statement as this pass leaves it.")
 @click.option("--timeline", metavar="FILE.svg", type=Path, help="Draw the Hexagon model's threads and transfers.")
-def explain(timeline: Path | None, as_json: bool, **options: Any) -> None:
+def explain(after: str | None, timeline: Path | None, as_json: bool, **options: Any) -> None:
     """Show the loop nest, regions, work and memory."""
 
     def work() -> Outcome:
@@ -29,7 +31,10 @@ def explain(timeline: Path | None, as_json: bool, **options: Any) -> None:
             raise UsageError(f"The timeline is an SVG picture, so name it FILE.svg, and not {timeline}.")
         analyse = analyser(options["model"], options["target"])
         _, request, notes = prepared(options)
-        measured = replay_schedule(request, measure=True)
+        if after:
+            text = explanation.after_pass(request, after)
+            return Outcome(f"{title_of(options['spec'], request)}, after {after}\n\n{text}", {"loop_nest": text}, notes)
+        measured = replay_schedule(request, only_counts=True)
         analysis = analyse(request)
         points = math.prod(size_of(request))
         parts = [title_of(options["spec"], request), explanation.as_text(measured, points)]

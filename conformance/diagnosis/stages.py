@@ -13,7 +13,7 @@ from refhalide.execute.evaluation import Binding
 from refhalide.execute.statistics import Region
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.program import Request
-from refhalide.lower.lowering import lower
+from refhalide.lower.lowering import needed_of
 from refhalide.support.errors import HalideError
 from refhalide.support.limits import deep_recursion
 
@@ -42,7 +42,7 @@ class _Search:
         self._recipe = recipe = recipe_of(request)
         bind = Binding(all_buffers(request, request.outputs), request.params)
         with deep_recursion(), np.errstate(all="ignore"):
-            needed = {func: region_of(box, bind) for func, box in lower(request.program).needed.items()}
+            needed = {func: region_of(box, bind) for func, box in needed_of(request.program).items()}
         self._regions: dict[FuncSymbol, Region] = {func: needed[func] for func in recipe.funcs if func in needed}
         self.stages = [(func, index) for func in self._regions for index in range(len(recipe.funcs[func]))]
 

@@ -14,8 +14,8 @@ from conformance.exploration.variations import Variation
 from conformance.spec.binding import bind_program, unbound_inputs
 from conformance.spec.definition import BufferChoice, Spec
 from conformance.spec.outputs import choice_for
-from conformance.spec.seeding import CHANNELS, measured_dimensions, range_of
-from conformance.spec.shapes import Shape, constant_constraints
+from conformance.spec.seeding import CHANNELS, range_of
+from conformance.spec.shapes import Shape, constant_constraints, measured_dimensions
 from conformance.spec.sizing import split_factors
 from conformance.support import progress
 from conformance.support.settings import Settings
@@ -27,7 +27,7 @@ from refhalide.execute.buffers import all_buffers
 from refhalide.execute.queries import check_request_fits
 from refhalide.ir.expr import ImageSymbol
 from refhalide.ir.program import Request
-from refhalide.support.errors import HalideError
+from refhalide.support.errors import AnalysisLimit, HalideError
 from refhalide.support.wording import counted
 
 
@@ -136,7 +136,9 @@ class Explorer:
         if _outline(request) in self._seen:
             return None
         self._seen.add(_outline(request))
-        check_request_fits(request)
+        # Only the replay is held up by a limit of our own.
+        with contextlib.suppress(AnalysisLimit):
+            check_request_fits(request)
         watch = Watch(set(self._coverage.reached), first.watch.non_finite, 4 * first.watch.work + 4 * ALLOWANCE)
         with progress.hidden(), contextlib.redirect_stdout(io.StringIO()):
             reference = reference_for(request, self._settings, watch)

@@ -28,9 +28,10 @@ from refhalide.execute.queries import check_request_fits
 from refhalide.ir.expr import BufferField, Const, ImageSymbol, Node, Op, ParamValue, postorder
 from refhalide.ir.program import Param, Program, Request
 from refhalide.ir.types import Scalar
-from refhalide.support.errors import HalideError
+from refhalide.lower.lowering import lower
+from refhalide.support.errors import AnalysisLimit, HalideError
 
-_SIDES = (64, 16, 128, 4)
+_SIDES = (64, 16, 128, 4, 512)
 _MOST_ATTEMPTS = 120
 # In the oracle's units: about a second for one attempt, and half a minute for all.
 _MOST_WORK, _ALL_WORK = 10**9, 3 * 10**10
@@ -107,11 +108,17 @@ class Starter:
 
     def start(self) -> Start:
         """The first options that fit, leave the algorithm defined, and take little work. Failing that, the nearest."""
+        try:
+            lower(self._program)
+        except HalideError as error:
+            if not isinstance(error, AnalysisLimit):
+                return Start(next(self._candidates()), error)
         first = heavy = None
         for variation in itertools.islice(self._candidates(), _MOST_ATTEMPTS):
             try:
                 variation, request = self._covering(variation)
-                check_request_fits(request)
+                with contextlib.suppress(AnalysisLimit):
+                    check_request_fits(request)
                 self._ask_the_oracle(request)
             except Unfinished:
                 if heavy is None or _points(request) < heavy[0]:
@@ -192,7 +199,10 @@ class Starter:
                 self._program, variation.applied_to(self._spec), self._files, variation.size or self._size
             )
             variation |= Variation(request.size)
-            read = regions_read(request)
+            try:
+                read = regions_read(request)
+            except AnalysisLimit:
+                break
             short = [each for each in self._unbound if not covers(request.inputs[each], read[each])]
             if not short:
                 break

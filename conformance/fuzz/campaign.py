@@ -44,6 +44,7 @@ class Campaign:
     reached: Counter[str] = field(default_factory=Counter)
     reasons: Counter[tuple[str, str]] = field(default_factory=Counter)
     groups: dict[tuple[str, str], Group] = field(default_factory=dict)
+    crashes: dict[str, list[int]] = field(default_factory=dict)
     _wordings: dict[str, str] = field(default_factory=dict)
 
     def search(
@@ -88,6 +89,8 @@ class Campaign:
             text = " ".join(reason.split())
             first = self._wordings.setdefault(re.sub(r"-?\b\d+", "N", text)[:110], text[:110])
             self.reasons[trial.statuses[name], first] += 1
+        if trial.crash:
+            self.crashes.setdefault(trial.crash, []).append(trial.number)
         for failure in trial.failures:
             self._keep(failure, [failure.number], is_shrunk=False)
 

@@ -18,7 +18,8 @@ def exit_status(campaign: Campaign) -> int:
     """A backend that was seldom compared with anything has not passed."""
     if campaign.groups:
         return exit_status_of(["mismatch"])
-    return exit_status_of(_standing(campaign, name) for name in campaign.plan.backends)
+    standings = [_standing(campaign, name) for name in campaign.plan.backends]
+    return exit_status_of([*standings, "unavailable"] if campaign.crashes else standings)
 
 
 def _standing(campaign: Campaign, backend: str) -> str:
@@ -30,7 +31,10 @@ def _standing(campaign: Campaign, backend: str) -> str:
 
 
 def shortfalls(campaign: Campaign) -> Iterator[str]:
-    """A note on each backend that has neither failed nor passed."""
+    """A note on each backend that has neither failed nor passed, and on each exception of our own."""
+    for crash, numbers in campaign.crashes.items():
+        listed = ", ".join(map(str, numbers[:_REASONS_SHOWN]))
+        yield f"A fault of refhalide left {counted(len(numbers), 'example')} unchecked, such as {listed}: {crash}"
     failed = {backend for backend, _ in campaign.groups}
     for name in campaign.plan.backends:
         if name not in failed and _standing(campaign, name) != "match":

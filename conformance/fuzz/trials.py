@@ -1,10 +1,12 @@
 """One numbered trial of a campaign. It depends on nothing but the plan and its number, so any process can run it."""
 
 import threading
+import traceback
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
+from pathlib import Path
 
 from conformance.backends.protocol import compiles
 from conformance.backends.registry import find_backend
@@ -67,15 +69,16 @@ class Failure:
     script: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class Trial:
-    """`statuses` is by backend. `reasons` says why a backend gave no verdict."""
+    """`statuses` is by backend. `reasons` says why a backend gave no verdict. `crash` is an exception of our own."""
 
     number: int
     statuses: dict[str, str] = field(default_factory=dict)
     reasons: dict[str, str] = field(default_factory=dict)
     reached: Counter[str] = field(default_factory=Counter)
     failures: list[Failure] = field(default_factory=list)
+    crash: str = ""
 
 
 def run_trials(plan: Plan, numbers: Sequence[int]) -> list[Trial]:
@@ -186,8 +189,9 @@ class Bench:
                 trial.statuses[name] = "undefined" if isinstance(error, UndefinedError) else "skipped"
                 trial.reasons[name] = error.message
         except Exception as error:
-            error.add_note(f"This is a fault of refhalide, in example {number} of seed {self._plan.seed}.")
-            raise
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            trial.crash = f"{type(error).__name__}: {error}, in {Path(place.filename).name}:{place.lineno}"
+            trial.statuses |= {name: "skipped" for name in names if name not in trial.statuses}
         return trial
 
     def _judged(self, trial: Trial, name: str, request: Request, reference: Reference) -> Result | None:

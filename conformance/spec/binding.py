@@ -1,6 +1,7 @@
 """From a SPEC and its options to a request."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +11,16 @@ from conformance.spec.definition import BufferChoice, Spec
 from conformance.spec.files import values_in_file
 from conformance.spec.outputs import ALL_OUTPUTS, choice_for, target_for
 from conformance.spec.params import param_values
-from conformance.spec.seeding import seeded_inputs
+from conformance.spec.seeding import regions_seeded, seeded_inputs
 from conformance.spec.shapes import Shape, Shapes, show_size
 from conformance.spec.sizing import check_size, chosen_size, implied_size
+from conformance.spec.widening import widened_for_the_oracle
 from refhalide.ir.expr import ImageSymbol
 from refhalide.ir.program import Array, Image, Program, Request
 from refhalide.lang.functions.copying import unscheduled_copy
 from refhalide.lang.running.requests import request_for
-from refhalide.support.errors import UsageError
+from refhalide.lower.lowering import lower
+from refhalide.support.errors import HalideError, UsageError
 
 
 def bind(spec: Spec, files: Mapping[str, str] = {}, size: tuple[int, ...] | None = None) -> tuple[Request, list[str]]:
@@ -67,10 +70,13 @@ def bind_program(
     for layout in exgested_as(program):
         check_frame_size(layout, size)
     target = target_for(spec, program, size, given)
-    given |= seeded_inputs(program, unbound, size, target, given, spec.buffers)
+    given |= seeded_inputs(program, unbound, size, target, given, spec.buffers, regions_seeded)
     for symbol in unbound:
         check_frame_size(ingested_as(program, symbol), given[symbol.name].data.shape)
-    request = request_for(program, target, given)
+    elastic = [each for each in unbound if not spec.buffers.get(each.name, BufferChoice()).extents]
+    request = replace(request_for(program, target, given), seeded=frozenset(elastic))
+    if elastic and not _can_be_lowered(program):
+        request = widened_for_the_oracle(request)
     notes += [
         f"The input {symbol.name} was not bound, so it has seeded random {symbol.type} data over "
         f"{request.inputs[symbol].region}. Pass --input {symbol.name}=FILE for your own."
@@ -89,6 +95,14 @@ def unbound_inputs(program: Program, spec: Spec, files: Mapping[str, str]) -> li
         and symbol.name not in files
         and (image.data is None or choices[symbol].extents or choices[symbol].range)
     ]
+
+
+def _can_be_lowered(program: Program) -> bool:
+    try:
+        lower(program)
+    except HalideError:
+        return False
+    return True
 
 
 def _placed(program: Program, image: Image, source: Array, choice: BufferChoice, params: Mapping[str, Any]) -> Array:

@@ -1,9 +1,10 @@
 """Repeatable data for the inputs that nobody bound. Stored goldens depend on its regions and its values."""
 
+import contextlib
 import copy
 import math
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,15 +13,15 @@ from numpy.typing import NDArray
 from conformance.images.reading import MAX_PIXELS
 from conformance.spec.definition import BufferChoice
 from conformance.spec.params import scalar_in
-from conformance.spec.shapes import Shape, Shapes, constant_constraints
+from conformance.spec.shapes import Shape, Shapes, constant_constraints, measured_dimensions
 from oracle.arrays.floats import rounded
 from refhalide.execute import query_bounds
 from refhalide.execute.statistics import Region
-from refhalide.ir.expr import BufferField, ImageSymbol
+from refhalide.ir.expr import ImageSymbol
 from refhalide.ir.program import Array, Program, Request
 from refhalide.ir.types import SIGNIFICAND_BITS, Scalar, ScalarType
 from refhalide.lang.running.requests import request_for
-from refhalide.support.errors import UsageError
+from refhalide.support.errors import HalideError, UsageError
 
 CHANNELS = 3
 _ROUNDS = 4
@@ -34,6 +35,7 @@ def seeded_inputs(
     target: Any,
     given: Mapping[str, Any] = {},
     choices: Mapping[str, BufferChoice] = {},
+    read_by: Callable[[Request], Mapping[ImageSymbol, Region]] | None = None,
 ) -> dict[str, Array]:
     """By name, data that covers what the pipeline reads of each input. `target` and `given` are as for `request_for`.
 
@@ -42,7 +44,7 @@ def seeded_inputs(
     """
     if not unbound:
         return {}
-    arrays = _Seeder(program, unbound, target, given, choices).fitted(size)
+    arrays = _Seeder(program, unbound, target, given, choices).fitted(size, read_by or regions_read)
     for symbol in unbound:
         data = arrays[symbol.name].data.T
         seed = zlib.crc32(symbol.name.encode())
@@ -65,13 +67,6 @@ def fitted_size(program: Program, size: Sequence[int]) -> tuple[int, ...]:
     return tuple(fixed.get(("extent", dimension), extent) for dimension, extent in enumerate(size))
 
 
-def measured_dimensions(program: Program) -> set[tuple[ImageSymbol, int]]:
-    """Those whose min or extent the algorithm uses."""
-    definitions = [definition for function in program.functions.values() for definition in function.definitions]
-    fields = [node for definition in definitions for node in definition.nodes if isinstance(node, BufferField)]
-    return {(field.image, field.dimension) for field in fields if field.field != "stride"}
-
-
 class _Seeder:
     """Finds the inputs' shapes. Each constraint can change what is read, and so what another input must cover."""
 
@@ -92,7 +87,9 @@ class _Seeder:
         fields = [each.field for image in program.images.values() for each in image.constraints]
         self._constrained = {(field.image, field.dimension) for field in fields if field.field != "stride"}
 
-    def fitted(self, size: Sequence[int]) -> dict[str, Array]:
+    def fitted(
+        self, size: Sequence[int], read_by: Callable[[Request], Mapping[ImageSymbol, Region]]
+    ) -> dict[str, Array]:
         """Zeros."""
         for symbol, choice in self._choices.items():
             fixed = constant_constraints(self._program.images[symbol])
@@ -108,7 +105,7 @@ class _Seeder:
         for number in range(_ROUNDS):
             before = copy.deepcopy(list(self._shapes.values()))
             self._constrain()
-            self._cover(regions_read(self._request()), is_first=number == 0)
+            self._cover(read_by(self._request()), is_first=number == 0)
             if not self._constrained or list(self._shapes.values()) == before:
                 break
         self._constrain()
@@ -153,6 +150,19 @@ class _Seeder:
 def regions_read(request: Request) -> dict[ImageSymbol, Region]:
     """A replay first enlarges its output to fit the tails, and the producers then read more."""
     return query_bounds(request, enlarge=not request.supplied)
+
+
+def regions_seeded(request: Request) -> dict[ImageSymbol, Region]:
+    """Stored goldens depend on these, so they are by plain interval arithmetic, however tight the lowering's own get.
+
+    None are known of a schedule that cannot be lowered.
+    """
+    for refines in (False, True):
+        with contextlib.suppress(HalideError):
+            regions = query_bounds(request, enlarge=not request.supplied, refines=refines)
+            if refines or all(math.prod(extents) <= MAX_PIXELS for _, extents in regions.values()):
+                return regions
+    return {}
 
 
 def seeded_values(

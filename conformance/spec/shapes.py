@@ -131,6 +131,13 @@ def constant_constraints(image: Image) -> dict[tuple[str, int], int]:
     }
 
 
+def measured_dimensions(program: Program) -> set[tuple[ImageSymbol, int]]:
+    """Those whose min or extent the algorithm uses."""
+    definitions = [definition for function in program.functions.values() for definition in function.definitions]
+    fields = [node for definition in definitions for node in definition.nodes if isinstance(node, BufferField)]
+    return {(field.image, field.dimension) for field in fields if field.field != "stride"}
+
+
 def _storage_order(image: Image, layout: Layout, given: Mapping[int, int]) -> list[int]:
     """Innermost first. It is x, y, c unless the layout or the pipeline asks for another dimension to be dense."""
     dimensions = range(image.symbol.dimensions)

@@ -7,6 +7,7 @@ from typing import Any
 from conformance.backends.protocol import Backend, compiles
 from conformance.backends.registry import find_backend, name_of
 from conformance.scripts.origin import Origin
+from conformance.spec.widening import widened_for_the_oracle
 from conformance.support.settings import TIMEOUT_SECONDS, Settings
 from conformance.verdict.causes import Diagnosis
 from conformance.verdict.data_sets import DataSet, Explorer, FurtherSets
@@ -17,7 +18,7 @@ from conformance.verdict.rounds import Rounds
 from oracle.arrays.errors import Unfinished
 from oracle.coverage.watching import Watch
 from refhalide.ir.program import Realizable, Request
-from refhalide.support.errors import UnsupportedError, UsageError
+from refhalide.support.errors import InputBoundsError, UnsupportedError, UsageError
 
 
 def check(
@@ -84,9 +85,8 @@ def results_for(
     if all(isinstance(backend, Result) for _, backend in found):
         yield from (result for _, result in found if isinstance(result, Result))
         return
-    watch = Watch()
     try:
-        first = DataSet("the first data", request, reference_for(request, settings, watch), watch)
+        first = _first_data(request, settings)
     except Unfinished as error:
         yield from (each if isinstance(each, Result) else failure(name, error) for name, each in found)
         return
@@ -102,6 +102,18 @@ def results_for(
             announce(result)
             result = with_lines(result, Diagnosis(backend, settings, rounds.seconds).lines(result.request, origin))
         yield result
+
+
+def _first_data(request: Request, settings: Settings) -> DataSet:
+    """An input is seeded for what the schedule reads. The oracle also reads an arm that is specialized away."""
+    watch = Watch()
+    try:
+        return DataSet("the first data", request, reference_for(request, settings, watch), watch)
+    except InputBoundsError:
+        if not request.seeded or (wider := widened_for_the_oracle(request)) is request:
+            raise
+    watch = Watch()
+    return DataSet("the first data", wider, reference_for(wider, settings, watch), watch)
 
 
 def _found(given: Any) -> tuple[str, Backend | Result]:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from conformance.backends.protocol import Backend, Build, compiles
 from conformance.errors import FailureKind
 from conformance.scripts.origin import Origin
+from conformance.spec.widening import widened_for_a_backend
 from conformance.support.settings import Settings
 from conformance.verdict.data_sets import Coverage, DataSet
 from conformance.verdict.judging import judge, with_lines
@@ -18,6 +19,7 @@ from refhalide.support.wording import counted
 # A slow backend gets no more sets once they have taken this long, and as long again as its first run did.
 _PATIENCE_SECONDS = 30.0
 _PATIENCE_FOR_A_SWEEP = 10
+_MOST_WIDENINGS = 32
 
 
 class Rounds:
@@ -71,12 +73,21 @@ class Rounds:
         return with_lines(first, lines)
 
     def _judge(self, data: DataSet, settings: Settings) -> Result:
-        result = judge(self._name, self._backend, data.request, data.reference, settings, self._origin, self._build)
+        request = data.request
+        # A backend's own bounds inference may ask more of a seeded input than ours did.
+        for _ in range(_MOST_WIDENINGS):
+            result = judge(self._name, self._backend, request, data.reference, settings, self._origin, self._build)
+            is_too_small = result.status == "refused" or (
+                result.cause and result.cause.kind is FailureKind.STOPPED_OVERRUN
+            )
+            if not is_too_small or (wider := widened_for_a_backend(request, result.message)) is request:
+                break
+            request = wider
         if result.status == "match" or _is_failure(result, data):
             self._coverage.add_branches(data)
             if compiles(self._backend):
                 self._coverage.add_paths(data)
-        return replace(result, request=data.request)
+        return replace(result, request=request)
 
 
 def _is_failure(result: Result, data: DataSet) -> bool:

@@ -11,9 +11,9 @@ from oracle.arrays.engine import Engine
 from oracle.arrays.errors import Unfinished
 from oracle.arrays.evaluate import Batch, Evaluator, Finder
 from oracle.arrays.flaws import Flaws
-from oracle.arrays.values import Data, Lanes, Mask, Value
+from oracle.arrays.values import Data, Lanes, Mask, Span, Value, usable_indices
 from oracle.coverage.branches import CHOICES, Branch, Fork, arms_taken, forks_of
-from refhalide.ir.expr import FuncSymbol, Node, Op
+from refhalide.ir.expr import FuncSymbol, ImageSymbol, Load, Node, Op
 from refhalide.ir.operators import Trait, having
 from refhalide.ir.printing import show
 from refhalide.ir.program import Request
@@ -31,11 +31,14 @@ class Watch:
 
     `non_finite` has the nodes whose NaN or infinity was used. If `tolerated` is given, any other such node ends the
     run, as does more work than `most_work`.
+
+    If `reads` is given, it gains the least and the greatest index of each input, by dimension.
     """
 
     reached: set[Branch] = field(default_factory=set)
     tolerated: Collection[Node] | None = None
     most_work: float = math.inf
+    reads: dict[ImageSymbol, list[Span]] | None = None
     offered: dict[Branch, None] = field(default_factory=dict)
     non_finite: set[Node] = field(default_factory=set)
     work: int = 0
@@ -96,6 +99,10 @@ class _Watcher(Evaluator):
 
     def value_of(self, node: Node, operands: Sequence[Value], batch: Batch) -> Value:
         value = super().value_of(node, operands, batch)
+        if isinstance(node, Load) and self._watch.reads is not None and (indices := usable_indices(operands)):
+            spans = [index.measured for index in indices]
+            pairs = zip(spans, self._watch.reads.get(node.image, spans), strict=True)
+            self._watch.reads[node.image] = [(min(a, c), max(b, d)) for (a, b), (c, d) in pairs]
         if not batch.prints or not isinstance(node, Op):
             return value
         notes = self._notes[-1]

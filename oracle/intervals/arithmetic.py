@@ -20,6 +20,7 @@ _PRODUCT_ROUNDINGS = 3
 # A reciprocal may itself be an estimate that was refined once.
 _RECIPROCAL_ROUNDINGS = 3
 _CAST_ROUNDINGS = 1
+_TRACE = 2.0**-20
 
 
 def _terms(node: Op, value: FloatValue) -> Pending:
@@ -42,6 +43,11 @@ def _merged(a: Mapping[Node, Data], b: Mapping[Node, Data]) -> dict[Node, Data]:
     return {**a, **b, **{node: a[node] + b[node] for node in a.keys() & b.keys()}}
 
 
+def _trace(a: Mapping[Node, Data], b: Mapping[Node, Data], is_loose: bool) -> Data | None:
+    """Errors that cancel have still moved the roundings between, so the result must stay in doubt where they were."""
+    return None if is_loose else summed([np.abs(a[node]) * _TRACE for node in a.keys() & b.keys()])
+
+
 def _scaled(shares: Mapping[Node, Data], factor: Data | int) -> dict[Node, Data]:
     return {node: share * factor for node, share in shares.items()}
 
@@ -52,7 +58,8 @@ def add(node: Op, result: Value, a: FloatValue, b: FloatValue, is_loose: bool) -
     depth = max(int(left.depth), int(right.depth))
     pending = Pending(node.type, left.mass + right.mass, left.adds + right.adds + 1, depth, is_loose)
     shares = _merged(a.shares, _scaled(b.shares, -1) if node.name == "sub" else b.shares)
-    return _rounded(node, result, summed([a.radius, b.radius]), shares, pending, grid_of_sum(a.grid, b.grid))
+    radius = summed([a.radius, b.radius, _trace(a.shares, b.shares, is_loose)])
+    return _rounded(node, result, radius, shares, pending, grid_of_sum(a.grid, b.grid))
 
 
 def multiply(node: Op, result: Value, a: FloatValue, b: FloatValue, is_loose: bool) -> FloatValue:
@@ -66,6 +73,7 @@ def multiply(node: Op, result: Value, a: FloatValue, b: FloatValue, is_loose: bo
         shares = _merged(_scaled(a.shares, b.wide), _scaled(b.shares, a.wide))
         radius = summed([_product(a.radius, b.magnitude), _product(b.radius, a.magnitude), _product(a.total, b.total)])
     is_loose = is_loose or left.is_loose or right.is_loose
+    radius = summed([radius, _product(_trace(a.shares, b.shares, is_loose), b.magnitude)])
     if underflows or node.type is F16:
         radius = summed([radius, _underflow(node, a, b, is_loose)])
     pending = Pending(node.type, mass, left.adds + right.adds, left.depth + right.depth + _PRODUCT_ROUNDINGS, is_loose)

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from refhalide.execute.statistics import Region
 from refhalide.ir.expr import FuncSymbol, ImageSymbol
 from refhalide.ir.program import Array, Request
 from refhalide.ir.schedule import Split
+from refhalide.lower import statements as st
+from refhalide.lower.graph import Target
 from refhalide.lower.printer import show_term
 from refhalide.lower.stages import Box
 from refhalide.lower.statements import LoopNest
@@ -69,8 +72,27 @@ def enlarged(nest: LoopNest, request: Request) -> Outputs:
     return outputs
 
 
+@dataclass(frozen=True)
+class Shortfall:
+    """A buffer that is smaller than bounds inference asks. The `caveat` is for a run that stays inside it anyway.
+
+    If an index `depends_on_data`, other data may not.
+    """
+
+    error: HalideError
+    caveat: str
+    depends_on_data: bool
+
+
 def check_buffers(nest: LoopNest, request: Request, outputs: Outputs, bind: Binding) -> None:
-    """Raises HalideError if a buffer breaks a constraint or is smaller than the region accessed."""
+    """Raises HalideError if a buffer breaks a constraint or is smaller than bounds inference asks."""
+    check_constraints(nest, request, outputs, bind)
+    if found := shortfall(nest, request, outputs, bind):
+        raise found.error
+
+
+def check_constraints(nest: LoopNest, request: Request, outputs: Outputs, bind: Binding) -> None:
+    """Raises HalideError if a buffer breaks one."""
     buffers = all_buffers(request, outputs)
     for image, field, dimension, value, source in nest.promises:
         if field == "stride" and image.role == "output" and not request.supplied:
@@ -83,16 +105,44 @@ def check_buffers(nest: LoopNest, request: Request, outputs: Outputs, bind: Bind
                 f"Copy the buffer into that layout, or change it with dim({dimension}).set_{field}().",
                 source,
             )
+
+
+def shortfall(nest: LoopNest, request: Request, outputs: Outputs, bind: Binding) -> Shortfall | None:
+    """Of several, one that depends on data comes first."""
+    found = []
     for target, box in nest.accessed.items():
         region = region_of(box, bind)
-        if isinstance(target, ImageSymbol) and not covers(buffers[target], region):
-            raise _input_too_small(nest, target, buffers[target], region)
-        if isinstance(target, FuncSymbol) and not covers(outputs[target][0], region):
-            raise HalideError(
+        array = request.inputs[target] if isinstance(target, ImageSymbol) else outputs[target][0]
+        if covers(array, region):
+            continue
+        error = (
+            _input_too_small(nest, target, array, region)
+            if isinstance(target, ImageSymbol)
+            else HalideError(
                 f"The schedule of {target.label} accesses {show_region(*region)}, and its buffer covers only "
-                f"{outputs[target][0].region}. Use a larger buffer, or the GuardWithIf tail.",
+                f"{array.region}. Use a larger buffer, or the GuardWithIf tail.",
                 target.source,
             )
+        )
+        caveat = (
+            f"Bounds inference asks for {show_region(*region)} of {target.label}, which covers only {array.region}. "
+            "The run stays inside it, but Halide may refuse it."
+        )
+        found.append(Shortfall(error, caveat, _is_indexed_by_data(nest, target, array, region)))
+    return max(found, key=lambda each: each.depends_on_data, default=None)
+
+
+def _is_indexed_by_data(nest: LoopNest, target: Target, array: Array, region: Region) -> bool:
+    """In a dimension in which the array falls short."""
+    sides = zip(array.mins, array.data.shape, *region, strict=True)
+    short = [d for d, (first, size, low, extent) in enumerate(sides) if low < first or low + extent > first + size]
+    for stage in {each.stage for each in st.within(nest.body) if isinstance(each, st.Store)}:
+        terms = walk([*stage.site, *stage.values, stage.predicate])
+        points = [term.args for term in terms if term.op == "load" and term.data[0] is target]
+        points += [tuple(stage.site)] if stage.function.symbol is target else []
+        if any(point[d].reads for point in points for d in short):
+            return True
+    return False
 
 
 def _input_too_small(nest: LoopNest, image: ImageSymbol, array: Array, region: Region) -> InputBoundsError:

@@ -58,6 +58,7 @@ class Engine(ABC):
                 return self._check(statement)
             case st.Prefetch():
                 return self._prefetch(statement)
+        raise AssertionError("simplification leaves no Bounds")
 
     def _box(self, box: Box) -> BoxSlots:
         return [(self._machine.slot(low), self._machine.slot(high)) for low, high in box]

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from refhalide.execute.kernels.table import kernel_for
 from refhalide.ir.expr import ImageSymbol, ParamSymbol
 from refhalide.ir.program import Array
 from refhalide.ir.types import I32, Scalar
+from refhalide.kernels.table import kernel_for
 from refhalide.symbolic import algebra as alg
 from refhalide.symbolic.terms import Term, const, walk
 
@@ -114,6 +114,8 @@ class Binding:
     """Fills in what is known only at run time: sizes, Params, and whatever follows from them alone."""
 
     def __init__(self, buffers: Mapping[ImageSymbol, Array], params: Mapping[ParamSymbol, Scalar]) -> None:
+        # Whether a load at a constant index fell outside its input.
+        self.has_read_outside = False
         self._buffers = buffers
         self._params = params
         self._bound: dict[Term, Term] = {}
@@ -147,6 +149,7 @@ class Binding:
             array = self._buffers[term.data[0]]
             index = tuple(arg.data - low for arg, low in zip(args, array.mins, strict=True))
             inside = all(0 <= offset < extent for offset, extent in zip(index, array.data.shape, strict=True))
+            self.has_read_outside |= not inside
             value = array.data[index] if inside else term.type.dtype.type(0)
         else:
             value = step_for(term, range(len(args)))([constant_value(arg) for arg in args])

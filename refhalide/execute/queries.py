@@ -42,12 +42,12 @@ def _always_run(body: st.Block, bind: Binding) -> Iterator[st.Statement]:
             yield from _always_run(statement.then if condition.data else statement.otherwise, bind)
 
 
-def query_bounds(request: Request, enlarge: bool = False) -> dict[ImageSymbol, Region]:
+def query_bounds(request: Request, enlarge: bool = False, refines: bool = True) -> dict[ImageSymbol, Region]:
     """What a replay would read of each image. Those that the request does not bind count as having no points.
 
-    With `enlarge`, the outputs first grow as they would in `replay`.
+    With `enlarge`, the outputs first grow as they would in `replay`. `refines` is as for `lower`.
     """
-    nest = lower(request.program)
+    nest = lower(request.program, refines)
     images = request.program.images
     absent = {
         image: Array(np.zeros((0,) * image.dimensions, image.type.dtype), (0,) * image.dimensions) for image in images

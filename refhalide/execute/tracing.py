@@ -14,6 +14,7 @@ from refhalide.ir.printing import show_value
 from refhalide.ir.program import Request
 from refhalide.ir.types import Kind, ScalarType
 from refhalide.lower.graph import Target
+from refhalide.lower.lowering import needed_of
 from refhalide.lower.stages import Box
 from refhalide.lower.statements import LoopNest
 
@@ -24,6 +25,7 @@ class Tracer(Listener):
     """Prints events in Halide's format. `is_wanted` says whether the program traces anything."""
 
     def __init__(self, request: Request) -> None:
+        self._program = request.program
         self._inputs = request.inputs
         self._functions = request.program.functions
         self._pipeline = request.program.outputs[0].name.replace("$", "_")
@@ -35,7 +37,7 @@ class Tracer(Listener):
     def begin(self, machine: Machine, nest: LoopNest) -> None:
         print(f"Begin pipeline {self._pipeline}.0()")
         required: dict[Target, Box] = {each: box for each, box in nest.accessed.items() if each in self._inputs}
-        required.update(reversed(list(nest.needed.items())))
+        required.update(reversed(list(needed_of(self._program).items())))
         traced = [target for target in required if self._traces[target]]
         for target in traced:
             types = [target.type] if isinstance(target, ImageSymbol) else self._functions[target].types

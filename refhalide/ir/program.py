@@ -138,7 +138,7 @@ class Request:
     """A program with its inputs bound. Whoever computes it fills `outputs`, which `result` wraps for the user.
 
     `supplied` says that the caller gave the output buffers: they cannot be enlarged, and their contents show through
-    wherever the pipeline stores `undef`.
+    wherever the pipeline stores `undef`. The `seeded` inputs are of our own making, and may be made larger.
     """
 
     program: Program
@@ -147,6 +147,7 @@ class Request:
     outputs: Mapping[FuncSymbol, tuple[Array, ...]]
     supplied: bool
     result: Any
+    seeded: frozenset[ImageSymbol] = frozenset()
 
     @property
     def arrays(self) -> list[Array]:

@@ -85,7 +85,7 @@ class Role(enum.IntEnum):
 class Loop:
     """`name` records the loop's history, as in `x.xo.xoi`. The user's name for it is the last part.
 
-    A pipelined loop has the `interval` that was asked for.
+    A pipelined loop has the `interval` that was asked for. One that `is_hidden` has a name that the user never gave.
     """
 
     name: str
@@ -95,6 +95,7 @@ class Loop:
     partition: Partition = Partition.Auto
     source: SourceLine | None = None
     interval: int | None = None
+    is_hidden: bool = False
 
     def is_called(self, name: str) -> bool:
         return self.name == name or self.name.endswith("." + name)

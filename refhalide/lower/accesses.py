@@ -4,23 +4,21 @@ from dataclasses import dataclass, field
 
 from refhalide.ir.expr import ImageSymbol
 from refhalide.lower.graph import Target
-from refhalide.lower.stages import Box
+from refhalide.lower.stages import Box, Stages
 from refhalide.symbolic import algebra as alg
 from refhalide.symbolic.intervals import Span, chosen, narrowed, sweep, union
-from refhalide.symbolic.terms import FALSE, TRUE, ZERO, Term, walk
+from refhalide.symbolic.terms import ZERO, Term
 
 
 @dataclass
 class Accesses:
     """A box is kept apart while a guard on some loop's variable applies to it, so that the guard can narrow that loop.
 
-    `vectorized` lists the dimensions along which the lanes of a vector differ. `wanted` is the condition under which
-    each Func's values matter: where it is false, the Func is not computed at all.
+    `vectorized` lists the dimensions along which the lanes of a vector differ.
     """
 
     boxes: dict[tuple[Target, Term | None], Box] = field(default_factory=dict)
     vectorized: set[tuple[Target, int]] = field(default_factory=set)
-    wanted: dict[Target, Term] = field(default_factory=dict)
 
     def add(self, target: Target, box: Box, guard: Term | None = None) -> None:
         self.boxes[target, guard] = union(self.boxes.get((target, guard)), box)
@@ -29,9 +27,6 @@ class Accesses:
         for (target, guard), box in other.boxes.items():
             self.add(target, box, guard)
         self.vectorized |= other.vectorized
-        self.wanted |= {
-            target: alg.either(self.wanted.get(target, FALSE), when) for target, when in other.wanted.items()
-        }
 
     def of(self, target: Target) -> Box | None:
         found = None
@@ -42,17 +37,10 @@ class Accesses:
 
     def without(self, target: Target) -> "Accesses":
         boxes = {key: box for key, box in self.boxes.items() if key[0] is not target}
-        return Accesses(
-            boxes, self.vectorized, {each: when for each, when in self.wanted.items() if each is not target}
-        )
-
-    def only_if(self, condition: Term) -> "Accesses":
-        return Accesses(
-            self.boxes, self.vectorized, {each: alg.both(condition, when) for each, when in self.wanted.items()}
-        )
+        return Accesses(boxes, self.vectorized)
 
     def guarded(self, condition: Term) -> "Accesses":
-        result = Accesses({}, self.vectorized, self.wanted)
+        result = Accesses({}, self.vectorized)
         for (target, guard), box in self.boxes.items():
             result.add(target, box, alg.both(condition, *([guard] if guard else [])))
         return result
@@ -73,11 +61,11 @@ class Accesses:
             key: [(limited(low, -1), limited(high, 1)) for low, high in box] if isinstance(key[0], ImageSymbol) else box
             for key, box in self.boxes.items()
         }
-        return Accesses(boxes, self.vectorized, self.wanted)
+        return Accesses(boxes, self.vectorized)
 
-    def over(self, var: Term, span: Span, is_vector: bool) -> "Accesses":
+    def over(self, var: Term, span: Span, is_vector: bool, stages: Stages) -> "Accesses":
         """What a whole loop touches, given what one iteration does."""
-        result = Accesses({}, set(self.vectorized), {each: somewhere(when, var) for each, when in self.wanted.items()})
+        result = Accesses({}, set(self.vectorized))
         for (target, guard), box in self.boxes.items():
             conditions, part = alg.conjuncts(guard) if guard else [], span
             for condition in conditions:
@@ -85,14 +73,12 @@ class Accesses:
             if is_vector:
                 result.vectorized |= {(target, d) for d, (low, high) in enumerate(box) if var in low.free | high.free}
             left = [condition for condition in conditions if var not in condition.free]
-            result.add(target, sweep(box, {var: part}), alg.both(*left) if left else None)
+            result.add(target, stages.swept(target, box, {var: part}), alg.both(*left) if left else None)
         return result
 
     def chosen(self, condition: Term, otherwise: "Accesses") -> "Accesses":
         """A specialization that is not taken adds nothing."""
-        result = Accesses()
-        result.include(self.only_if(condition))
-        result.include(otherwise.only_if(alg.negation(condition)))
+        result = Accesses({}, self.vectorized | otherwise.vectorized)
         for key in self.boxes | otherwise.boxes:
             a, b = (
                 self.boxes.get(key) or otherwise.boxes.get(key, []),
@@ -100,16 +86,3 @@ class Accesses:
             )
             result.boxes[key] = chosen(condition, a, b)
         return result
-
-
-def somewhere(condition: Term, var: Term) -> Term:
-    """A condition without `var` that holds if `condition` does for any value of it."""
-    if var not in condition.free:
-        return condition
-    relaxed: dict[Term, Term] = {}
-    for term in walk([condition]):
-        if var in term.free and term.op in ("and", "or") and term.type.is_bool:
-            relaxed[term] = alg.apply(term.op, term.type, tuple([relaxed[arg] for arg in term.args]))
-        else:
-            relaxed[term] = TRUE if var in term.free else term
-    return relaxed[condition]

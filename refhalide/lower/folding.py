@@ -1,105 +1,144 @@
-"""Storage folding: where only a moving window of a Func is live, its storage wraps around."""
+"""Storage folding: where only a moving window of a Func is live, its storage wraps around.
 
-from collections.abc import Callable, Sequence
+store f [-1, 8]:                      store f [-1, 8], x folded to 4:
+  for x in [-2, 7]: ...                 for x in [-2, 7]: ...
+"""
 
-from refhalide.ir.expr import Node
-from refhalide.ir.program import Function
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
 from refhalide.ir.schedule import MemoryType, StorageDim
-from refhalide.lower.accesses import Accesses
-from refhalide.lower.plan import Production, Site
-from refhalide.lower.statements import Check, check
+from refhalide.lower import statements as st
+from refhalide.lower.imitation.windows import why_halide_does_not_fold
+from refhalide.lower.stages import Stages
 from refhalide.symbolic import algebra as alg
-from refhalide.symbolic.intervals import Span
+from refhalide.symbolic.facts import Facts
+from refhalide.symbolic.intervals import Span, sweep
 from refhalide.symbolic.monotonicity import step_bounds
-from refhalide.symbolic.terms import Term, const, walk
+from refhalide.symbolic.terms import TRUE, ZERO, Term, const
 
 LARGEST_AUTOMATIC_FOLD = 1024
 
 
-class Folder:
-    """Chooses the folds of one Func. `checks` are to run at the top of each loop, for folds that the user chose."""
+def fold_storage(body: st.Block, stages: Stages) -> st.Block:
+    def rule(statement: st.Statement) -> st.Block | None:
+        if not isinstance(statement, st.Realize) or statement.function.schedule.store is None:
+            return None
+        return [st.inside(_Folder(statement, stages).folded(), lambda inner: st.rewritten(inner, rule))]
 
-    def __init__(self, function: Function, fixed: Callable[[Node], Term]) -> None:
-        self.folds: dict[int, Term] = {}
-        self.checks: dict[Site, list[Check]] = {}
-        self.notes: list[str] = []
-        self._function, self._fixed = function, fixed
+    return st.rewritten(body, rule)
+
+
+class _Folder:
+    """Chooses the folds of one allocation."""
+
+    def __init__(self, realize: st.Realize, stages: Stages) -> None:
+        self._realize = realize
+        self._function = function = realize.function
+        self._fixed = stages.inliner.fixed
         self._storage = {function.args.index(dim.var): dim for dim in function.schedule.storage}
+        self._folds: dict[int, Term] = {}
+        self._notes = list(realize.notes)
+        # To run at the top of each loop, for the folds that the user chose.
+        self._checks: dict[Term, list[st.Check]] = defaultdict(list)
 
-    def fold(self, productions: Sequence[Production], loops: Sequence[tuple[Site, Term, Accesses]]) -> None:
-        """`loops` run from the storage in to the computation, each with its first index and its body's accesses."""
+    def folded(self) -> st.Realize:
+        realize = self._realize
+        found = [
+            (each, path)
+            for each, path in st.with_paths(realize.body)
+            if isinstance(each, st.Produce) and each.function is self._function
+        ]
+        shared = [each for each in found[0][1] if isinstance(each, st.For) and all(each in path for _, path in found)]
+        self._choose([production for production, _ in found], shared)
+        extents = tuple(self._folds.get(d, extent) for d, extent in enumerate(realize.extents))
+        body = st.rewritten(realize.body, self._with_checks) if self._checks else realize.body
+        return replace(realize, body=body, extents=extents, folds=self._folds, notes=tuple(self._notes))
+
+    def _with_checks(self, loop: st.Statement) -> st.Block | None:
+        if not isinstance(loop, st.For) or loop.var not in self._checks:
+            return None
+        checks = [each for each in self._checks[loop.var] if each.condition is not TRUE]
+        return [replace(loop, body=[*checks, *st.rewritten(loop.body, self._with_checks)])]
+
+    def _choose(self, productions: Sequence[st.Produce], loops: Sequence[st.For]) -> None:
+        """`loops` run from the storage in to the computation."""
         func = self._function.symbol
-        slides = [slide for production in productions for slide in production.slides]
-        for site, first, accesses in loops:
-            box, var = accesses.of(func), site.var
-            for d in reversed(range(len(box))) if box and var else ():
-                assert box and var
-                low, high = box[d]
-                if d in self.folds or var not in low.free | high.free:
+        for loop in loops:
+            assert loop.touched
+            var, box = loop.var, loop.touched.of(func) or []
+            for d, (low, high) in reversed(list(enumerate(box))):
+                if d in self._folds or var not in low.free | high.free:
                     continue
+                name = self._storage[d].var
                 if self._storage[d].fold:
-                    self._explicit(site, var, first, d, box[d])
-                elif reason := _unfoldable(site, var, d, box[d], productions) or self._automatic(
-                    var, d, box[d], (func, d) in accesses.vectorized
+                    self._explicit(loop, d, box[d])
+                elif reason := why_halide_does_not_fold(var, d, box[d], productions) or self._automatic(
+                    loop, d, box[d]
                 ):
-                    self.notes.append(f"It is not folded in {self._storage[d].var} over {site}: {reason}.")
+                    self._notes.append(f"It is not folded in {name} over {loop.title}: {reason}.")
                     continue
-                self.notes.append(f"It is folded in {self._storage[d].var} over {site}.")
+                self._notes.append(f"It is folded in {name} over {loop.title}.")
                 if not alg.at_most(alg.add(high, 1), alg.substitute(low, var, alg.add(var, 1))):
                     return
-            if any(slide.site is site for slide in slides):
+            if any(slide.var is var for production in productions for slide in production.slides):
                 # Values live on from one iteration of this loop to the next, so no inner loop may drop them.
                 return
 
-    def _automatic(self, var: Term, d: int, span: Span, vectorized: bool) -> str | None:
+    def _automatic(self, loop: st.For, d: int, span: Span) -> str | None:
+        """Folds the dimension, or says why not."""
+        assert loop.touched
         low, high = span
-        rise, fall = step_bounds(low, var), step_bounds(high, var)
-        if not (rise[0] >= 0 < rise[1] or fall[0] < 0 >= fall[1]):
+        least_rise, most_rise = step_bounds(low, loop.var)
+        most_fall, least_fall = step_bounds(high, loop.var)
+        rises = least_rise >= 0 and most_rise > 0
+        falls = least_fall <= 0 and most_fall < 0
+        if not (rises or falls):
             return "its window cannot be proved to move one way"
         widest = alg.upper_limit(alg.extent(low, high))
         if widest > LARGEST_AUTOMATIC_FOLD:
             return f"its window cannot be proved to stay within {LARGEST_AUTOMATIC_FOLD}"
-        if vectorized:
+        if (self._function.symbol, d) in loop.touched.vectorized:
             return "vectors run along it, and would wrap around. fold_storage can insist"
         exact = self._function.schedule.memory is MemoryType.Register
-        self.folds[d] = const(max(1, int(widest)) if exact else 1 << max(0, int(widest) - 1).bit_length())
+        self._folds[d] = const(max(1, int(widest)) if exact else 1 << max(0, int(widest) - 1).bit_length())
         return None
 
-    def _explicit(self, site: Site, var: Term, first: Term, d: int, span: Span) -> None:
+    def _explicit(self, loop: st.For, d: int, span: Span) -> None:
         dim: StorageDim = self._storage[d]
         assert dim.fold is not None
-        (low, high), factor = span, self._fixed(dim.fold)
-        self.folds[d] = factor
+        low, high = span
+        factor = self._folds[d] = self._fixed(dim.fold)
         refusal = f"{self._function.symbol.label}.fold_storage is refused: "
-        width, checks = alg.extent(low, high), self.checks.setdefault(site, [])
-        checks.append(
-            check(alg.le(width, factor), dim.source, refusal + f"one iteration of {site} uses ", width,
-                  f" values of {dim.var}, and the fold holds ", factor, ".")
-        )  # fmt: skip
-        if step_bounds(low, var)[0] < 0 < step_bounds(high, var)[1]:
-            edge = low if dim.fold_forward else alg.sub(const(0), high)
-            steady = alg.le(alg.substitute(edge, var, alg.add(var, -1)), edge)
+        width, var = alg.extent(low, high), loop.var
+        pieces = f"{refusal}one iteration of {loop.title} uses ", width, f" values of {dim.var}, and the fold holds "
+        self._checks[var].append(st.check(alg.le(width, factor), dim.source, *pieces, factor, "."))
+        if not _moves_one_way(var, span) and not _moves_one_way(var, _within(loop, span)):
             direction = "backwards" if dim.fold_forward else "forwards"
-            checks.append(
-                check(
-                    alg.either(alg.le(var, first), steady),
-                    dim.source,
-                    refusal + f"its window moves {direction} in {dim.var}.",
-                )
+            keeps = _keeps_what_it_needs(loop, span if dim.fold_forward else _mirrored(span), factor)
+            self._checks[var].append(
+                st.check(keeps, dim.source, f"{refusal}its window moves {direction} in {dim.var}.")
             )
 
 
-def _unfoldable(site: Site, var: Term, d: int, span: Span, productions: Sequence[Production]) -> str | None:
-    """Where a fold would be sound, but Halide does not find it."""
-    if len(productions) > 1:
-        return "it is computed in more than one place"
-    for slide in productions[0].slides:
-        if slide.site is site and slide.floor and (slide.follows_consumer or len(productions[0].steps) > 1):
-            return (
-                "Halide cannot bound a rewound window that has updates or a rewound consumer. fold_storage can insist"
-            )
-        leading = span[slide.upwards]
-        clamped = any(term.op in ("min", "max") and var in term.free for term in walk([leading]))
-        if slide.site is site and slide.dimension == d and slide.floor is None and clamped:
-            return "a tail or a clamp bends its window, and Halide cannot then bound it. fold_storage can insist"
-    return None
+def _moves_one_way(var: Term, span: Span) -> bool:
+    return step_bounds(span[0], var)[0] >= 0 or step_bounds(span[1], var)[1] <= 0
+
+
+def _within(loop: st.For, span: Span) -> Span:
+    """Simplified by the loop's range."""
+    facts = Facts().given(alg.both(alg.le(loop.min, loop.var), alg.le(loop.var, loop.max)))
+    return facts.simplified(span[0]), facts.simplified(span[1])
+
+
+def _mirrored(span: Span) -> Span:
+    return alg.sub(ZERO, span[1]), alg.sub(ZERO, span[0])
+
+
+def _keeps_what_it_needs(loop: st.For, span: Span, factor: Term) -> Term:
+    """The window has not moved back, or is still within one fold of the furthest that it has been."""
+    low, high = span
+    has_not_moved_back = alg.le(alg.substitute(low, loop.var, alg.add(loop.var, -1)), low)
+    [(_, furthest)] = sweep([(high, high)], {loop.var: (loop.min, loop.var)})
+    return alg.either(alg.le(loop.var, loop.min), has_not_moved_back, alg.le(alg.extent(low, furthest), factor))

@@ -1,18 +1,24 @@
 """`compute_with`: stages of different Funcs share their outer loops."""
 
+from collections.abc import Callable
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.schedule import ComputeWith, LoopAlignStrategy
-from refhalide.lower.plan import Choice
+from refhalide.lower.plan import Choice, Nest
+from refhalide.lower.stages import Stage
 from refhalide.support.errors import ScheduleError
 
 _Key = tuple[FuncSymbol, int]
 _ALIGNED_END = {LoopAlignStrategy.AlignStart: 0, LoopAlignStrategy.AlignEnd: 1}
 
 
-def fuse_group(steps: dict[_Key, Choice]) -> list[Choice]:
-    """Merges each stage into the one that it is computed with, and returns those that remain, in running order."""
+def fuse_group(steps: dict[_Key, Choice], copy_of: Callable[[Nest], Nest]) -> list[Choice]:
+    """Merges each stage into the one that it is computed with, and returns those that remain, in running order.
+
+    A stage that joins a specialized one joins each of its nests, and `copy_of` makes another nest for that.
+    """
     parents: dict[_Key, _Key] = {}
     for key, choice in steps.items():
         if (shared := choice.schedule.compute_with) and shared.level.func:
@@ -54,9 +60,14 @@ def fuse_group(steps: dict[_Key, Choice]) -> list[Choice]:
                     "the later could overtake the earlier.",
                     shared.level.source,
                 )
+    nests = {key: _nests_of(choice) for key, choice in steps.items()}
     for key in merge_order:
         if key in parents and (shared := steps[key].schedule.compute_with):
-            _merge(steps[parents[key]], steps[key], shared)
+            if steps[key].branches:
+                raise _refusal(steps[key].stage, shared, "a stage with specializations cannot join another's loops.")
+            nests[key] += [copy_of(nests[key][0]) for _ in nests[parents[key]][1:]]
+            for parent_nest, child_nest in zip(nests[parents[key]], nests[key], strict=False):
+                _merge(parent_nest, child_nest, shared)
     order: list[_Key] = []
     while len(order) < len(after):
         # Until a shared nest has run, a child's stages go before its parent's.
@@ -65,14 +76,17 @@ def fuse_group(steps: dict[_Key, Choice]) -> list[Choice]:
     return [steps[key] for key in order]
 
 
-def _merge(into: Choice, merged: Choice, shared: ComputeWith) -> None:
-    parent, child = into.otherwise, merged.otherwise
+def _nests_of(choice: Choice) -> list[Nest]:
+    inner = [nest for _, taken in choice.branches if taken for nest in _nests_of(taken)]
+    return [*inner, choice.otherwise] if choice.otherwise else inner
 
-    def refuse(reason: str) -> ScheduleError:
-        return ScheduleError(f"{merged.stage.title}.compute_with is refused: {reason}", shared.level.source)
 
-    if into.branches or merged.branches or parent is None or child is None:
-        raise refuse("stages with specializations cannot share loops.")
+def _refusal(stage: Stage, shared: ComputeWith, reason: str) -> ScheduleError:
+    return ScheduleError(f"{stage.title}.compute_with is refused: {reason}", shared.level.source)
+
+
+def _merge(parent: Nest, child: Nest, shared: ComputeWith) -> None:
+    refuse = partial(_refusal, child.stage, shared)
     depths = [
         next((depth for depth, loop in enumerate(nest.loops.values(), 1) if loop.is_called(shared.level.var)), None)
         for nest in (parent, child)

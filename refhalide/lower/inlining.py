@@ -6,7 +6,9 @@ from refhalide.ir import expr as ir
 from refhalide.ir.operators import EFFECTS, Trait, having
 from refhalide.ir.types import I32
 from refhalide.lower.graph import Graph
+from refhalide.lower.imitation.indices import cancelled, would_cancel
 from refhalide.symbolic import algebra as alg
+from refhalide.symbolic.constants import folded
 from refhalide.symbolic.terms import FALSE, TRUE, Term, const, make, walk
 
 Known = Mapping[Term, Term]
@@ -37,7 +39,7 @@ class Inliner:
 
     def fixed(self, node: ir.Node, known: Known = _NOTHING) -> Term:
         """An expression that has no variables and calls no Func."""
-        return self.terms(None, [node], {}, known)[0]
+        return folded(self.terms(None, [node], {}, known)[0])
 
     def field(self, image: ir.ImageSymbol, field: str, dimension: int) -> Term:
         """Part of a buffer's shape, or the value that a constraint promises for it."""
@@ -79,7 +81,7 @@ class Inliner:
             case ir.Op(name=name):
                 if name == "select" and args[0].op == "const":
                     return args[1] if args[0].data else args[2]
-                if name in ("add", "sub") and _cancels(name, args):
+                if name in ("add", "sub") and would_cancel(name, args):
                     return make(name, I32, args)
                 return alg.apply(name, node.type, args, (node.text, node.source) if name in EFFECTS else None)
             case ir.Const():
@@ -105,20 +107,6 @@ class Inliner:
                     )
                 return self._expanded[target, args][index]
         raise AssertionError(f"unknown node {type(node)}")
-
-
-def _cancels(op: str, args: tuple[Term, ...]) -> bool:
-    """Halide bounds a Func's index as it was written: `x - x` over 0..2 is -2..2."""
-    if not (alg.is_index(args[0]) and alg.is_index(args[1])):
-        return False
-    left, right, sign = alg.parts(args[0])[0], alg.parts(args[1])[0], 1 if op == "add" else -1
-    return any(atom.op == "symbol" and left.get(atom, 0) * factor * sign < 0 for atom, factor in right.items())
-
-
-def cancelled(index: Term) -> Term:
-    if index.op not in ("add", "sub", "linear") or index.reads:
-        return index
-    return alg.apply(index.op, I32, tuple([cancelled(arg) for arg in index.args]), index.data)
 
 
 def without_undef(roots: Sequence[Term]) -> list[tuple[Term, Term]]:

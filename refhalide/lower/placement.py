@@ -67,7 +67,7 @@ class Placement:
                     member.storage.stored.insert(0, member.func)
                 for index, schedule in enumerate(self._stages.functions[member.func].schedule.stages):
                     steps[member.func, index] = self._choice(member, schedule)
-            members[0].steps = fuse_group(steps)
+            members[0].steps = fuse_group(steps, lambda nest: self._nest(nest.production, nest.schedule))
             # An unscheduled Func goes right around the store that uses it, inside whatever else is there.
             site.produced.insert(len(site.produced) if levels[0].kind == "inline" else 0, members[0])
 
@@ -122,7 +122,7 @@ class Placement:
         stage = self._stages.by_schedule[schedule]
         site, loops = production.site, {}
         for loop in reversed(schedule.loops):
-            site = Site(site, loop, symbol(loop.name))
+            site = Site(site, loop, symbol(loop.name, stage.title))
             loops[site] = loop
         own_vars = {each: each.var for each in loops if each.var}
         splits = Splits(stage, schedule, partial(self._stages.inliner.fixed, known=stage.known))

@@ -16,7 +16,6 @@ class Site:
     """The inside of a loop. Without a `loop` it is the root, or the place around a stage's store.
 
     `nests` has the stage whose loop it is, and any that `compute_with` added. `guards` must hold to enter the body.
-    `value` is the variable's only value, where sliding has relied on that.
     """
 
     parent: "Site | None"
@@ -27,8 +26,6 @@ class Site:
     stored: list[FuncSymbol] = field(default_factory=list)
     produced: "list[Production]" = field(default_factory=list)
     body: "list[Site]" = field(default_factory=list)
-    value: Term | None = None
-    rewound: "dict[Production, Term]" = field(default_factory=dict)
 
     def outwards(self) -> "Iterator[Site]":
         site: Site | None = self
@@ -80,22 +77,6 @@ class Choice:
     otherwise: Nest | None
 
 
-@dataclass(frozen=True)
-class Slide:
-    """The window moves up or down `dimension` as `site` runs. It must be full when the loop reaches `origin`.
-
-    With `floor`, the loop starts early to fill it, and nothing is computed that `floor` does not need. Without, the
-    first iteration computes the whole window. It `follows_consumer` if that one's early start moved `origin`.
-    """
-
-    site: Site
-    dimension: int
-    upwards: bool
-    origin: Term
-    floor: Term | None
-    follows_consumer: bool
-
-
 @dataclass(eq=False)
 class Production:
     """One place where a Func is computed. The first of a `compute_with` group holds the `steps` of them all."""
@@ -105,4 +86,3 @@ class Production:
     storage: Site
     group: "list[Production]" = field(default_factory=list)
     steps: list[Choice] = field(default_factory=list)
-    slides: list[Slide] = field(default_factory=list)

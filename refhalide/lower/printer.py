@@ -9,11 +9,13 @@ from refhalide.ir.schedule import OUTERMOST, LoopKind
 from refhalide.lower import statements as st
 from refhalide.support.limits import deep_recursion
 from refhalide.symbolic import algebra as alg
-from refhalide.symbolic.terms import ZERO, Term, make
+from refhalide.symbolic.terms import TRUE, ZERO, Term, make
 
 Bind = Callable[[Term], Term]
 # A statement, how deep it is, and its text.
 Line = tuple[st.Statement, int, str]
+# A statement's headings, each with the statements under it. An empty heading is not shown.
+Parts = Iterator[tuple[str, st.Block]]
 
 
 def outline(nest: st.LoopNest, bind: Bind | None = None) -> str:
@@ -21,22 +23,62 @@ def outline(nest: st.LoopNest, bind: Bind | None = None) -> str:
     return "".join(f"{'  ' * depth}{heading}\n" for _, depth, heading in outline_lines(nest, bind))
 
 
+def listing(body: st.Block, bind: Bind) -> str:
+    """Statements at any point between the passes, with all that a pass may change: names, points and masks."""
+    return "".join(f"{'  ' * depth}{text}\n" for _, depth, text in _lines(body, lambda each: _details(each, bind)))
+
+
 def outline_lines(nest: st.LoopNest, bind: Bind | None) -> list[Line]:
+    return _lines(nest.body, lambda statement: _parts(statement, bind))
+
+
+def _lines(body: st.Block, parts_of: Callable[[st.Statement], Parts]) -> list[Line]:
+    lines: list[Line] = []
+
+    def add(block: st.Block, depth: int) -> None:
+        for statement in block:
+            for heading, inner in parts_of(statement):
+                if heading:
+                    lines.append((statement, depth, heading))
+                add(inner, depth + bool(heading))
+
     with deep_recursion():
-        lines: list[Line] = []
-        _add_lines(lines, nest.body, 0, bind)
+        add(body, 0)
     return lines
 
 
-def _add_lines(lines: list[Line], body: st.Block, depth: int, bind: Bind | None) -> None:
-    for statement in body:
-        for heading, inner in _parts(statement, bind):
-            if heading:
-                lines.append((statement, depth, heading))
-            _add_lines(lines, inner, depth + bool(heading), bind)
+def _details(statement: st.Statement, bind: Bind) -> Parts:
+    def shown(term: Term) -> str:
+        return show_term(bind(term))
+
+    def span(ends: tuple[Term, Term]) -> str:
+        return f"[{shown(ends[0])}, {shown(ends[1])}]"
+
+    match statement:
+        case st.Bounds():
+            for region in [each for each in statement.regions if each.box]:
+                names = [low.data.split("$")[-2] for low, _ in region.names]
+                spans = ", ".join(f"{name} in {span(ends)}" for name, ends in zip(names, region.box, strict=True))
+                yield f"let {region.title}: {spans}", ()
+            yield "", statement.body
+        case st.For() if statement.steady:
+            [(heading, body)] = _parts(statement, bind)
+            yield heading and f"{heading.removesuffix(':')}, steady in {span(statement.steady)}:", body
+        case st.Realize(function=function) if not statement.extents:
+            yield f"store {function.symbol.label}:", statement.body
+        case st.Store(stage=stage):
+            at_point = alg.Substitution(statement.point)
+            site = ", ".join(shown(at_point(index)) for index in stage.site)
+            masks = {"if": statement.live, "loading if": statement.loads, "taking effect if": statement.takes_effect}
+            conditions = [f", {name} {shown(mask)}" for name, mask in masks.items() if bind(mask) is not TRUE]
+            yield f"{stage.function.symbol.label}({site}) = ...{''.join(conditions)}", ()
+        case st.Check() if bind(statement.condition) is not TRUE:
+            yield f"assert {shown(statement.condition)}", ()
+        case _:
+            yield from _parts(statement, bind)
 
 
-def _parts(statement: st.Statement, bind: Bind | None) -> Iterator[tuple[str, st.Block]]:
+def _parts(statement: st.Statement, bind: Bind | None) -> Parts:
     def span(low: Term, high: Term) -> str:
         return f"[{show_term(bind(low) if bind else low)}, {show_term(bind(high) if bind else high)}]"
 
@@ -104,6 +146,11 @@ def as_people_write(term: Term) -> Term:
     return term
 
 
+def _place_in_a_sum(pair: tuple[Term, tuple[int, str]]) -> tuple[bool, int, str]:
+    atom, (factor, text) = pair
+    return not atom.free, -abs(factor), text
+
+
 def _show(term: Term, args: list[str]) -> str:
     grouped = [
         f"({text})" if arg.op == "linear" or arg.op in INFIX else text
@@ -125,6 +172,8 @@ def _show(term: Term, args: list[str]) -> str:
                 (factor, text if abs(factor) == 1 else f"{abs(factor)}*{text}")
                 for factor, text in zip(term.data[0], grouped, strict=True)
             ]
+            # Loop variables come first, as people write them.
+            scaled = [each for _, each in sorted(zip(term.args, scaled, strict=True), key=_place_in_a_sum)]
             scaled += [(term.data[1], str(abs(term.data[1])))] if term.data[1] else []
             text = "".join(
                 f" {'+' if factor > 0 else '-'} {part}" for factor, part in sorted(scaled, key=lambda s: s[0] < 0)

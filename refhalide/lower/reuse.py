@@ -13,30 +13,29 @@ same box as before, so nothing around the stage changes.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.program import Function
-from refhalide.ir.schedule import Loop, LoopKind, Reuse
+from refhalide.ir.schedule import Loop, LoopKind, Reuse, TailStrategy
 from refhalide.lower import statements as st
-from refhalide.lower.accesses import Accesses
 from refhalide.lower.graph import Graph, Target
-from refhalide.lower.plan import Nest, Site
 from refhalide.lower.printer import show_term
-from refhalide.lower.stages import Box, Stage
+from refhalide.lower.stages import Box, Stage, Stages
 from refhalide.support.errors import ScheduleError
 from refhalide.symbolic import algebra as alg
-from refhalide.symbolic.terms import ONE, TRUE, ZERO, Term, const, make, symbol, walk
+from refhalide.symbolic.terms import TRUE, ZERO, Term, const, make, symbol, walk
 
 
 @dataclass(eq=False)
 class _Buffer:
-    """`window` is what one iteration of `site` reads of `root`, the Func or input at the start of the chain.
+    """`window` is what one iteration of `loop` reads of `root`, the Func or input at the start of the chain.
 
     It moves along `axis`. Along that, and the axes of the buffers that feed it, the buffer starts at `origins`.
     """
 
     function: Function
-    site: Site
+    loop: st.For
     root: Target
     feeder: "_Buffer | None"
     window: Box
@@ -51,85 +50,104 @@ class _Buffer:
         return list(zip(*(self.local(ends) for ends in zip(*box, strict=True)), strict=True))
 
 
-def check_own_loops(nest: Nest) -> None:
-    for reuse in nest.schedule.reuses if any(len(site.nests) > 1 for site in nest.loops) else ():
-        raise _refusal(nest, reuse, "the stage shares its loops through compute_with.")
+def add_reuse_buffers(body: st.Block, stages: Stages) -> st.Block:
+    if not any(schedule.reuses for schedule in stages.by_schedule):
+        return body
+    paths = dict(st.with_paths(body))
+
+    def rule(loop: st.Statement) -> st.Block | None:
+        if not isinstance(loop, st.For) or not loop.reuses:
+            return None
+        buffers = _Planner(loop, paths, stages).buffers()
+        return _Rewriter(buffers).block([_with_producers_done(loop, rule)], ())
+
+    return st.rewritten(body, rule)
 
 
-def with_reuse(body: st.Block, nest: Nest, touched: Mapping[Site, Accesses], graph: Graph) -> list[st.Statement]:
-    """`touched` has what one iteration of each of the nest's loops accesses."""
-    ends: dict[Target, _Buffer] = {}
-    for reuse in nest.schedule.reuses:
-        feeder = ends.pop(reuse.target, None)
-        root = feeder.root if feeder else graph.callee(nest.stage.function.symbol, reuse.target)
-        if other := next((each for each in ends.values() if each.root is root), None):
-            name = other.function.symbol.label
-            raise _refusal(nest, reuse, f"it already reads {root.label} through {name}. Reuse {name} instead.")
-        ends[reuse.buffer] = _planned(body, nest, reuse, root, feeder, touched, graph)
-    chains = [_chain(last) for last in ends.values()]
-    return _Rewriter(chains).block(body, ())
+def _with_producers_done(loop: st.For, rule: Callable[[st.Statement], st.Block | None]) -> st.Statement:
+    """The Funcs that are computed inside it may have buffers of their own."""
+
+    def of_producers(statement: st.Statement) -> st.Block | None:
+        return st.rewritten([statement], rule) if isinstance(statement, st.Produce) else None
+
+    return st.inside(loop, lambda block: st.rewritten(block, of_producers))
+
+
+class _Planner:
+    """Of the stage whose outermost loop with a reuse buffer is `outermost`."""
+
+    def __init__(self, outermost: st.For, paths: Mapping[st.Statement, Sequence[st.Statement]], stages: Stages) -> None:
+        self._paths = paths
+        self._graph = stages.graph
+        inside = list(st.within([outermost]))
+        [func] = outermost.writes
+        self._store = next(each for each in inside if isinstance(each, st.Store) and each.stage.function.symbol is func)
+        own = [each for each in inside if isinstance(each, st.For) and each.writes == outermost.writes]
+        self._loops = {reuse.buffer: loop for loop in own for reuse in loop.reuses}
+        self._schedule = next(each for each, stage in stages.by_schedule.items() if stage is self._store.stage)
+
+    def buffers(self) -> list[_Buffer]:
+        """Each after those that feed it."""
+        ends: dict[Target, _Buffer] = {}
+        for reuse in self._schedule.reuses:
+            feeder = ends.pop(reuse.target, None)
+            root = feeder.root if feeder else self._graph.callee(self._store.stage.function.symbol, reuse.target)
+            if other := next((each for each in ends.values() if each.root is root), None):
+                name = other.function.symbol.label
+                raise self._refusal(reuse, f"it already reads {root.label} through {name}. Reuse {name} instead.")
+            ends[reuse.buffer] = self._planned(reuse, root, feeder)
+        return [buffer for last in ends.values() for buffer in _chain(last)]
+
+    def _refusal(self, reuse: Reuse, reason: str) -> ScheduleError:
+        return ScheduleError(f"{self._store.stage.title}.reuse_at is refused: {reason}", reuse.source)
+
+    def _planned(self, reuse: Reuse, root: Target, feeder: _Buffer | None) -> _Buffer:
+        refuse = partial(self._refusal, reuse)
+        loop, stage = self._loops[reuse.buffer], self._store.stage
+        around = {each.var: each for each in self._paths[loop] if isinstance(each, st.For)}
+        inside = list(st.within(loop.body))
+        if not loop.loop.kind.is_ordered:
+            raise refuse(f"the iterations of the {loop.loop.kind.value} loop {loop.title} do not follow one another.")
+        if feeder and feeder.loop.var not in around:
+            raise refuse(f"{loop.title} is not inside {feeder.loop.title}, at which {reuse.target.label} shifts.")
+        for production in [each for each in inside if isinstance(each, st.Produce)]:
+            for slide in production.slides:
+                if slide.is_rewound and (early := {**around, loop.var: loop}.get(slide.var)):
+                    name = production.function.symbol.label
+                    raise refuse(
+                        f"the window of {name} starts {early.title} early, before the source is there to read."
+                    )
+        if any(tail.split.tail is TailStrategy.PredicateLoads for tail in self._store.tails):
+            raise refuse("a PredicateLoads tail masks what it would read. Use GuardWithIf.")
+        if _last_unguarded(loop) is None:
+            raise refuse(f"a condition skips iterations of {loop.title} other than its last ones.")
+        if any(isinstance(each, st.Produce | st.Realize) and each.function.symbol is root for each in inside):
+            raise refuse(f"{root.label} is computed inside {loop.title}. Compute it further out.")
+        loads = [term for each in inside if isinstance(each, st.Store) for term in _terms(each) if _reads(term, root)]
+        window = loop.touched.of(root) if loop.touched else None
+        if not loads or window is None or root is stage.function.symbol:
+            raise refuse(_unread(stage.function, root, self._graph))
+        for load in loads:
+            if not all(atom.op == "symbol" or not atom.free for index in load.args for atom in alg.parts(index)[0]):
+                raise refuse(
+                    f"the index of {show_term(load)} is not linear. For a boundary condition, compute the padded Func "
+                    "at root and reuse that."
+                )
+        axis, width = _movement(window, loop.var, root.label, loop.title, refuse)
+        if feeder and axis in feeder.origins:
+            raise refuse(f"{reuse.target.label} already shifts along that dimension.")
+        origins = {**(feeder.origins if feeder else {}), axis: window[axis][0]}
+        return _Buffer(self._graph.program.functions[reuse.buffer], loop, root, feeder, window, axis, width, origins)
 
 
 def _chain(last: _Buffer) -> list[_Buffer]:
     return [*_chain(last.feeder), last] if last.feeder else [last]
 
 
-def _refusal(nest: Nest, reuse: Reuse, reason: str) -> ScheduleError:
-    return ScheduleError(f"{nest.stage.title}.reuse_at is refused: {reason}", reuse.source)
-
-
-def _planned(
-    body: st.Block,
-    nest: Nest,
-    reuse: Reuse,
-    root: Target,
-    feeder: _Buffer | None,
-    touched: Mapping[Site, Accesses],
-    graph: Graph,
-) -> _Buffer:
-    def refuse(reason: str) -> ScheduleError:
-        return _refusal(nest, reuse, reason)
-
-    site = next((site for site, loop in nest.loops.items() if loop.is_called(reuse.var)), None)
-    loop = next((each for each in st.within(body) if isinstance(each, st.For) and site and each.var is site.var), None)
-    if site is None or loop is None:
-        raise refuse(f"it no longer has a loop {reuse.var}. Split and fuse before reuse_at.")
-    if not loop.loop.kind.is_ordered:
-        raise refuse(f"the iterations of the {loop.loop.kind.value} loop {site} do not follow one another.")
-    if feeder and feeder.site not in list(site.outwards())[1:]:
-        raise refuse(f"{site} is not inside {feeder.site}, at which {reuse.target.label} shifts.")
-    for early, production in [(each, made) for each in site.outwards() for made in each.rewound]:
-        if site in production.site.outwards():
-            raise refuse(
-                f"the window of {production.func.label} starts {early} early, before the source is there to read."
-            )
-    if nest.iteration.loads:
-        raise refuse("a PredicateLoads tail masks what it would read. Use GuardWithIf.")
-    if _last_unguarded(loop) is None:
-        raise refuse(f"a condition skips iterations of {site} other than its last ones.")
-    inside = list(st.within(loop.body))
-    if any(isinstance(each, st.Produce | st.Realize) and each.function.symbol is root for each in inside):
-        raise refuse(f"{root.label} is computed inside {site}. Compute it further out.")
-    loads = [term for each in inside if isinstance(each, st.Store) for term in _terms(each) if _reads(term, root)]
-    window = touched[site].of(root)
-    if not loads or window is None or root is nest.stage.function.symbol:
-        raise refuse(_unread(nest, root, graph))
-    for load in loads:
-        if not all(atom.op == "symbol" or not atom.free for index in load.args for atom in alg.parts(index)[0]):
-            raise refuse(
-                f"the index of {show_term(load)} is not linear. For a boundary condition, compute the padded Func at "
-                "root and reuse that."
-            )
-    axis, width = _movement(window, loop.var, root.label, str(site), refuse)
-    if feeder and axis in feeder.origins:
-        raise refuse(f"{reuse.target.label} already shifts along that dimension.")
-    origins = {**(feeder.origins if feeder else {}), axis: window[axis][0]}
-    return _Buffer(graph.program.functions[reuse.buffer], site, root, feeder, window, axis, width, origins)
-
-
 def _last_unguarded(loop: st.For) -> Term | None:
     """Past a tail's guard the source need not exist, so the loop must end there. None for any other guard."""
-    last, inner = loop.max, loop.body[0] if len(loop.body) == 1 else None
+    body = [each for each in loop.body if not isinstance(each, st.Check)]
+    last, inner = loop.max, body[0] if len(body) == 1 else None
     for test in alg.conjuncts(inner.condition) if isinstance(inner, st.If) else ():
         if loop.var in test.free:
             step = alg.parts(test.args[0])[0].get(loop.var, 0) if test.op == "le" and test.args[1] is ZERO else 0
@@ -140,8 +158,7 @@ def _last_unguarded(loop: st.For) -> Term | None:
     return last
 
 
-def _unread(nest: Nest, root: Target, graph: Graph) -> str:
-    function = nest.stage.function
+def _unread(function: Function, root: Target, graph: Graph) -> str:
     if root is function.symbol:
         return f"the stage writes {root.label}, so a copy of it would go stale."
     if isinstance(root, FuncSymbol) and graph.is_inlined(graph.program.functions[root]):
@@ -176,10 +193,10 @@ def _reads(term: Term, target: Target) -> bool:
 
 
 class _Rewriter:
-    def __init__(self, chains: Sequence[Sequence[_Buffer]]) -> None:
-        self._buffers = [buffer for chain in chains for buffer in chain]
+    def __init__(self, buffers: Sequence[_Buffer]) -> None:
+        self._buffers = buffers
 
-    def block(self, body: st.Block, live: Sequence[_Buffer]) -> list[st.Statement]:
+    def block(self, body: st.Block, live: Sequence[_Buffer]) -> st.Block:
         """`live` are the buffers of the loops around it, outermost first."""
 
         def rule(statement: st.Statement) -> st.Block | None:
@@ -192,7 +209,7 @@ class _Rewriter:
         return st.rewritten(body, rule)
 
     def _at(self, loop: st.For) -> list[_Buffer]:
-        return [buffer for buffer in self._buffers if buffer.site.var is loop.var]
+        return [buffer for buffer in self._buffers if buffer.loop.var is loop.var]
 
     def _lengthened(
         self, loop: st.For, live: Sequence[_Buffer], first: Sequence[st.Statement], is_full: Term
@@ -227,7 +244,7 @@ class _Rewriter:
         result: list[st.Statement] = [replace(loop, min=start, body=[*first, *_when(is_full, body)])]
         for buffer in reversed(here):
             box = buffer.local_box(buffer.window)
-            result = [st.Realize(buffer.function, box, tuple(alg.extent(*span) for span in box), {}, ONE, result)]
+            result = [st.Realize(buffer.function, result, box, tuple(alg.extent(*span) for span in box))]
         # An empty loop must stay empty.
         return _when(alg.le(loop.min, loop.max), result)
 
@@ -265,7 +282,7 @@ def _shift(buffer: _Buffer, part: Box) -> list[st.Statement]:
     ]
     for d in [d for d in loops if d != axis]:
         body = [around(d, box[d][1], body)]
-    return [st.Produce(function, box, body)]
+    return [st.Produce(function, [box], body)]
 
 
 def _copy(function: Function, index: int, site: Sequence[Term], source: Target, point: Sequence[Term]) -> st.Store:
@@ -275,7 +292,7 @@ def _copy(function: Function, index: int, site: Sequence[Term], source: Target, 
         function, index, function.definitions[0], variables, {}, {}, list(site), values, [TRUE] * len(values),
         TRUE, [], TRUE, {}, touched={source: []},
     )  # fmt: skip
-    return st.Store(stage, dict(zip(variables.values(), site, strict=True)), TRUE, TRUE, TRUE, TRUE, False)
+    return st.Store(stage, dict(zip(variables.values(), site, strict=True)))
 
 
 def _redirected(store: st.Store, buffers: Mapping[Target, _Buffer]) -> st.Store:

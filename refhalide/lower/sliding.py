@@ -1,204 +1,211 @@
-"""Sliding windows: a Func stored outside a serial loop and computed inside it reuses earlier iterations' work."""
+"""Sliding windows: a Func stored outside a serial loop and computed inside it reuses earlier iterations' work.
 
-from collections.abc import Iterator
+    for x in [0, 7]:                      for x in [-2, 7]:
+      let f: x in [x - 1, x + 1]            let f: x in [max(x + 1, -1), x + 1]
+      produce f: ...                        produce f: ...
+      consume f: ...                        if 0 <= x: consume f: ...
+
+Outer loops go first. In each loop consumers go first, since a producer slides beneath their slid regions.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import reduce
 
 from refhalide.ir.expr import FuncSymbol
 from refhalide.ir.schedule import OUTERMOST
-from refhalide.lower.graph import Graph
-from refhalide.lower.placement import Placement
-from refhalide.lower.plan import Production, Site, Slide
-from refhalide.lower.regions import Regions
-from refhalide.lower.stages import Stages
+from refhalide.lower import statements as st
+from refhalide.lower.definitions import Definitions, meanings_of
+from refhalide.lower.imitation.windows import with_last_update_widened
+from refhalide.lower.stages import Box, Stages
+from refhalide.lower.windows import NoSlide, Window
 from refhalide.support.wording import counted
 from refhalide.symbolic import algebra as alg
-from refhalide.symbolic.intervals import Span, sweep
+from refhalide.symbolic.intervals import Span
 from refhalide.symbolic.monotonicity import step_bounds
-from refhalide.symbolic.terms import ONE, ZERO, Term, const
+from refhalide.symbolic.terms import TRUE, ZERO, Term, const
 
-Notes = dict[FuncSymbol, list[str]]
-
-
-class _NoSlide(Exception):
-    """Carries the reason, in words."""
+# A production is known by the names of its last region, which no rewrite changes.
+_Key = tuple[Span, ...]
 
 
-def slide_windows(graph: Graph, stages: Stages, placement: Placement, regions: Regions, notes: Notes) -> None:
-    """Outer loops go first. In each loop consumers go first, since a producer slides beneath their slid regions."""
-    attempts: list[tuple[Site, Production]] = []
-    for func in reversed(stages.realized):
-        for production in placement.productions[func]:
-            for site in _between(production.site, production.storage):
-                if site.loop and site.loop.name != OUTERMOST:
-                    attempts.append((site, production))
-    order = {site: i for i, site in reversed(list(enumerate(site for nest in placement.nests for site in nest.loops)))}
-    attempts.sort(key=lambda attempt: order[attempt[0]])
-    withdrawn: dict[tuple[Site, Production], str] = {}
-    while True:
-        for site, production in attempts:
+@dataclass
+class _Storage:
+    """What has been decided for the productions of one allocation."""
+
+    dimensions: set[int] = field(default_factory=set)
+    notes: list[str] = field(default_factory=list)
+
+
+def slide_windows(body: st.Block, stages: Stages) -> st.Block:
+    if all(stages.functions[func].schedule.store is None for func in stages.realized):
+        return body
+    return _block(body, stages, Definitions({}), {})
+
+
+def _block(body: st.Block, stages: Stages, expand: Definitions, stored: Mapping[FuncSymbol, _Storage]) -> st.Block:
+    """`stored` has the Funcs that are allocated around the block, and have yet to be produced."""
+
+    def rule(statement: st.Statement) -> st.Block | None:
+        match statement:
+            case st.Bounds():
+                inner = Definitions(meanings_of(statement.regions), expand)
+                return [st.inside(statement, lambda block: _block(block, stages, inner, stored))]
+            case st.Realize(function=function) if function.schedule.store:
+                storage = _Storage()
+                inside = _block(statement.body, stages, expand, {**stored, function.symbol: storage})
+                return [replace(statement, body=inside, notes=tuple(storage.notes))]
+            case st.Produce() | st.Consume() if statement.function.symbol in stored:
+                others = {func: each for func, each in stored.items() if func is not statement.function.symbol}
+                return [st.inside(statement, lambda block: _block(block, stages, expand, others))]
+            case st.For() if stored and statement.loop.name != OUTERMOST:
+                slid = _Loop(statement, stages, expand).slid(stored)
+                return [st.inside(slid, lambda block: _block(block, stages, expand, stored))]
+        return None
+
+    return st.rewritten(body, rule)
+
+
+def _key(production: st.Produce) -> _Key:
+    return tuple(production.regions[-1])
+
+
+class _Loop:
+    """The slides over one loop. Each is decided in view of those before it, and then the loop is rewritten once."""
+
+    def __init__(self, loop: st.For, stages: Stages, expand: Definitions) -> None:
+        self._loop = loop
+        self._stages = stages
+        self._outer = expand
+        self._first = expand(loop.min)
+        self._redefined: dict[Term, Term] = {}
+        self._pinned: dict[Term, Term] = {}
+        self._slides: dict[_Key, st.Slide] = {}
+        self._limits: dict[_Key, list[tuple[int, Span]]] = defaultdict(list)
+        self._starts: dict[_Key, tuple[FuncSymbol, Term]] = {}
+
+    def slid(self, stored: Mapping[FuncSymbol, _Storage]) -> st.For:
+        loop = self._loop
+        found = [(each, path) for each, path in st.with_paths(loop.body) if isinstance(each, st.Produce)]
+        found = [(each, path) for each, path in found if each.function.symbol in stored]
+        for production, path in sorted(found, key=lambda pair: -self._stages.realized.index(pair[0].function.symbol)):
+            storage = stored[production.function.symbol]
             try:
-                if (site, production) in withdrawn:
-                    raise _NoSlide(withdrawn[site, production])
-                said = _slide(site, production, graph, stages, placement, regions)
-            except _NoSlide as reason:
-                said = f"It does not slide over {site}: {reason}."
-            notes.setdefault(production.func, []).append(said)
-        # A consumer that slides over an inner loop is decided later, and only then can its tail overreach.
-        spoiled = {
-            (site, production): f"a consumer's tail would spoil values that {source.label} does not cover"
-            for site, production in attempts
-            for slide in production.slides
-            if slide.site is site and (source := _spoiling_producer(slide, production, graph, regions))
-        }
-        if not spoiled:
-            return
-        withdrawn |= spoiled
-        for site, production in attempts:
-            site.rewound.clear()
-            production.slides.clear()
-            notes.pop(production.func, None)
-            for inner in _between(production.site, site):
-                inner.value = None
-        regions.forget()
+                window = Window(loop, production, path, self._stages, self._outer, self._redefined)
+                storage.notes.append(self._slide(window, production, storage))
+            except NoSlide as reason:
+                storage.notes.append(f"It does not slide over {loop.title}: {reason}.")
+        if not self._slides:
+            return loop
+        body = st.rewritten(loop.body, self._rewritten)
+        start = self._earliest(self._starts)
+        body = self._warming_up(body, dict(self._starts), start)
+        return replace(loop, min=loop.min if start is self._first else start, body=body)
 
-
-def _between(inner: Site, outer: Site) -> list[Site]:
-    sites = list(inner.outwards())
-    return sites[: sites.index(outer)]
-
-
-def _slide(
-    site: Site, production: Production, graph: Graph, stages: Stages, placement: Placement, regions: Regions
-) -> str:
-    var, func = site.var, production.func
-    assert var is not None
-    names = stages.functions[func].args
-    if not names:
-        raise _NoSlide("it has no dimensions")
-    _check_every_iteration_is_alike(site, var, production, stages, regions)
-    box = regions.computed(production.site, func)[-1]
-    moving = [d for d, (low, high) in enumerate(box) if var in low.free | high.free]
-    if len(moving) > 1:
-        raise _NoSlide(f"its window moves in both {names[moving[0]]} and {names[moving[1]]}")
-    dimension = moving[0] if moving else len(names) - 1
-    if any(
-        slide.dimension == dimension
-        for each in placement.productions[func]
-        if each.storage is production.storage
-        for slide in each.slides
-    ):
-        raise _NoSlide(f"it already slides in {names[dimension]} over another loop")
-    inner_vars = {inner.var for inner in _between(production.site, site)}
-    for stage in stages.of[func]:
-        for d, (low, high) in enumerate(box):
-            if d not in stage.pure and (d == dimension or inner_vars & (low.free | high.free)):
-                raise _NoSlide(f"{stage.title} does not store at {names[d]} itself")
-
-    low, high = box[dimension]
-    upwards = step_bounds(low, var)[0] >= 0
-    if not upwards and step_bounds(high, var)[1] > 0:
-        raise _NoSlide(f"its window cannot be proved to move one way in {names[dimension]}")
-    before = alg.Substitution({var: alg.add(var, -1)})
-    gaps = alg.sub(low, before(high)), alg.sub(before(low), high)
-    if any(gap.op == "const" and gap.data > 0 for gap in gaps):
-        raise _NoSlide("one iteration's window does not overlap the next")
-
-    # The Funcs with a loop that an earlier slide has taken to run just once.
-    pinned = {
-        nest.production.func
-        for nest in placement.nests
-        for each, loop in nest.loops.items()
-        if each.value and loop.name != OUTERMOST
-    }
-    if not alg.at_most(gaps[not upwards], ONE) and any(each is func or graph.depends_on(func, each) for each in pinned):
-        raise _NoSlide("it might have gaps to fill, and another window already relies on the size of its region")
-    _check_producers_keep_up(site, production, dimension, upwards, graph, regions)
-
-    first = regions.loop_range(site)[0]
-    # A consumer that starts early needs this window early too.
-    origin = reduce(
-        alg.minimum, [start for other, start in site.rewound.items() if graph.depends_on(other.func, func)], first
-    )
-    start = _rewound_start((low, high) if upwards else (alg.sub(ZERO, high), alg.sub(ZERO, low)), var, origin)
-    if start is None or start is origin or inner_vars & start.free:
-        production.slides.append(Slide(site, dimension, upwards, origin, None, origin is not first))
+    def _slide(self, window: Window, production: st.Produce, storage: _Storage) -> str:
+        loop, func = self._loop, production.function.symbol
+        dimension, upwards = window.movement(storage.dimensions)
+        trailing, leading = window.box[dimension][:: 1 if upwards else -1]
+        # A consumer that starts early needs this window early too.
+        consumers = {key: each for key, each in self._starts.items() if self._stages.graph.depends_on(each[0], func)}
+        origin = self._earliest(consumers)
+        start = _rewound_start(trailing, leading, upwards, loop.var, origin)
+        is_rewound = start is not None and start is not origin and not window.inner_variables & start.free
+        fresh = alg.add(alg.substitute(leading, loop.var, alg.add(loop.var, -1)), 1 if upwards else -1)
+        if start and is_rewound:
+            # Nothing is computed that the earliest consumer does not need.
+            floor = alg.substitute(trailing, loop.var, self._earliest(self._starts))
+            fresh = alg.maximum(fresh, floor) if upwards else alg.minimum(fresh, floor)
+            self._starts[_key(production)] = func, start
+        else:
+            fresh = alg.select(alg.le(loop.var, origin), production.window[dimension][not upwards], fresh)
+        self._redefined[production.regions[-1][dimension][not upwards]] = fresh
+        self._pinned |= window.single_iterations
+        self._slides[_key(production)] = st.Slide(loop.var, dimension, upwards, is_rewound, origin is not self._first)
+        self._limits[_key(production)] += window.tile_limits(dimension)
+        storage.dimensions.add(dimension)
+        if loop.var not in trailing.free | leading.free:
+            return f"Its region does not change over {loop.title}, so only the first iteration computes it."
+        direction = f"{'higher' if upwards else 'lower'} {production.function.args[dimension]}"
         warm_up = "The first iteration computes the whole window"
-    else:
-        floor = reduce(alg.minimum, site.rewound.values(), first)
-        production.slides.append(Slide(site, dimension, upwards, origin, floor, origin is not first))
-        site.rewound[production] = start
-        early = alg.sub(first, start)
-        lead = counted(early.data, "iteration") if early.op == "const" else "some iterations"
-        warm_up = f"The loop starts {lead} early to fill the window"
-    regions.forget()
-    if not moving:
-        return f"Its region does not change over {site}, so only the first iteration computes it."
-    return f"It slides to {'higher' if upwards else 'lower'} {names[dimension]} over {site}. {warm_up}."
+        if start and is_rewound:
+            early = alg.sub(self._first, start)
+            lead = counted(early.data, "iteration") if early.op == "const" else "some iterations"
+            warm_up = f"The loop starts {lead} early to fill the window"
+        return f"It slides to {direction} over {loop.title}. {warm_up}."
+
+    def _earliest(self, starts: Mapping[_Key, tuple[FuncSymbol, Term]]) -> Term:
+        return reduce(alg.minimum, [start for _, start in starts.values()], self._first)
+
+    def _rewritten(self, statement: st.Statement) -> st.Block | None:
+        match statement:
+            case st.Bounds():
+                regions = tuple(replace(each, box=self._redefined_box(each)) for each in statement.regions)
+                statement = replace(statement, regions=regions)
+            case st.For() if statement.var in self._pinned:
+                # A window counts on this one iteration, so a later slide may take it away but add no other.
+                only = self._pinned[statement.var]
+                statement = replace(
+                    statement, min=alg.maximum(statement.min, only), max=alg.minimum(statement.max, only)
+                )
+            case st.Produce() if _key(statement) in self._slides and statement.function.args:
+                slide = self._slides[_key(statement)]
+                widened = with_last_update_widened(statement, slide, self._stages)
+                body = self._keeping_values(widened, self._limits[_key(statement)])
+                statement = replace(statement, body=body, slides=(*statement.slides, slide))
+            case _:
+                return None
+        return [st.inside(statement, lambda block: st.rewritten(block, self._rewritten))]
+
+    def _redefined_box(self, region: st.Region) -> Box:
+        new = self._redefined
+        return [
+            (new.get(a, low), new.get(b, high)) for (a, b), (low, high) in zip(region.names, region.box, strict=True)
+        ]
+
+    def _keeping_values(self, production: st.Produce, limits: Sequence[tuple[int, Span]]) -> st.Block:
+        """Beyond its region a stage computes garbage, which must not replace values that the window has kept."""
+        function = production.function
+        stages = self._stages.of[function.symbol]
+        always_pure = [d for d in range(len(function.args)) if all(d in stage.pure for stage in stages)]
+
+        def masked(store: st.Statement) -> st.Block | None:
+            if not isinstance(store, st.Store) or store.stage.function is not function:
+                return None
+            stage = store.stage
+            if not (stage.required or len(function.definitions) > 1 or store.loads is not TRUE):
+                return [store]
+            spans = [(d, box[d]) for box in (production.regions[stage.index], production.window) for d in always_pure]
+            tests = list(alg.conjuncts(store.takes_effect))
+            for d, (low, high) in [*spans, *(each for each in limits if each[0] in always_pure)]:
+                value = store.point[stage.variables[stage.pure[d]]]
+                tests += [alg.le(low, value), alg.le(value, high)]
+            return [replace(store, takes_effect=alg.both(*tests))]
+
+        return st.rewritten(production.body, masked)
+
+    def _warming_up(self, body: st.Block, waiting: dict[_Key, tuple[FuncSymbol, Term]], start: Term) -> st.Block:
+        """What follows a production runs only from where a window that is still `waiting` needs it.
+
+        `start` is the iteration from which this block runs.
+        """
+        result: list[st.Statement] = []
+        for statement in body:
+            later = self._earliest(waiting) if isinstance(statement, st.Consume) else start
+            inner = st.inside(statement, lambda block: self._warming_up(block, waiting, later))  # noqa: B023
+            result += st.when(TRUE if later is start else alg.le(later, self._loop.var), [inner], st.Purpose.RANGE)
+            if isinstance(statement, st.Produce):
+                waiting.pop(_key(statement), None)
+        return result
 
 
-def _check_every_iteration_is_alike(
-    site: Site, var: Term, production: Production, stages: Stages, regions: Regions
-) -> None:
-    """Whatever runs the production in one iteration must have run it in the one before."""
-    if len(production.site.nests) < len(site.nests):
-        raise _NoSlide("compute_with shares that loop, so its consumer may sit out some iterations")
-    for made in [nest.production for inner in _between(production.site, site) for nest in inner.nests]:
-        if stages.functions[made.func].schedule.memoized and site in made.site.outwards():
-            raise _NoSlide(f"{made.func.label} is memoized, so it may sit out some iterations")
-    for inner in reversed([*_between(production.site, site), site]):
-        if inner.loop and inner is not site:
-            low, high = regions.loop_range(inner)
-            if low is high and inner.value is None and len(inner.nests) == 1:
-                inner.value = low
-                regions.forget()
-            if var in low.free | high.free and not (low is high and inner.value):
-                raise _NoSlide(f"the range of the inner loop {inner} depends on it")
-        for guard in [regions.resolver(nest)(guard) for nest, guard in inner.guards]:
-            if var in guard.free and not (guard.op == "le" and step_bounds(guard.args[0], var)[0] >= 0):
-                raise _NoSlide(f"a condition in {inner} may skip an iteration that later ones would rely on")
-
-
-def _check_producers_keep_up(
-    site: Site, production: Production, dimension: int, upwards: bool, graph: Graph, regions: Regions
-) -> None:
-    """A consumer's tail can pull the window ahead of what a producer further out has computed, into junk."""
-    for outer, source, reach in _reaches(site, production, graph, regions):
-        low, high = regions.window(outer, production.func)[dimension]
-        if not (alg.at_most(reach[dimension][1], high) if upwards else alg.at_most(low, reach[dimension][0])):
-            raise _NoSlide(f"a consumer's tail would make it keep values that {source.label} does not cover")
-
-
-def _spoiling_producer(slide: Slide, production: Production, graph: Graph, regions: Regions) -> FuncSymbol | None:
-    """In a dimension that does not slide, junk from one tile's tail can land on what another tile keeps."""
-    for outer, source, reach in _reaches(slide.site, production, graph, regions):
-        tiles = {each.var for each in _between(outer, slide.site)}
-        for d, (low, high) in enumerate(regions.window(outer, production.func)):
-            is_tiled = d != slide.dimension and tiles & (low.free | high.free)
-            if is_tiled and not (alg.at_most(low, reach[d][0]) and alg.at_most(reach[d][1], high)):
-                return source
-    return None
-
-
-def _reaches(
-    site: Site, production: Production, graph: Graph, regions: Regions
-) -> Iterator[tuple[Site, FuncSymbol, list[Span]]]:
-    """Each level out to `site` that has a producer of the Func, the producer, and all that the Func computes there."""
-    levels = _between(production.site, site)
-    for depth, inner in enumerate(levels):
-        assert inner.parent is not None
-        made = [each.func for first in inner.parent.produced for each in first.group]
-        if source := next((func for func in made if graph.depends_on(production.func, func)), None):
-            reach = regions.window(production.site, production.func)
-            for loop in levels[: depth + 1]:
-                reach = sweep(reach, {loop.var: regions.loop_range(loop)} if loop.var else {})
-            yield inner.parent, source, reach
-
-
-def _rewound_start(window: Span, var: Term, origin: Term) -> Term | None:
-    """The latest start from which a rising window, filled a step at a time, is full at `origin`."""
-    low, high = window
-    step, most = step_bounds(high, var)
+def _rewound_start(trailing: Term, leading: Term, upwards: bool, var: Term, origin: Term) -> Term | None:
+    """The latest start from which a window, filled a step at a time, is full at `origin`."""
+    if not upwards:
+        trailing, leading = alg.sub(ZERO, trailing), alg.sub(ZERO, leading)
+    step, most = step_bounds(leading, var)
     if not 0 < step == most:
         return None
-    behind = alg.sub(alg.substitute(low, var, origin), alg.substitute(high, var, ZERO))
+    behind = alg.sub(alg.substitute(trailing, var, origin), alg.substitute(leading, var, ZERO))
     return alg.minimum(origin, alg.add(alg.div(alg.add(behind, -1), const(int(step))), 1))

@@ -18,16 +18,22 @@ _SHIFTS = (TailStrategy.ShiftInwards, TailStrategy.ShiftInwardsAndBlend)
 
 @dataclass(frozen=True)
 class Tail:
-    """A masked split whose last tile may be partial.
+    """A masked split of `span`, whose last tile may be partial.
 
     For a blend, `stores_new` is at most zero where Halide's own mask is true. That mask takes any tile past the last
     for the last, so it is used only to skip work, and never to decide a value.
     """
 
     split: Split
+    span: Span
+    last_tile: Term
     inner: Term
     is_whole: Term
     stores_new: Term | None
+
+    def changed(self, change: Callable[[Term], Term]) -> "Tail":
+        low, high, last_tile, inner, is_whole = map(change, (*self.span, self.last_tile, self.inner, self.is_whole))
+        return Tail(self.split, (low, high), last_tile, inner, is_whole, self.stores_new and change(self.stores_new))
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,14 @@ class Tiling:
     extent: Term
     factor: Term
     is_masked: bool
+
+    @property
+    def may_leave_a_tail(self) -> bool:
+        """False if it is known at compile time whether it does."""
+        return alg.mod(self.extent, self.factor).op != "const"
+
+    def changed(self, change: Callable[[Term], Term]) -> "Tiling":
+        return Tiling(change(self.extent), change(self.factor), self.is_masked)
 
 
 @dataclass
@@ -90,7 +104,7 @@ class Splits:
                     self.ranges[step.new] = self.ranges[step.old]
 
     def tilings(self, loop: str, resolve: Callable[[Term], Term]) -> tuple[Tiling, ...]:
-        """The splits that the loop is the inner part of, and whose tails only a run can tell."""
+        """The splits that the loop is the inner part of, and that may be uneven."""
         found, names = [], {loop}
         for step in reversed(self._rewrites):
             if isinstance(step, Rename) and step.new in names:
@@ -102,7 +116,7 @@ class Splits:
                 extent, factor = resolve(alg.extent(*self.ranges[step.old])), self.factors[step]
                 if step.tail is not TailStrategy.RoundUp and step not in self._even:
                     found.append(Tiling(extent, factor, step.tail not in (TailStrategy.ShiftInwards, *BLENDS)))
-        return tuple(each for each in found if alg.mod(each.extent, each.factor).op != "const")
+        return tuple(found)
 
     def iteration(self, loops: Mapping[str, Term]) -> Iteration:
         found = Iteration({}, {}, {})
@@ -150,7 +164,8 @@ class Splits:
             past, lane = alg.extent(self.ranges[step.outer][1], outer), alg.extent(alg.sub(factor, spare), inner)
         else:
             past, lane = alg.extent(whole_tiles, outer), alg.sub(spare, inner)
-        return Tail(step, inner, alg.le(past, ZERO), alg.minimum(past, lane) if step.tail in BLENDS else None)
+        stores_new = alg.minimum(past, lane) if step.tail in BLENDS else None
+        return Tail(step, self.ranges[step.old], self.ranges[step.outer][1], inner, alg.le(past, ZERO), stores_new)
 
     def _mask(self, masks: Iteration, step: Split, in_range: Term, not_repeated: Term) -> None:
         match step.tail:

@@ -10,6 +10,7 @@ import numpy as np
 from refhalide.ir.expr import FuncSymbol
 from refhalide.lower import statements as st
 from refhalide.lower.graph import Target
+from refhalide.lower.lowering import needed_of
 from refhalide.lower.stages import Box, Stage
 from refhalide.models.iterations import Iterations, Run
 from refhalide.symbolic import algebra as alg
@@ -58,7 +59,7 @@ def steps_of(run: Run, blocks: Sequence[st.For], grid: Sequence[int]) -> list[St
         stages.setdefault(store.stage.function.symbol, []).append(store.stage)
     regions: dict[Target, Box] = dict.fromkeys(blocks[0].writes, tiles.output)
     steps = []
-    for func in [func for func in run.nest.needed if func in stages]:
+    for func in [func for func in run.nest.funcs if func in stages]:
         if (region := regions.get(func)) is None:
             continue
         read = _read(run, stages[func], region)
@@ -126,7 +127,8 @@ class _Tiles:
         self._run = run
         self._grid = grid
         self._symbols = [symbol("block") for _ in blocks]
-        self.output = [(run.bind(low), run.bind(high)) for low, high in run.nest.needed[store.stage.function.symbol]]
+        needed = needed_of(run.request.program)[store.stage.function.symbol]
+        self.output = [(run.bind(low), run.bind(high)) for low, high in needed]
         self._tiles: dict[int, tuple[int, int]] = {}
         point = run.placed(store, store.stage.site)
         for axis, loop in enumerate(blocks):

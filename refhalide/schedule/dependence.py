@@ -33,6 +33,19 @@ def independent_variables(func: FuncSymbol, definition: Definition) -> set[str]:
     return {r.name for r in definition.ranges if all(never_meets(r.name, access) for access in accesses)}
 
 
+def stores_one_value(func: FuncSymbol, definition: Definition) -> bool:
+    """Whether every step that stores to a site stores the same value there, so that their order cannot matter."""
+    numbers = value_numbers(definition.roots)
+    site = {numbers[arg] for arg in definition.args}
+    varying: set[Node] = set()
+    for node, number in numbers.items():
+        if isinstance(node, Call) and node.func is func:
+            return False
+        if number not in site and (isinstance(node, ReductionVar) or varying.intersection(node.args)):
+            varying.add(node)
+    return varying.isdisjoint(definition.values)
+
+
 def _linear(node: Node, number: int, forms: dict[Node, _Linear]) -> _Linear:
     match node:
         case Const(value=int(value)):

@@ -19,7 +19,7 @@ from refhalide.ir.schedule import (
     TailStrategy,
 )
 from refhalide.schedule.associativity import as_fold
-from refhalide.schedule.dependence import independent_variables
+from refhalide.schedule.dependence import independent_variables, stores_one_value
 from refhalide.support.errors import ScheduleError
 from refhalide.support.source import SourceLine
 
@@ -69,7 +69,10 @@ def split(
     _check_tail(schedule, loop, tail, is_update)
     step = Split(loop.name, f"{loop.name}.{outer.name}", f"{loop.name}.{inner.name}", factor, tail, source)
     schedule = with_loops(
-        schedule, position, replace(loop, name=step.inner), replace(loop, name=step.outer, interval=None)
+        schedule,
+        position,
+        replace(loop, name=step.inner, is_hidden=False),
+        replace(loop, name=step.outer, interval=None, is_hidden=False),
     )
     return _checked_for_blend_races(replace(schedule, rewrites=(*schedule.rewrites, step)))
 
@@ -84,7 +87,7 @@ def fuse(func: FuncSymbol, schedule: StageSchedule, inner: LoopName, outer: Loop
     position = rest.index(first)
     schedule = _in_order(func, schedule, [*rest[: position + 1], second, *rest[position + 1 :]])
     step = Fuse(first.name, second.name, f"{first.name}.{fused.name}")
-    rest[position] = replace(first, name=step.fused, role=max(first.role, second.role))
+    rest[position] = replace(first, name=step.fused, is_hidden=False, role=max(first.role, second.role))
     return _checked_for_blend_races(replace(schedule, loops=tuple(rest), rewrites=(*schedule.rewrites, step)))
 
 
@@ -93,7 +96,15 @@ def rename(schedule: StageSchedule, old: LoopName, new: LoopName) -> StageSchedu
     _check_new_names(schedule, [new], [old], old.is_rvar)
     loop = schedule.loops[position]
     step = Rename(loop.name, f"{loop.name}.{new.name}")
-    return replace(with_loops(schedule, position, replace(loop, name=step.new)), rewrites=(*schedule.rewrites, step))
+    return replace(
+        with_loops(schedule, position, replace(loop, name=step.new, is_hidden=False)),
+        rewrites=(*schedule.rewrites, step),
+    )
+
+
+def hidden(schedule: StageSchedule, var: LoopName) -> StageSchedule:
+    position = find_loop(schedule, var)
+    return with_loops(schedule, position, replace(schedule.loops[position], is_hidden=True))
 
 
 def reorder(func: FuncSymbol, schedule: StageSchedule, order: Sequence[LoopName]) -> StageSchedule:
@@ -125,9 +136,10 @@ def set_kind(
                 f"iterations of {var} may store to the same site, or read what another stores, so running them "
                 "together is a race. Use rfactor, or call atomic() or allow_race_conditions() first."
             )
-        if not schedule.trusted_associative and as_fold(func, schedule.definition) is None:
-            raise ScheduleError("the update is not associative, so even atomic iterations cannot run in any order.")
-        schedule = replace(schedule, reassociated=True)
+        if not stores_one_value(func, schedule.definition):
+            if not schedule.trusted_associative and as_fold(func, schedule.definition) is None:
+                raise ScheduleError("the update is not associative, so even atomic iterations cannot run in any order.")
+            schedule = replace(schedule, reassociated=True)
     if loop.interval and kind is not LoopKind.SERIAL:
         raise ScheduleError(f"{var} is pipelined, so it must stay serial.")
     changed = replace(loop, kind=kind, source=source, device=device or loop.device)
@@ -204,14 +216,15 @@ def _in_order(func: FuncSymbol, schedule: StageSchedule, loops: Sequence[Loop]) 
     before, after = (
         [loop for loop in order if loop.role is Role.ORDERED_REDUCTION] for order in (schedule.loops, loops)
     )
-    if before != after:
+    regroups = before != after and not stores_one_value(func, schedule.definition)
+    if regroups:
         fold = as_fold(func, schedule.definition)
         if fold is None or not fold.commutative:
             raise ScheduleError(
                 "it changes the order of the reduction, and the update is not commutative and associative, so the "
                 "answer would change."
             )
-    return replace(schedule, loops=tuple(loops), reassociated=schedule.reassociated or before != after)
+    return replace(schedule, loops=tuple(loops), reassociated=schedule.reassociated or regroups)
 
 
 def _checked_for_blend_races(schedule: StageSchedule) -> StageSchedule:

@@ -36,6 +36,14 @@ class UnsupportedError(HalideError):
     """A valid use of Halide that refhalide does not cover."""
 
 
+class AnalysisLimit(UnsupportedError):
+    """The program may well be right, and refhalide's own analysis cannot show it."""
+
+    def __init__(self, claim: str, source: SourceLine | None = None) -> None:
+        super().__init__(f"refhalide cannot prove {claim}, so it cannot replay this schedule. Halide may.", source)
+        self.args = (claim, source)
+
+
 class UsageError(HalideError):
     """A bad argument or a bad file."""
 

@@ -1,51 +1,30 @@
-"""Integer algebra on terms: linear forms with min, max, div and mod, and what can be proved of them.
+"""Integer algebra on terms: linear forms with min, max, div and mod, each simplified as it is made.
 
 Only int32 terms that read no memory are rearranged. Halide assumes that those never overflow, and so do these rules.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from functools import reduce
-from operator import attrgetter
 from typing import Any
 
 from refhalide.ir.types import BOOL, I32, ScalarType
+from refhalide.symbolic.linear import linear as linear
+from refhalide.symbolic.linear import parts as parts
+from refhalide.symbolic.linear import shifted
+from refhalide.symbolic.linear import total as total
+from refhalide.symbolic.prover import at_most as at_most
+from refhalide.symbolic.prover import by_constant as by_constant
+from refhalide.symbolic.prover import order_of
+from refhalide.symbolic.prover import upper_limit as upper_limit
 from refhalide.symbolic.terms import FALSE, ONE, TRUE, ZERO, Term, const, make
 
-_CASE_SPLITS = 5
-# Nested fuses and tails make minima of many terms, which would multiply at each loop, as would the cases of a proof.
-_PROOF_STEPS, _MOST_FLATTENED = 200, 8
-_NUMBER = attrgetter("number")
-
-
-def parts(term: Term) -> tuple[dict[Term, int], int]:
-    """The coefficients and the constant of a term, seen as a linear form."""
-    if term.op == "linear":
-        return dict(zip(term.args, term.data[0], strict=True)), term.data[1]
-    return ({}, term.data) if term.op == "const" else ({term: 1}, 0)
-
-
-def linear(coefficients: Mapping[Term, int], constant: int) -> Term:
-    atoms = sorted([atom for atom, factor in coefficients.items() if factor], key=_NUMBER)
-    if not atoms:
-        return const(constant)
-    if len(atoms) == 1 and constant == 0 and coefficients[atoms[0]] == 1:
-        return atoms[0]
-    return make("linear", I32, tuple(atoms), (tuple([coefficients[atom] for atom in atoms]), constant))
-
-
-def total(scaled: Iterable[tuple[Term, int]], constant: int = 0) -> Term:
-    coefficients: dict[Term, int] = {}
-    for term, scale in scaled:
-        atoms, offset = parts(term)
-        constant += scale * offset
-        for atom, factor in atoms.items():
-            coefficients[atom] = coefficients.get(atom, 0) + scale * factor
-    return linear(coefficients, constant)
+# Nested fuses and tails make minima of many terms, which would multiply at each loop.
+_MOST_FLATTENED = 8
 
 
 def add(a: Term, b: Term | int) -> Term:
-    return total([(a, 1)], b) if isinstance(b, int) else total([(a, 1), (b, 1)])
+    return shifted(a, b) if isinstance(b, int) else total([(a, 1), (b, 1)])
 
 
 def sub(a: Term, b: Term) -> Term:
@@ -65,7 +44,7 @@ def mul(a: Term, b: Term) -> Term:
         return const((a.data * b.data + 2**31) % 2**32 - 2**31)
     if a.op == "const" or b.op == "const":
         return total([(a, b.data) if b.op == "const" else (b, a.data)])
-    return make("mul", I32, (a, b) if a.number < b.number else (b, a))
+    return make("mul", I32, (a, b) if a.order < b.order else (b, a))
 
 
 def _by_multiples(a: Term, k: int) -> tuple[Term, Term]:
@@ -103,24 +82,29 @@ def round_up(a: Term, multiple: Term) -> Term:
 def _extremum(op: str, a: Term, b: Term) -> Term:
     if a is b:
         return a
-    kept: list[Term] = []
-    for term in (a, b):
-        atoms, offset = parts(term)
-        inner = next(iter(atoms)) if list(atoms.values()) == [1] else None
-        is_flat = inner and inner.op == op and len(inner.args) <= _MOST_FLATTENED
-        for new in [add(arg, offset) for arg in inner.args] if inner and is_flat else [term]:
-            if not any(_beats(op, old, new) for old in kept):
-                kept = [old for old in kept if not _beats(op, new, old)] + [new]
+    kept = _operands(op, a)
+    for new in _operands(op, b):
+        # -1 where the old operand makes the new one needless, and 1 where the new does the old.
+        orders = [order_of(old, new) if op == "min" else order_of(new, old) for old in kept]
+        if -1 not in orders:
+            kept = [old for old, order in zip(kept, orders, strict=True) if not order] + [new]
     if len(kept) == 1:
         return kept[0]
     # With a constant taken out, min(x + 1, y + 1) and min(x, y) share their atom and can cancel.
-    kept.sort(key=lambda term: [(atom.number, factor) for atom, factor in parts(term)[0].items()])
+    kept.sort(key=lambda term: [(atom.order, factor) for atom, factor in parts(term)[0].items()])
     offset = parts(kept[0])[1]
     return add(make(op, I32, tuple([add(term, -offset) for term in kept])), offset)
 
 
-def _beats(op: str, a: Term, b: Term) -> bool:
-    return at_most(a, b) if op == "min" else at_most(b, a)
+def _operands(op: str, term: Term) -> list[Term]:
+    """Those of a min or a max of this kind, none of which makes another needless, or else the term itself."""
+    is_shifted = term.op == "linear" and term.data[0] == (1,)
+    inner, offset = (term.args[0], term.data[1]) if is_shifted else (term, 0)
+    return (
+        [shifted(arg, offset) for arg in inner.args]
+        if inner.op == op and len(inner.args) <= _MOST_FLATTENED
+        else [term]
+    )
 
 
 def minimum(a: Term, b: Term) -> Term:
@@ -129,77 +113,6 @@ def minimum(a: Term, b: Term) -> Term:
 
 def maximum(a: Term, b: Term) -> Term:
     return _extremum("max", a, b)
-
-
-def upper_limit(term: Term) -> float:
-    """A constant that the term never exceeds, or infinity."""
-    if term.upper is None:
-        term.upper = _upper_limit(*parts(term), _CASE_SPLITS, iter(range(_PROOF_STEPS)))
-    return term.upper
-
-
-def _plus(atoms: Mapping[Term, int], offset: int, term: Term, scale: int) -> tuple[dict[Term, int], int]:
-    """A linear form plus a multiple of a term. Proofs make many of these, so they are not made into terms."""
-    more, constant = parts(term)
-    result = dict(atoms)
-    for atom, factor in more.items():
-        if combined := result.get(atom, 0) + scale * factor:
-            result[atom] = combined
-        else:
-            del result[atom]
-    return result, offset + scale * constant
-
-
-def _upper_limit(atoms: dict[Term, int], offset: int, splits: int, steps: Iterator[int]) -> float:
-    if not atoms:
-        return offset
-    opened = [atom for atom in atoms if atom.op in ("min", "max", "select") or by_constant(atom)]
-    if not opened or len(opened) > splits or next(steps, None) is None:
-        return math.inf
-    # An unknown that appears nowhere else cannot cancel.
-    for atom in atoms:
-        if atom not in opened and not any(atom in _unknowns(other) for other in opened):
-            return math.inf
-
-    def needs_every_case(atom: Term) -> bool:
-        return atom.op == "select" or atom.op == ("max" if atoms[atom] > 0 else "min")
-
-    atom = max(opened, key=lambda atom: (needs_every_case(atom), atom.number))
-    every, factor = needs_every_case(atom), atoms.pop(atom)
-    if atom.op == "mod":
-        most: int = max(0, factor * (atom.args[1].data - 1))
-        return _upper_limit(atoms, offset, splits - 1, steps) + most
-    if atom.op == "div":
-        k: int = atom.args[1].data
-        rest = {each: k * coefficient for each, coefficient in atoms.items()}
-        scaled = _upper_limit(
-            *_plus(rest, k * offset + max(0, -factor * (k - 1)), atom.args[0], factor), splits - 1, steps
-        )
-        return scaled // k if scaled < math.inf else scaled
-    limit = -math.inf if every else math.inf
-    for case in atom.args[1:] if atom.op == "select" else atom.args:
-        found = _upper_limit(*_plus(atoms, offset, case, factor), splits - 1, steps)
-        limit = max(limit, found) if every else min(limit, found)
-        if every and limit == math.inf:
-            break
-    return limit
-
-
-def _unknowns(term: Term) -> frozenset[Term]:
-    """The atoms that splitting this one into cases can bring out."""
-    if term.unknowns is None:
-        opens = term.op in ("linear", "min", "max", "select") or by_constant(term)
-        term.unknowns = frozenset(term.args).union(*[_unknowns(arg) for arg in term.args]) if opens else frozenset()
-    return term.unknowns
-
-
-def by_constant(atom: Term) -> bool:
-    return atom.op in ("div", "mod") and atom.args[1].op == "const"
-
-
-def at_most(a: Term, b: Term) -> bool:
-    """Whether `a <= b` can be proved."""
-    return _upper_limit(*_plus(*parts(a), b, -1), _CASE_SPLITS, iter(range(_PROOF_STEPS))) <= 0
 
 
 def le(a: Term, b: Term) -> Term:

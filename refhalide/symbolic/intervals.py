@@ -31,7 +31,7 @@ def _op(op: str, a: Term, b: Term) -> Term:
     return a if a is b and op in ("min", "max") else alg.apply(op, a.type, (a, b))
 
 
-def _tighter(op: str, a: Term | None, b: Term | None) -> Term | None:
+def tighter(op: str, a: Term | None, b: Term | None) -> Term | None:
     return _op(op, a, b) if a and b else a or b
 
 
@@ -58,6 +58,8 @@ class Intervals:
 
     An `at_most` limits a value that varies in the scope. On a fixed value it is dropped, unless `limit_points`: then
     a mask's limit is applied, and a guard's is kept for a later sweep over the loops around the guard.
+
+    `fold` is given each end that is made of constants alone.
     """
 
     def __init__(
@@ -65,7 +67,10 @@ class Intervals:
         scope: Mapping[Term, Interval],
         loaded: Callable[[Term], Interval] | None = None,
         limit_points: bool = True,
+        fold: Callable[[Term], Term] = lambda term: term,
     ) -> None:
+        self._fold = fold
+        self._scope = scope
         self._limit_points = limit_points
         self._symbols = frozenset(scope)
         self._known = dict(scope)
@@ -73,12 +78,17 @@ class Intervals:
 
     def of(self, term: Term) -> Interval:
         if term.exact and term.free.isdisjoint(self._symbols):
-            return term, term
+            point = self._fold(term) if term.is_constant and term.args else term
+            return point, point
         if term not in self._known:
             if term.op == "load":
-                self._known[term] = self._loaded(term) if self._loaded else of_type(term.type)
+                low, high = self._loaded(term) if self._loaded else of_type(term.type)
             else:
-                self._known[term] = self._combine(term, [self.of(arg) for arg in term.args])
+                low, high = self._combine(term, [self.of(arg) for arg in term.args])
+            self._known[term] = (
+                self._fold(low) if low and low.is_constant and low.args else low,
+                self._fold(high) if high and high.is_constant and high.args else high,
+            )
         return self._known[term]
 
     def _combine(self, term: Term, args: list[Interval]) -> Interval:
@@ -92,15 +102,15 @@ class Intervals:
             case "linear":
                 return _linear(args, *term.data)
             case "min":
-                return reduce(lambda a, b: (a[0] and b[0] and _op(op, a[0], b[0]), _tighter(op, a[1], b[1])), args)
+                return reduce(lambda a, b: (a[0] and b[0] and _op(op, a[0], b[0]), tighter(op, a[1], b[1])), args)
             case "max":
-                return reduce(lambda a, b: (_tighter(op, a[0], b[0]), a[1] and b[1] and _op(op, a[1], b[1])), args)
+                return reduce(lambda a, b: (tighter(op, a[0], b[0]), a[1] and b[1] and _op(op, a[1], b[1])), args)
             case "at_most":
                 if len(points) == 2:
                     return _op("min", *points), _op("min", *points)
-                return args[0][0], _tighter("min", args[0][1], args[1][1])
+                return args[0][0], tighter("min", args[0][1], args[1][1])
             case "unsafe_promise_clamped":
-                return _tighter("max", args[0][0], args[1][0]), _tighter("min", args[0][1], args[2][1])
+                return tighter("max", args[0][0], args[1][0]), tighter("min", args[0][1], args[2][1])
             case "print" | "require":
                 return args[1]
             case "select":

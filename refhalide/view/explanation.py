@@ -4,7 +4,14 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from refhalide.execute import FuncStats, Replay
+from refhalide.execute.buffers import all_buffers
+from refhalide.execute.evaluation import Binding
+from refhalide.ir.program import Request
+from refhalide.lower.lowering import lowered_after
+from refhalide.lower.printer import listing
 from refhalide.support.errors import show_region
 from refhalide.support.wording import aligned
 
@@ -26,6 +33,14 @@ def as_text(replay: Replay, output_points: int) -> str:
         ],
     }
     return "\n\n".join("\n  ".join([title, *lines]) for title, lines in sections.items() if lines)
+
+
+def after_pass(request: Request, name: str) -> str:
+    """The statement as that pass leaves it, with the request's sizes filled in."""
+    with np.errstate(all="ignore"):
+        return listing(
+            lowered_after(request.program, name), Binding(all_buffers(request, request.outputs), request.params)
+        )
 
 
 def as_data(replay: Replay, output_points: int) -> dict[str, Any]:

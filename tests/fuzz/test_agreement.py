@@ -12,9 +12,9 @@ from conformance.fuzz.agreement.__main__ import main
 from conformance.fuzz.agreement.measures import Survey
 from conformance.recipes.recording import recipe_of
 from conformance.recipes.script import script_of
-from refhalide.execute.kernels import fixed_point
-from refhalide.execute.kernels import table as kernels
 from refhalide.ir.expr import Op
+from refhalide.kernels import fixed_point
+from refhalide.kernels import table as kernels
 
 
 def labels(outcomes):

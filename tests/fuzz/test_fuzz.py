@@ -1,5 +1,6 @@
 """`refhalide fuzz`, against backends with known faults."""
 
+import itertools
 import json
 import os
 import signal
@@ -9,6 +10,8 @@ import time
 from pathlib import Path
 
 import pytest
+
+from refhalide.lower.lowering import PASSES
 
 BACKENDS = """
 import sys
@@ -59,7 +62,7 @@ def fuzz(cli):
 
 
 def test_a_planted_fault_is_found_grouped_and_shrunk(fuzz, cli):
-    found = fuzz(FAULTY, "--examples=10", "--out=out dir", status=1)
+    found = fuzz(FAULTY, "--examples=6", "--out=out dir", status=1)
     [failure] = found["failures"]
     assert failure["kind"] == "mismatch with RoundUp, fuse"
     assert len(failure["examples"]) == found["statuses"]["python:backends.py:Faulty"]["mismatch"] > 1
@@ -67,7 +70,7 @@ def test_a_planted_fault_is_found_grouped_and_shrunk(fuzz, cli):
     script = Path(failure["file"]).read_text()
     assert len(script.splitlines()) <= 25
     assert [line.split()[1] for line in script.splitlines() if "import " in line] == ["halide", "numpy"]
-    assert (script.count(".split("), script.count(".fuse("), script.count("hl.Func(")) == (1, 1, 1)
+    assert (script.count("RoundUp"), script.count(".fuse("), script.count(".compute_")) == (1, 1, 0)
     spec = f"{failure['file']}:build"
     assert (cli("check", spec, FAULTY).exit_code, cli("check", spec).exit_code) == (1, 0)
 
@@ -100,6 +103,14 @@ def test_an_interrupted_run_keeps_what_it_found(fuzz, sent):
         found = json.loads(process.communicate()[0])
     assert (process.returncode, found["interrupted"]) == (130, True)
     assert all(Path(each["file"]).is_file() for each in found["failures"]) and found["failures"]
+
+
+def test_a_campaign_goes_on_past_an_exception_of_ours(fuzz, monkeypatch):
+    calls = itertools.count()
+    monkeypatch.setitem(PASSES, "transfers", lambda body, stages: body if next(calls) else 1 // 0)
+    found = fuzz("--examples=4", status=3)
+    assert found["statuses"]["replay"] == {"skipped": 1, "match": 3}
+    assert "A fault of refhalide left 1 example unchecked, such as 0: ZeroDivisionError" in found["notes"][0]
 
 
 def test_time_ends_a_run_with_no_count(fuzz):

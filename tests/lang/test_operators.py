@@ -8,8 +8,8 @@ import pytest
 from operator_checks import accepted, differences, in_halide, where_defined
 
 import refhalide as hl
-from refhalide.execute.kernels.table import kernel_for
 from refhalide.ir.expr import Op, expanded, postorder
+from refhalide.kernels.table import kernel_for
 
 BATCH = 16
 

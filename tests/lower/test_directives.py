@@ -283,7 +283,6 @@ CASES = {f"{group}: {name}": case for group, cases in GROUPS.items() for name, c
 @cases(
     CASES,
     {
-        "compute_with: specialized parent": "refhalide refuses to share the loops of a specialized stage",
         "storage: two bounds": "with two bounds on one variable, Halide keeps the extent of the first",
     },
 )

@@ -3,19 +3,19 @@
 from .mutant import Mutant
 
 MUTANTS = (
-    Mutant("arithmetic: truncating division of data", "execute/kernels/arithmetic.py",
+    Mutant("arithmetic: truncating division of data", "kernels/arithmetic.py",
            '"div": _signed_div,', '"div": lambda a, b: (a - np.fmod(a, b)) // b,'),
     Mutant("arithmetic: truncating division of an index", "execute/evaluation.py",
            "return a // (abs(b) + (b == 0)) *", "return (a + (a < 0) * (abs(b) - 1)) // (abs(b) + (b == 0)) *"),
-    Mutant("cast: a float is rounded, not truncated", "execute/kernels/casts.py",
+    Mutant("cast: a float is rounded, not truncated", "kernels/casts.py",
            "    if source.is_float or result.is_float:\n        return lambda a: a.astype(dtype)",
            "    if source.is_float or result.is_float:\n"
            "        return lambda a: (a if result.is_float else np.rint(a)).astype(dtype)"),
-    Mutant("cast: saturation stops one below the top", "execute/kernels/casts.py",
+    Mutant("cast: saturation stops one below the top", "kernels/casts.py",
            "min(result.max, source.max)", "min(result.max - 1, source.max)"),
-    Mutant("fixed point: a rounding shift rounds down", "execute/kernels/fixed_point.py",
+    Mutant("fixed point: a rounding shift rounds down", "kernels/fixed_point.py",
            "((a >> count - 1) & (count != 0))", "((a >> count - 1) & (count == 0))"),
-    Mutant("fixed point: halving_sub forgets the borrow", "execute/kernels/fixed_point.py",
+    Mutant("fixed point: halving_sub forgets the borrow", "kernels/fixed_point.py",
            "(a >> 1) - (b >> 1) - (~a & b & 1)", "(a >> 1) - (b >> 1)"),
     Mutant("stepping: of lanes that disagree, only the first runs", "execute/step/engine.py",
            "np.flatnonzero(condition).tolist():", "np.flatnonzero(condition)[:1].tolist():"),

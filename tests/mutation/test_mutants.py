@@ -37,7 +37,7 @@ def test_one_is_caught_end_to_end():
 
 def test_a_copy_that_cannot_be_imported_is_no_catch():
     with pytest.raises(ExperimentError, match="neither passed nor failed"):
-        run_tests(PROJECT, replace(HALO, old="class Regions:", new="class Regions(undefined):"))
+        run_tests(PROJECT, replace(HALO, old="class _Level:", new="class _Level(undefined):"))
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from hypothesis import Phase, settings
 
 from conformance.fuzz.shrinking import Shrinker
 from conformance.fuzz.trials import Bench, Trial
-from conformance.verdict import checking, judging
+from conformance.verdict import judging, rounds
 from conformance.verdict.report import Result
 
 from .experiment import PACKAGES
@@ -56,7 +56,7 @@ class Witness:
 
         patch = pytest.MonkeyPatch()
         patch.setattr(Bench, "run", run)
-        patch.setattr(checking, "judge", judge)
+        patch.setattr(rounds, "judge", judge)
         patch.setattr(Shrinker, "shrink", lambda shrinker, *_: shrinker.best)
 
     def _note(self, status: str) -> None:

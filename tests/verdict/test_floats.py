@@ -263,3 +263,14 @@ def test_halide_keeps_within_the_bound_of_each_function(halide, fast_math):
         outputs[-1][x] = getattr(hl, name)(*operands)
         outputs[-1].vectorize(x, 8)
     conformance.assert_conforms(hl.Pipeline(outputs), [20_000], "halide", fast_math=fast_math)
+
+
+def test_a_share_that_cancels_leaves_its_rounding_behind():
+    """Whichever way `exp` errs, the sum and the products round anew."""
+    a = hl.exp(hl.Buffer(NOISE, "src")[x])
+    f = hl.Func("f")
+    f[x] = (a + 0.93) * 0.4213 - a * 0.4213
+    for steps in (-1, 0, 1):
+        near = (np.exp(NOISE).view("i4") + steps).view("f4")
+        port = (near + np.float32(0.93)) * np.float32(0.4213) - near * np.float32(0.4213)
+        assert decided(f, port, fast_math=False) == "match"

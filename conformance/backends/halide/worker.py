@@ -328,7 +328,7 @@ class _Child:
         if keeps_printed:
             self._printed.seek(0)
             answer["printed"] = self._printed.read().decode(errors="replace")
-        if not self.build or "error" in answer:
+        if not self.build or not answer.get("was_compiled", True):
             self.end()
         return answer
 

@@ -23,7 +23,7 @@ from conformance.verdict.judging import judge
 from conformance.verdict.reference import reference_for
 from refhalide import Pipeline, gallery
 from refhalide.ir.program import Request
-from refhalide.support.errors import UndefinedError, UsageError
+from refhalide.support.errors import HalideError, UndefinedError, UsageError
 
 # In place of a profile: the gallery's pipelines in turn.
 GALLERY = "gallery"
@@ -48,7 +48,13 @@ class Survey:
 
     def run(self, number: int) -> list[Outcome]:
         """The outcomes of the program with that number."""
-        return self.outcomes(self.draw(number))
+        try:
+            return self.outcomes(self.draw(number))
+        except HalideError:
+            raise
+        except Exception as error:
+            # One program must not end a long survey.
+            return [Outcome("refhalide", f"raised {type(error).__name__}", str(error), is_failure=True)]
 
     def outcomes(self, request: Request) -> list[Outcome]:
         """One for each check that could be made."""

@@ -43,7 +43,7 @@ class _TracedJit:
 
 def compare(request: Request) -> list[Outcome]:
     """Both sides' values, and if Halide ran, the rest. Where the replay fails or refuses, so does each other check."""
-    if _count_stores(request) > _MOST_STORES:
+    if count_stores(request) > _MOST_STORES:
         return [Outcome("left out", f"more than {_MOST_STORES:,} stores")]
     reference = reference_for(request, Settings(full=True))
     jit = _TracedJit()
@@ -62,7 +62,8 @@ def compare(request: Request) -> list[Outcome]:
     return [of_result(theirs), of_result(ours), *rest]
 
 
-def _count_stores(request: Request) -> int:
+def count_stores(request: Request) -> int:
+    """Zero for a schedule that is refused."""
     try:
         return sum(each.stores for each in replay(with_own_outputs(request), measure=True).funcs.values())
     except HalideError:

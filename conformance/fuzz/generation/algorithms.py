@@ -23,6 +23,12 @@ from refhalide.lang.expressions.types import public_type
 
 _EDGES = {"repeat_edge": 5, "constant_exterior": 2, "mirror_image": 1, "mirror_interior": 1, "repeat_image": 1}
 _LINEAR_TYPES = {U32: 3, I32: 3, U16: 2}
+_IDIOMS: dict[str, Callable[[Any, int], Any]] = {
+    "round down": lambda x, k: x - x % k,
+    "step back": lambda x, k: x - hl.min(x, k),
+    "first stays": lambda x, k: hl.select(x > k, x - 1, k),
+    "folded limits": lambda x, k: hl.clamp(x, hl.i32(hl.i16(k) - 3), hl.i32(hl.f32(k) * 4.5)),
+}
 _LONGEST_REDUCTION = 32
 # An input that is bound before the schedule is known reaches this far each way, by dimension.
 _REACHES = (128, 64, 8)
@@ -202,7 +208,7 @@ class _Generator:
     def _form(self, axis: Any) -> Callable[[int], Any]:
         dice = self._dice
         kind = dice.weighted(self._weights.indices)
-        ratio = dice.pick((2, 2, 2 if self._is_hvx else 3)) if kind in ("down", "up", "up after") else 1
+        ratio = dice.pick((2, 2, 2 if self._is_hvx else 3)) if kind in ("down", "up", "up after", *_IDIOMS) else 1
         if kind == "Param":
             axis = axis + hl.Param(hl.Int(32), self._name("shift"), dice.between(-2, 3))
         low, high = (dice.between(-1, 2), dice.between(4, 12)) if kind in ("flip", "clamp", "wrap") else (0, 0)
@@ -214,6 +220,8 @@ class _Generator:
                 moved = base + offset if offset > 0 else base - abs(offset)
             if kind == "clamp":
                 return hl.clamp(moved, low, high)
+            if kind in _IDIOMS:
+                return _IDIOMS[kind](moved, ratio)
             if kind == "wrap":
                 return moved % high
             return moved / ratio if kind == "up after" else moved
@@ -236,6 +244,8 @@ class _Generator:
         ranges = [(-dice.below(2), dice.pick((2, 3, 3, 4, 5) if len(moved) == 1 else (2, 3))) for _ in moved]
         if self._rarely():
             ranges[0] = (0, dice.below(2))
+        if dice.percent(self._profile.idiom_chance):
+            ranges[0] = (ranges[0][0], hl.Param(hl.Int(32), self._name("taps"), ranges[0][1]))  # type: ignore[assignment]
         r = hl.RDom(ranges, self._name("r"))
         point = [axis + r[moved.index(d)] if d in moved else axis for d, axis in enumerate(self._axes)]
         if dice.percent(15):

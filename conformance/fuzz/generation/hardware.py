@@ -64,13 +64,13 @@ def customize(dice: Dice, pipeline: hl.Pipeline) -> None:
     """Adds those that lowering accepts."""
     program = pipeline._freeze()
     funcs = pipeline._funcs()
-    for symbol in lower(program).needed:
+    for symbol in lower(program).funcs:
         func = funcs[symbol]
         for index in range(len(program.functions[symbol].definitions)):
             _customize_stage(dice, pipeline, func.update(index - 1) if index else hl.Stage(func), program)
     program = pipeline._freeze()
     buffers = [each for each, function in program.functions.items() if function.schedule.is_reuse_buffer]
-    for target in [*lower(program).needed, *buffers, *(each for each in program.images if each.role == "input")]:
+    for target in [*lower(program).funcs, *buffers, *(each for each in program.images if each.role == "input")]:
         holder = _holder(pipeline, target)
         if target in program.outputs and program.functions[target].schedule.banking:
             continue

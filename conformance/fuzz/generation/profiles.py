@@ -101,6 +101,15 @@ class Profile:
     rare_directive_chance: int = 0
     # The chance, for each read, that it goes through an operation which is undefined on some data.
     hazard_chance: int = 0
+    # The chance, wherever one fits, of something that takes a simplifier to bound: a domain or a factor that a
+    # specialization fixes, a constraint, or a fold that only the user vouches for.
+    idiom_chance: int = 0
+
+
+def with_idioms(profile: Profile) -> Profile:
+    """It also has indices whose terms are correlated."""
+    indices = {**profile.weights.indices, "round down": 5, "step back": 4, "first stays": 4, "folded limits": 3}
+    return replace(profile, weights=replace(profile.weights, indices=indices), idiom_chance=35)
 
 
 # Halide's trace garbles the coordinates of a vector whose width is not a power of two.
@@ -119,6 +128,7 @@ PROFILES = {
     "floats": Profile(reals_chance=100),
     "loops": replace(_TRACED, directives="loops"),
     "schedules": replace(_TRACED, rare_directive_chance=10),
+    "idioms": with_idioms(replace(_TRACED, rare_directive_chance=10)),
 }
 
 

@@ -1,12 +1,14 @@
-"""Directives that promise something about a region: `bound`, `bound_extent`, `bound_storage` and `fold_storage`.
+"""Directives that promise something about a region: `bound`, `bound_extent`, `bound_storage` and `fold_storage`,
+and constraints on buffers.
 
 A promise that is too small is illegal, so these are read off the loop nest of the schedule that they are added to.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import refhalide as hl
 from conformance.fuzz.generation.dice import Dice
+from refhalide.ir.program import Request
 from refhalide.lower import statements as st
 from refhalide.symbolic import algebra as alg
 from refhalide.symbolic.terms import Term
@@ -21,7 +23,7 @@ def add_a_promise(
     """
     choices: dict[str, list[tuple[hl.Func, tuple[object, ...]]]] = {}
     funcs = pipeline._funcs()
-    statements = [each for each in _statements(nest.body) if isinstance(each, st.Realize | st.Produce)]
+    statements = [each for each in st.within(nest.body) if isinstance(each, st.Realize | st.Produce)]
     for statement in statements:
         function = statement.function
         # A Func that is produced in several places has a region in each.
@@ -57,8 +59,36 @@ def add_a_promise(
     return True
 
 
-def _statements(block: st.Block) -> Iterator[st.Statement]:
-    for statement in block:
-        yield statement
-        for part in ("body", "then", "otherwise"):
-            yield from _statements(getattr(statement, part, ()))
+def insist_on_a_fold(dice: Dice, pipeline: hl.Pipeline, nest: st.LoopNest, bind: Callable[[Term], Term]) -> bool:
+    """Folds a window that slides and is not folded, by a factor that holds all of it. Returns whether there was one."""
+    allocations = {each.function: each for each in st.within(nest.body) if isinstance(each, st.Realize)}
+    choices = [
+        (each.function, slide, extent.data)
+        for each in st.within(nest.body)
+        if isinstance(each, st.Produce)
+        for slide in each.slides
+        if not allocations[each.function].folds
+        and (extent := bind(allocations[each.function].extents[slide.dimension])).op == "const"
+    ]
+    if choices:
+        function, slide, extent = dice.pick(choices)
+        func = pipeline._funcs()[function.symbol]
+        func.fold_storage(
+            func.args()[slide.dimension], max(1, extent) + dice.below(9), slide.upwards or dice.percent(50)
+        )
+    return bool(choices)
+
+
+def constrain_a_buffer(dice: Dice, pipeline: hl.Pipeline, request: Request) -> None:
+    """Promises a min or an extent that an input or an output has."""
+    handles = pipeline._inputs()
+    buffers = [([handles[each.name]], array) for each, array in request.inputs.items() if each.role == "input"]
+    buffers += [
+        (func.output_buffers(), each[0])
+        for func, each in zip(pipeline.outputs(), request.outputs.values(), strict=True)
+    ]
+    elements, array = dice.pick(buffers)
+    for dimension in range(array.data.ndim):
+        for field in [each for each in ("min", "extent") if dice.percent(60)]:
+            for element in elements:
+                getattr(element.dim(dimension), f"set_{field}")(array.field(field, dimension))

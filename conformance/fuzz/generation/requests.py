@@ -12,8 +12,8 @@ from conformance.fuzz.generation import data
 from conformance.fuzz.generation.algorithms import random_algorithm
 from conformance.fuzz.generation.dice import Dice
 from conformance.fuzz.generation.hardware import customize, lay_out_plainly, random_stencil, reshape_an_output
-from conformance.fuzz.generation.profiles import Profile
-from conformance.fuzz.generation.promises import add_a_promise
+from conformance.fuzz.generation.profiles import Profile, with_idioms
+from conformance.fuzz.generation.promises import add_a_promise, constrain_a_buffer, insist_on_a_fold
 from conformance.fuzz.generation.reals import random_reals
 from conformance.fuzz.generation.schedules import Schedules
 from conformance.spec.seeding import seeded_inputs
@@ -45,6 +45,7 @@ class Freedom:
     is_generated: bool = False
     is_plain: bool = False
     given: Mapping[str, Any] = field(default_factory=dict)
+    idiom_chance: int = 0
 
 
 class TooCostly(HalideError):
@@ -57,9 +58,19 @@ def dice_for(seed: int, number: int) -> Dice:
 
 
 def numbered_request(profile: Profile, seed: int, number: int) -> Request:
-    """Exact floats let a reduction be regrouped, so every other example has them if reductions are scheduled."""
+    """Exact floats let a reduction be regrouped, so every other example has them if reductions are scheduled.
+
+    Every fourth example for a CPU has idioms.
+    """
     if number % 2 == 1 and profile.directives == "all":
         profile = replace(profile, exact_floats=True)
+    if (
+        number % 4 == 2
+        and profile.directives == "all"
+        and profile.device in ("cpu", "any")
+        and not profile.keeps_refused
+    ):
+        profile = with_idioms(profile)
     return random_request(dice_for(seed, number), profile)
 
 
@@ -74,16 +85,18 @@ def random_request(dice: Dice, profile: Profile) -> Request:
         return pipeline._request([dice.between(4, 7), dice.between(2, 4), 2][: output.dimensions()])
     schedules = Schedules(pipeline, profile, is_bounded=True)
     if profile.keeps_refused:
-        return schedules.draw(dice, lambda scheduled: _legal_or_not(dice, scheduled, profile.directives == "all"))
+        return schedules.draw(dice, lambda scheduled: _legal_or_not(dice, scheduled, profile))
     unbound = [symbol.name for symbol, image in pipeline._freeze().images.items() if image.data is None]
-    return scheduled_request(dice, schedules, Freedom(None, unbound, is_generated=True))
+    return scheduled_request(
+        dice, schedules, Freedom(None, unbound, is_generated=True, idiom_chance=profile.idiom_chance)
+    )
 
 
-def _legal_or_not(dice: Dice, pipeline: hl.Pipeline, may_promise: bool) -> Request:
+def _legal_or_not(dice: Dice, pipeline: hl.Pipeline, profile: Profile) -> Request:
     request = pipeline._request(data.size(dice, pipeline._freeze()))
     try:
         checked(request)
-        return with_a_promise(dice, pipeline, request) if may_promise else request
+        return with_a_promise(dice, pipeline, request, profile.idiom_chance) if profile.directives == "all" else request
     except TooCostly:
         raise
     except HalideError:
@@ -127,15 +140,21 @@ def fitted_request(dice: Dice, pipeline: hl.Pipeline, freedom: Freedom) -> Reque
         else:
             return request
     request = _with_inputs(dice, program, freedom, size, size)
-    return request if freedom.is_plain else with_a_promise(dice, pipeline, request)
+    return request if freedom.is_plain else with_a_promise(dice, pipeline, request, freedom.idiom_chance)
 
 
-def with_a_promise(dice: Dice, pipeline: hl.Pipeline, request: Request) -> Request:
+def with_a_promise(dice: Dice, pipeline: hl.Pipeline, request: Request, idiom_chance: int = 0) -> Request:
     """Checks the request, and sometimes adds a directive that depends on its size."""
     nest, bind = checked(request)
     with deep_recursion(), np.errstate(all="ignore"):
         is_exact = buffers.enlarged(nest, request) == request.outputs
-        if dice.percent(35) and add_a_promise(dice, pipeline, nest, bind, is_exact):
+        is_changed = dice.percent(35) and add_a_promise(dice, pipeline, nest, bind, is_exact)
+        if not is_changed and dice.percent(2 * idiom_chance):
+            is_changed = insist_on_a_fold(dice, pipeline, nest, bind)
+        if is_exact and dice.percent(idiom_chance):
+            constrain_a_buffer(dice, pipeline, request)
+            is_changed = True
+        if is_changed:
             request = replace(request, program=pipeline._freeze())
             if buffers.enlarged(checked(request)[0], request) != request.outputs and is_exact:
                 raise HalideError("The promise makes the outputs grow past it.")

@@ -9,7 +9,7 @@ from conformance.fuzz.generation.dice import Dice
 from conformance.fuzz.generation.levels import LoopLevel, Path, Uses
 from conformance.fuzz.generation.loops import Nest, handle
 from conformance.fuzz.generation.profiles import Profile
-from refhalide.ir.expr import BufferField, Const, FuncSymbol, Load
+from refhalide.ir.expr import BufferField, Const, FuncSymbol, Load, ParamValue
 from refhalide.ir.schedule import Loop, LoopKind, Role
 
 # Bounds on how often inlining may copy a definition, and on how often a point may be recomputed.
@@ -230,6 +230,8 @@ class Scheduler:
             nests.append(nest.branch(nest.stage.specialize(self._param(3) > (2 if is_taken else 5))))
             if is_taken and dice.percent(20):
                 nest.stage.specialize_fail("No specialization applies.")
+        elif dice.percent(self._profile.idiom_chance):
+            nests.append(self._specialized(nest))
         for each in nests:
             if self._device == "hvx" and LoopKind.VECTORIZED not in around:
                 each.for_hvx(min(type_.bytes for type_ in each.stage._record.types), threads=not around)
@@ -240,6 +242,30 @@ class Scheduler:
             nest.attempt("hexagon")
         if self._beyond_loops(15 if self._device == "hvx" else 5):
             self._prefetch(nest)
+
+    def _specialized(self, nest: Nest) -> Nest:
+        """A specialization on a size, or one that fixes an extent which can then be unrolled."""
+        dice = self._dice
+        ranges = [each for each in nest.stage._loops.definition.ranges if isinstance(each.extent, ParamValue)]
+        loops = [loop for loop in nest.loops if ranges and loop.name == ranges[0].name]
+        if loops and isinstance(extent := ranges[0].extent, ParamValue):
+            taps = self._program.params[extent.param].value or 1
+            branch = nest.branch(nest.stage.specialize(hl.Expr(extent) == taps + dice.percent(20)))
+            branch.attempt("unroll", handle(loops[0]))
+            return branch
+        if nest.loops and dice.percent(40):
+            factor = self._param(lanes := dice.pick((2, 4)))
+            loop = dice.pick(nest.loops)
+            inner = nest.fresh(loop, "i")
+            is_split = nest.attempt(
+                "split", handle(loop), nest.fresh(loop, "o"), inner, factor, hl.TailStrategy.GuardWithIf
+            )
+            branch = nest.branch(nest.stage.specialize(factor == lanes))
+            if is_split:
+                branch.attempt("unroll", inner)
+            return branch
+        width = self._pipeline.outputs()[0].output_buffers()[0].dim(0).extent()
+        return nest.branch(nest.stage.specialize(dice.pick((width >= 8, width % 2 == 0, width == dice.between(3, 9)))))
 
     def _prefetch(self, nest: Nest) -> None:
         func = nest.stage._record.symbol

@@ -6,6 +6,7 @@ from oracle.algorithm import last_stages
 from oracle.coverage.branches import BELOW, CHOICES, LIMITED, LIMITS, Branch
 from refhalide.ir.expr import Call, Const, Node, Op, ParamValue, ReductionVar, postorder
 from refhalide.ir.program import Program
+from refhalide.symbolic.constants import folded
 from refhalide.symbolic.intervals import Interval, Intervals, of_type
 from refhalide.symbolic.terms import Term, const, make
 
@@ -20,7 +21,7 @@ class Ranges:
         self._stages = last_stages(program)
         self._terms: dict[Node, Term] = {}
         self._leaves: dict[Term, Interval] = {}
-        self._intervals = Intervals({}, self._leaves.__getitem__)
+        self._intervals = Intervals({}, self._leaves.__getitem__, fold=folded)
 
     def can_be_taken(self, branch: Branch) -> bool:
         if branch.fork is None:

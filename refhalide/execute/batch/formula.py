@@ -7,14 +7,15 @@ from typing import Any, cast
 
 import numpy as np
 
+from refhalide.execute.batch.faults import FaultAt
 from refhalide.execute.batch.indices import Affine, Clamped, in_closed_form, materialized
 from refhalide.execute.batch.pieces import Piece, Scattered
 from refhalide.execute.batch.state import Batch, CannotDefer
 from refhalide.execute.batch.storage import Access
-from refhalide.execute.batch.survey import NeedsStepping
 from refhalide.execute.evaluation import as_index, constant_value, step_for, typed
-from refhalide.execute.kernels.table import kernel_for
 from refhalide.ir.operators import EFFECTS
+from refhalide.kernels.table import kernel_for
+from refhalide.lower.graph import Target
 from refhalide.symbolic import algebra as alg
 from refhalide.symbolic.terms import Term, walk
 
@@ -46,6 +47,8 @@ class Evaluation:
     def __init__(
         self, formula: Formula, batch: Batch, piece: Piece | Scattered, point: Mapping[Term, Any], has_loads: bool
     ) -> None:
+        # Where each load reads, if races are looked for.
+        self.reads: list[tuple[Target, Sequence[Any]]] = []
         self._formula = formula
         self._batch = batch
         self._piece = piece
@@ -149,8 +152,9 @@ class Evaluation:
             else:
                 holds = (second <= first) & (first <= rest[0]) if self._formula.sanitize else True
             poison = self._poison.get(term)
-            if not np.all(holds if poison is None else holds | poison):
-                raise NeedsStepping
+            holds = holds if poison is None else holds | poison
+            if not np.all(holds):
+                raise FaultAt(np.logical_not(holds))
             return second if term.op == "require" else first
 
         return checked
@@ -167,8 +171,10 @@ class Evaluation:
         storage, plain_point = self._batch.storage[target].without_clamps(point)
         index, outside = storage.locate(plain_point, piece)
         inherited = _either([poisons.get(arg) for arg in term.args])
-        if outside is not None and (inherited is None or np.any(outside & ~inherited)):
-            raise NeedsStepping
+        if outside is not None and np.any(wrong := outside if inherited is None else outside & ~inherited):
+            raise FaultAt(wrong)
+        if self._batch.race_logs:
+            self.reads.append((target, index))
         read = Access(storage.arrays[element], index, piece.shape, in_turn).reader()
         if not storage.poison and inherited is None:
             return read

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from refhalide.execute.batch.pieces import along
+from refhalide.execute.batch.faults import Locator
+from refhalide.execute.batch.pieces import Scattered, along
+from refhalide.execute.batch.races import BatchRaceLog
 from refhalide.execute.batch.state import Batch, CannotDefer, Deferral
 from refhalide.execute.batch.storage import Storage
 from refhalide.execute.batch.stores import BatchStore
-from refhalide.execute.batch.survey import BATCH_POINTS, Mode, NeedsStepping, Survey
+from refhalide.execute.batch.survey import BATCH_POINTS, Mode, Survey
 from refhalide.execute.engine import Engine, mins_and_extents, prefetched
 from refhalide.execute.evaluation import Values
 from refhalide.execute.machine import Machine, Run
@@ -43,6 +45,8 @@ class Batcher(Engine):
         def together(values: Values, start: int, count: int) -> None:
             offsets = start if count == 1 else along(axis, np.arange(start, start + count), len(batch.shape))
             batch.shape[axis] = count
+            if batch.race_logs and batch.race_logs[-1].loop is loop:
+                batch.race_logs[-1].start = start
             held = len(batch.masks)
             try:
                 if values[extent].__class__ is np.ndarray and values[extent].min() < start + count:
@@ -93,7 +97,12 @@ class Batcher(Engine):
                 finally:
                     self._accumulating = was_accumulating
 
-        return run
+        def watched(values: Values) -> None:
+            batch.race_logs.append(BatchRaceLog(loop, axis))
+            run(values)
+            batch.race_logs.pop().check()
+
+        return watched if loop in self._survey.racing else run
 
     def _if(self, branch: st.If) -> Run:
         slots = [self._machine.slot(part) for part in alg.conjuncts(branch.condition)]
@@ -155,10 +164,11 @@ class Batcher(Engine):
 
     def _check(self, check: st.Check) -> Run:
         condition = self._machine.slot(check.condition)
+        locator = Locator(self._machine, check)
 
         def run(values: Values) -> None:
-            if np.any(np.logical_not(values[condition]) & self._batch.active()):
-                raise NeedsStepping
+            if np.any(fails := np.logical_not(values[condition]) & self._batch.active()):
+                raise locator.first(values, Scattered(self._batch.shape, fails), True)
 
         return run
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
 
+from refhalide.execute.batch.races import BatchRaceLog
 from refhalide.execute.batch.storage import Storage
 from refhalide.ir.expr import FuncSymbol
 from refhalide.lower.graph import Target
@@ -35,6 +36,7 @@ class Batch:
     tracks_poison: bool
     masks: list[Any] = field(default_factory=list)
     deferral: Deferral | None = None
+    race_logs: list[BatchRaceLog] = field(default_factory=list)
 
     @property
     def size(self) -> int:

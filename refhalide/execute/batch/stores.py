@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from refhalide.execute.batch.faults import FaultAt, Locator, NeedsStepping
 from refhalide.execute.batch.formula import Evaluation, Formula
 from refhalide.execute.batch.indices import materialized
 from refhalide.execute.batch.pieces import Piece, Scattered, cut
 from refhalide.execute.batch.state import Batch, CannotDefer, conjunction
 from refhalide.execute.batch.storage import Access
-from refhalide.execute.batch.survey import NeedsStepping, accumulation
+from refhalide.execute.batch.survey import accumulation
 from refhalide.execute.evaluation import Values, as_index
 from refhalide.execute.machine import Machine
 from refhalide.lower.statements import Store
@@ -26,6 +27,7 @@ class BatchStore:
     def __init__(self, machine: Machine, batch: Batch, store: Store, accumulates: bool) -> None:
         self._batch = batch
         self._stats = machine.stats
+        self._locator = Locator(machine, store)
         stage = store.stage
         self._func = stage.function.symbol
         self._point = {var: machine.slot(value) for var, value in store.point.items()}
@@ -79,14 +81,22 @@ class BatchStore:
         if not has_effect and not self._is_conditional and not self._formula.has_effects:
             return
         point = {var: piece.local(values[slot]) for var, slot in self._point.items()}
-        evaluation = Evaluation(self._formula, batch, piece, point, has_loads)
+        try:
+            evaluation = Evaluation(self._formula, batch, piece, point, has_loads)
+        except FaultAt as fault:
+            raise self._locator.first(values, piece, fault.mask) from None
         if evaluation.is_carried(self._site):
             raise CannotDefer
         site = [evaluation.index(term) for term in self._site]
         storage = batch.storage[self._func]
         index, outside = storage.locate(site, piece)
-        if outside is not None or any(evaluation.poison(term) is not None for term in self._site):
+        if outside is not None:
+            raise self._locator.first(values, piece, outside)
+        if any(evaluation.poison(term) is not None for term in self._site):
             raise NeedsStepping
+        for log in [log for log in batch.race_logs if self._func in log.loop.writes]:
+            reads = [(where, False) for target, where in evaluation.reads if target is self._func]
+            log.note(self._locator, values, piece, storage.arrays[0].shape, [*reads, (index, True)])
         if self._ufunc:
             self._accumulate(evaluation, piece, index, has_effect)
             return

@@ -24,10 +24,6 @@ _FEW_POINTS = 512
 _STEP, _PLAN, _PLANNED_TERM = 12, 250, 12
 
 
-class NeedsStepping(Exception):
-    """The batch engine cannot run this, or has seen a fault that the stepping engine must put into words."""
-
-
 class Mode(enum.Enum):
     """How a loop's iterations are run."""
 
@@ -66,14 +62,19 @@ class Survey:
     def __init__(self, body: st.Block, bind: Binding) -> None:
         self.plans: dict[st.For, Plan] = {}
         self.accumulating: set[st.Store] = set()
+        # Concurrent loops over a reduction whose iterations may touch one site.
+        self.racing: set[st.For] = set()
         self.skips_stores = False
         self.can_batch = True
+        # Whether the counts of loads and stores follow from the sizes alone.
+        self.can_count = True
         self._bind = bind
         self._ranges: dict[Term, Span] = {}
         self._around: list[tuple[st.For, float]] = []
         self._folded: set[FuncSymbol] = set()
         self.whole = self._block(body)
         self.can_batch &= self.whole.depth <= MOST_AXES
+        self.can_count &= self.whole.depth <= MOST_AXES
 
     @property
     def pays(self) -> bool:
@@ -108,6 +109,7 @@ class Survey:
                 return self._block(statement.otherwise if is_false else statement.then)
             case st.Realize(function=function):
                 self.can_batch &= not (function.schedule.memoized or function.schedule.is_reuse_buffer)
+                self.can_count &= not function.schedule.memoized
                 if statement.folds:
                     self._folded.add(function.symbol)
                 summary = self._block(statement.body)
@@ -132,6 +134,7 @@ class Survey:
         terms = walk([*stage.site, *stage.values, *stage.defined, store.enabled])
         self.can_batch &= not any(term.op == "print" for term in terms)
         self.skips_stores |= any(defined is not TRUE for defined in stage.defined)
+        self.can_count &= all(self._bind(each) is TRUE for each in (store.enabled, *stage.defined))
         own = [loop for loop, _ in self._around if stage.function.symbol in loop.writes]
         ordered = [loop for loop in own if loop.loop.role is Role.ORDERED_REDUCTION]
         if ordered and accumulation(store) and stage.function.symbol not in self._folded:
@@ -157,8 +160,11 @@ class Survey:
 
         is_ordered = loop.loop.role is Role.ORDERED_REDUCTION
         store = _innermost_store(loop)
-        if not loop.loop.kind.is_ordered and (body.unallocated or (is_ordered and not (store and store.atomic))):
+        if not loop.loop.kind.is_ordered and body.unallocated:
             self.can_batch = False
+        elif not loop.loop.kind.is_ordered and is_ordered and not (store and store.atomic):
+            self.can_batch &= not any(isinstance(each, st.Store) and each.atomic for each in st.within(loop.body))
+            self.racing.add(loop)
         if is_ordered and store in self.accumulating:
             mode = Mode.ACCUMULATED
         elif not is_ordered and not body.unallocated:

@@ -1,8 +1,7 @@
 """Other legal orders for the iterations of an `atomic` update that was taken on trust."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 from refhalide.ir.schedule import Role
 from refhalide.lower import statements as st
@@ -45,7 +44,7 @@ class TrustedUpdate:
             if not (isinstance(statement, st.For) and statement.var in variables):
                 return None
             moved = alg.Substitution({statement.var: order(statement)})
-            return [replace(statement, body=_substituted(st.rewritten(statement.body, rule), moved))]
+            return [replace(statement, body=st.substituted(st.rewritten(statement.body, rule), moved))]
 
         return st.rewritten(body, rule)
 
@@ -69,18 +68,3 @@ def _is_taken_on_trust(stage: Stage) -> bool:
         return False
     fold = as_fold(stage.function.symbol, stage.definition)
     return fold is None or not fold.commutative
-
-
-def _substituted(part: Any, substitution: alg.Substitution) -> Any:
-    """A statement, or any part of one, with the substitution made in all its terms."""
-    if isinstance(part, Term):
-        return substitution(part)
-    if isinstance(part, st.Statement):
-        return replace(
-            part, **{each.name: _substituted(getattr(part, each.name), substitution) for each in fields(part)}
-        )
-    if isinstance(part, dict):
-        return {key: _substituted(value, substitution) for key, value in part.items()}
-    if type(part) in (list, tuple):
-        return type(part)(_substituted(each, substitution) for each in part)
-    return part

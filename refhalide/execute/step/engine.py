@@ -131,7 +131,8 @@ class Stepper(Engine):
         stats = machine.stats[func]
         if event == "Consume" and not self._listeners:
             return body
-        last = self._box(phase.last) if isinstance(phase, st.Produce) and phase.last is not None else None
+        is_memoized = phase.function.schedule.memoized
+        last = self._box(phase.regions[-1]) if isinstance(phase, st.Produce) and is_memoized else None
 
         def run(values: Values) -> None:
             bounds = _bounds(box, values)

@@ -7,8 +7,9 @@ from typing import Any
 from refhalide.ir import expr as ir
 from refhalide.ir.printing import show
 from refhalide.ir.schedule import OUTERMOST, LoopName
+from refhalide.ir.types import I32
 from refhalide.lang.context import fresh_name, misuse, user_line
-from refhalide.lang.expressions.coercion import boolean, index, items_of, op
+from refhalide.lang.expressions.coercion import as_node, boolean, index, items_of, losslessly, op
 from refhalide.lang.expressions.expr import Expr, Operand
 from refhalide.lang.handles import linked
 from refhalide.lang.unsupported import INTERNAL, refused
@@ -206,7 +207,7 @@ class VarOrRVar:
 
 
 def _fixed_bound(value: Any) -> ir.Node:
-    bound = index("An RDom's min or extent", value)
+    bound = index("An RDom's min or extent", losslessly(I32, as_node(value)) or value)
     for node in ir.postorder([bound]):
         if isinstance(node, ir.Var | ir.ReductionVar | ir.Call):
             raise misuse(f"An RDom's bounds cannot depend on {show(node)}. Make it large enough and use where().")

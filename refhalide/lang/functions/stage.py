@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from refhalide.ir import expr as ir
-from refhalide.ir.schedule import Reuse, Specialization
+from refhalide.ir.schedule import LoopName, Reuse, Specialization
 from refhalide.ir.types import BOOL
 from refhalide.lang import context
 from refhalide.lang.context import user_line
@@ -173,6 +173,7 @@ class Stage(StageDirectives):
         if not self._index:
             raise ScheduleError("only an update can be factored.")
         pairs = [(loop_name(rvar), var.name()) for rvar, var in ([(r, v)] if v is not None else preserved or r or [])]
+        self._make_room(*[LoopName(name, False) for _, name in pairs])
         record = self._record
         partial = Func(f"{self._record.symbol.name}_intm")
         start, update, self._loops = rfactor(record.symbol, record.args, self._loops, pairs, partial._record.symbol)

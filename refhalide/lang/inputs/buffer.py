@@ -67,6 +67,8 @@ class Buffer(HostOnly):
     _type: ScalarType
     # Such a buffer has a shape and no contents. Its array is never touched, so it takes no pages.
     _is_query = False
+    # In Halide, a copy or a view has a new name, which cannot clash with another.
+    _has_borrowed_name = False
 
     def __init__(self, source: Any = None, *args: Any, **kwargs: Any) -> None:
         self._symbol: ImageSymbol | None = None
@@ -78,7 +80,7 @@ class Buffer(HostOnly):
         if isinstance(source, Type):
             self._allocate(scalar_of(source), *args, **kwargs)
         elif isinstance(source, Buffer):
-            vars(self).update(vars(source), _symbol=None)
+            vars(self).update(vars(source), _symbol=None, _has_borrowed_name=True)
         elif source is not None:
             self._wrap(source, *args, **kwargs)
         self._name = self._name or fresh_name("b")
@@ -214,6 +216,7 @@ class Buffer(HostOnly):
     def set_name(self, name: str) -> None:
         """Renames it."""
         self._name = name
+        self._has_borrowed_name = False
 
     def defined(self) -> bool:
         """Whether it was made with a type or an array."""

@@ -1,6 +1,6 @@
 """From the mutable handles to an immutable Program."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from refhalide.ir import expr as ir
@@ -30,6 +30,7 @@ def freeze(outputs: Sequence[FuncRecord], requirements: Sequence[ir.Node] = ()) 
     for symbol in [*freezer.params, *(image for image in freezer.images if image.role == "input")]:
         if named.setdefault(symbol.name, symbol) is not symbol:
             raise HalideError(f"Two inputs of this pipeline are both called {symbol.name}.", symbol.source)
+    _check_buffer_names(freezer.images, named.keys())
     log = sorted(entry for symbol in freezer.functions for entry in handle_of(symbol).directives)
     return Program(
         tuple(record.symbol for record in outputs),
@@ -40,6 +41,18 @@ def freeze(outputs: Sequence[FuncRecord], requirements: Sequence[ir.Node] = ()) 
         tuple(requirements),
         tuple(frozen_directive(directive) for _, directive in log),
     )
+
+
+def _check_buffer_names(images: Mapping[ir.ImageSymbol, Image], inputs: Collection[str]) -> None:
+    """Halide takes two Buffers of one name for one if they are over the same memory, and otherwise refuses them."""
+    addresses: dict[str, int] = {}
+    for symbol, image in images.items():
+        if symbol.role == "embedded" and image.data and not handle_of(symbol)._has_borrowed_name:
+            address = image.data.data.ctypes.data
+            if symbol.name in inputs or addresses.setdefault(symbol.name, address) != address:
+                other = "an input" if symbol.name in inputs else "another Buffer"
+                message = f"A Buffer and {other} of this pipeline are both called {symbol.name}."
+                raise HalideError(f"{message} Give each a name of its own.", symbol.source)
 
 
 class _Freezer:

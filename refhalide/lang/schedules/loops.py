@@ -14,6 +14,7 @@ from refhalide.ir.schedule import (
     Partition,
     Prefetch,
     PrefetchBoundStrategy,
+    Role,
     TailStrategy,
 )
 from refhalide.lang.context import fresh_name, user_line
@@ -33,6 +34,7 @@ class LoopDirectives(Scheduled):
         if not isinstance(tail, TailStrategy):
             raise TypeError(f"Expected a tail such as hl.TailStrategy.GuardWithIf, and got {tail!r}.")
         size = fixed_expression("a split factor", index("A split factor", factor))
+        self._make_room(outer, inner)
         self._loops = directives.split(self._loops, old, outer, inner, size, tail, bool(self._index), user_line())
 
     def _mark(self, var: LoopName, kind: LoopKind, device: DeviceAPI | None = None) -> Self:
@@ -44,13 +46,25 @@ class LoopDirectives(Scheduled):
         name = loop_name(var)
         if factor is None:
             return name
-        letter = "r" if name.is_rvar else "v"
-        inner = LoopName(fresh_name(letter), name.is_rvar)
-        # The user may have a variable with the name that comes next.
-        while any(loop.is_called(inner.name) for loop in self._loops.loops):
-            inner = LoopName(fresh_name(letter), name.is_rvar)
+        inner = self._hidden_name(name.is_rvar)
         self._split(name, name, inner, factor, tail)
+        self._loops = directives.hidden(self._loops, inner)
         return inner
+
+    def _hidden_name(self, is_rvar: bool) -> LoopName:
+        """The user may have a variable with the name that comes next."""
+        while True:
+            name = fresh_name("r" if is_rvar else "v")
+            if name not in self._record.args and not any(loop.is_called(name) for loop in self._loops.loops):
+                return LoopName(name, is_rvar)
+
+    def _make_room(self, *names: LoopName) -> None:
+        """A hidden loop gives up its name to a loop of the user's."""
+        for name in names:
+            for loop in [each for each in self._loops.loops if each.is_hidden and each.is_called(name.name)]:
+                is_rvar = loop.role is not Role.PURE
+                new = self._hidden_name(is_rvar)
+                self._loops = directives.hidden(directives.rename(self._loops, LoopName(name.name, is_rvar), new), new)
 
     def _tile(self, args: Sequence[Any], tail: TailStrategy) -> tuple[list[LoopName], list[LoopName]]:
         """Takes the old variables, the outer ones if they are renamed, the inner ones and the factors, in a row."""
@@ -122,6 +136,7 @@ class LoopDirectives(Scheduled):
               f(...) = ...
 
         """
+        self._make_room(loop_name(fused))
         self._loops = directives.fuse(self._record.symbol, self._loops, *map(loop_name, (inner, outer, fused)))
         return self
 
@@ -156,6 +171,7 @@ class LoopDirectives(Scheduled):
             f(...) = ...        f(...) = ...
 
         """
+        self._make_room(loop_name(new_name))
         self._loops = directives.rename(self._loops, loop_name(old_name), loop_name(new_name))
         return self
 

@@ -9,6 +9,7 @@ from refhalide.ir import expr as ir
 from refhalide.ir.definition import Definition
 from refhalide.lower.graph import Graph
 from refhalide.lower.inlining import Inliner
+from refhalide.lower.lowering import needed_of
 from refhalide.models.hexagon.figures import MATRIX_TILE, Figures
 from refhalide.models.iterations import Run
 
@@ -37,7 +38,7 @@ class Product(NamedTuple):
 
 def products(run: Run) -> Iterator[Product]:
     fixed = Inliner(Graph(run.request.program)).fixed
-    for func, box in run.nest.needed.items():
+    for func, box in needed_of(run.request.program).items():
         function = run.request.program.functions[func]
         extents = region_of(box, run.bind)[1]
         for definition in [each.expanded for each in function.definitions[1:]]:

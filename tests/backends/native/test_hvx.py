@@ -307,7 +307,7 @@ def test_a_simulator_that_does_not_answer_is_unavailable(cli, monkeypatch, code)
 )
 def test_the_gallery(cli, entry, size, wanted, monkeypatch):
     # Finding the first wrong stage takes many more compiles, and has tests of its own.
-    monkeypatch.setattr("conformance.verdict.checking.first_wrong_stage", lambda *arguments: [])
+    monkeypatch.setattr("conformance.verdict.causes.first_wrong_stage", lambda *arguments: [])
     status, message = checked(cli, entry, "hvx", f"--size={size}")
     assert (status, "HVX instructions: " in message) == (wanted, True), message
 

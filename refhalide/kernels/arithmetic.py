@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from refhalide.execute.kernels.casts import Kernel, cast, choose, to_bfloat
 from refhalide.ir.types import BF16, BOOL, F32, Kind, ScalarType
+from refhalide.kernels.casts import Kernel, cast, choose, to_bfloat
 
 _array = np.ndarray
 _PLAIN: dict[str, Kernel] = {

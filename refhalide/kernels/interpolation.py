@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from refhalide.execute.kernels.arithmetic import arithmetic
-from refhalide.execute.kernels.casts import Kernel, cast, choose
 from refhalide.ir.types import BOOL, F32, F64, I64, ScalarType
+from refhalide.kernels.arithmetic import arithmetic
+from refhalide.kernels.casts import Kernel, cast, choose
 
 
 def lerp(ends: ScalarType, weight: ScalarType) -> Kernel:

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from refhalide.execute.kernels import casts, fixed_point
-from refhalide.execute.kernels.arithmetic import NAMES, arithmetic
-from refhalide.execute.kernels.casts import Kernel, cast, choose
-from refhalide.execute.kernels.interpolation import lerp
 from refhalide.ir.types import BOOL, F64, I32, U8, U32, ScalarType
+from refhalide.kernels import casts, fixed_point
+from refhalide.kernels.arithmetic import NAMES, arithmetic
+from refhalide.kernels.casts import Kernel, cast, choose
+from refhalide.kernels.interpolation import lerp
 
 _CASTS: dict[str, fixed_point.Builder] = {
     "cast": cast,

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from refhalide.execute.kernels.arithmetic import arithmetic
-from refhalide.execute.kernels.casts import Kernel, cast, choose, from_raw_bits, raw_bits, saturating_cast, widest
 from refhalide.ir.types import I32, U64, ScalarType
+from refhalide.kernels.arithmetic import arithmetic
+from refhalide.kernels.casts import Kernel, cast, choose, from_raw_bits, raw_bits, saturating_cast, widest
 
 # Given the result type and the operand types.
 Builder = Callable[..., Kernel]
