@@ -105,12 +105,12 @@ class Expressions:
                 return f"{image}.dim({node.dimension}).{node.field}()"
             case Call():
                 element = f"[{node.index}]" if node.func in self.tuples else ""
-                return f"{names.of(node.func, node.func.label)}[{', '.join(args) or '()'}]{element}"
+                return f"{names.of(node.func, node.func.label)}[{subscript(node.args, args)}]{element}"
             case Load():
                 # A Buffer at numbers alone would be read now, and not by the pipeline.
                 if node.image.role == "embedded" and all(isinstance(arg, Const) for arg in node.args):
                     args = [self._strict(arg) for arg in node.args]
-                return f"{names.of(node.image, node.image.label)}[{', '.join(args) or '()'}]"
+                return f"{names.of(node.image, node.image.label)}[{subscript(node.args, args)}]"
             case Op():
                 return self._infix(node) if node.name in INFIX else self._call(node, args)
         raise AssertionError(f"unknown node {type(node)}")
@@ -179,3 +179,9 @@ class Expressions:
 def _message(text: Sequence[str | None], shown: Sequence[str]) -> list[str]:
     values = iter(shown)
     return [next(values) if piece is None else repr(piece) for piece in text]
+
+
+def subscript(nodes: Sequence[Node], texts: Sequence[str]) -> str:
+    """Halide's bindings take a lone call of a Func for a sequence of indices."""
+    is_lone_call = len(nodes) == 1 and isinstance(nodes[0], Call)
+    return f"hl.Expr({texts[0]})" if is_lone_call else ", ".join(texts) or "()"

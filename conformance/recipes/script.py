@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from conformance.recipes.arrays import buffer_lines
-from conformance.recipes.expressions import Expressions, number_text, type_text
+from conformance.recipes.expressions import Expressions, number_text, subscript, type_text
 from conformance.recipes.naming import Names
 from conformance.recipes.recipe import Recipe, Step
 from refhalide.ir.definition import Definition
@@ -137,7 +137,7 @@ class _Writer:
             self._show.typed(value) if isinstance(value, Const) else text
             for value, text in zip(values, texts[rank:], strict=True)
         ]
-        self._body.append(f"{self._name(func)}[{', '.join(texts[:rank]) or '()'}] = {', '.join(stored)}")
+        self._body.append(f"{self._name(func)}[{subscript(definition.args, texts[:rank])}] = {', '.join(stored)}")
 
     def _constraints(self) -> None:
         recipe = self._recipe
