@@ -19,6 +19,11 @@ class FailureKind(enum.StrEnum):
     FOLD = "fold"
     RACE = "race"
     PROMISE = "promise"
+    USE_AFTER_FREE = "use after free"
+    MISSING_BARRIER = "missing barrier"
+    ALIGNMENT = "alignment"
+    DEADLOCK = "deadlock"
+    UNREACHABLE = "unreachable"
     # What a harness sees compiled code do.
     OVERRUN = "overrun"
     STOPPED_OVERRUN = "overrun stopped by a bounds check"

@@ -5,7 +5,11 @@ from typing import Literal
 from refhalide.support.errors import HalideError
 from refhalide.support.source import SourceLine
 
-Kind = Literal["out-of-bounds", "poison", "fold", "race", "promise"]
+Kind = Literal[
+    "out-of-bounds", "poison", "fold", "race", "promise",
+    # Only Halide's own statements can have these.
+    "use after free", "missing barrier", "alignment", "deadlock", "unreachable",
+]  # fmt: skip
 
 
 class Finding(HalideError):

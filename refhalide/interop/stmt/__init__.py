@@ -1,0 +1,1 @@
+"""The statements that Halide prints as it lowers a pipeline: read, and run in numpy under a sanitizer."""
