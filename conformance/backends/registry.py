@@ -7,6 +7,7 @@ from typing import Any
 from conformance.backends.command import CommandBackend
 from conformance.backends.function import FunctionBackend
 from conformance.backends.halide.jit import JitBackend
+from conformance.backends.halide.lowered import LoweredBackend
 from conformance.backends.hls import HlsBackend
 from conformance.backends.native.hvx import HvxBackend
 from conformance.backends.port.client import PortBackend
@@ -20,12 +21,21 @@ ENTRY_POINTS = "refhalide.backends"
 _BUILT_IN: dict[str, Callable[[str], Backend]] = {
     "replay": ReplayBackend,
     "halide": JitBackend,
+    "lowered": LoweredBackend,
     "hvx": HvxBackend,
     "hls": HlsBackend,
     "python": PortBackend,
     "command": CommandBackend,
 }
-_FORMS = ("replay", "halide[:TARGET]", "hvx[:VERSION]", "hls", "python:FILE.py:NAME", "command:COMMAND")
+FORMS = (
+    "replay",
+    "halide[:TARGET]",
+    "lowered[:TARGET]",
+    "hvx[:VERSION]",
+    "hls",
+    "python:FILE.py:NAME",
+    "command:COMMAND",
+)
 
 
 def name_of(given: Any) -> str:
@@ -48,12 +58,18 @@ def find_backend(given: Any) -> Backend:
     installed = metadata.entry_points(group=ENTRY_POINTS)
     if family in installed.names:
         return _from_entry_point(installed[family], option)
-    raise UsageError(f"There is no backend {given!r}. Use one of: {', '.join([*_FORMS, *sorted(installed.names)])}.")
+    raise UsageError(f"There is no backend {given!r}. Use one of: {', '.join([*FORMS, *sorted(installed.names)])}.")
 
 
 def runs_the_source(backend: Backend) -> bool:
     """Whether it has real Halide run the SPEC's own file, and not the calls as refhalide read them."""
-    return isinstance(backend, JitBackend | HvxBackend) and compiles(backend)
+    return isinstance(backend, JitBackend | LoweredBackend | HvxBackend) and compiles(backend)
+
+
+def halide_target(backend: Backend, fast_math: bool) -> str | None:
+    """What Halide compiles for, if the backend runs its work."""
+    is_halide = isinstance(backend, JitBackend | LoweredBackend | HvxBackend)
+    return backend.target(fast_math) if is_halide and compiles(backend) else None  # type: ignore[attr-defined]
 
 
 def _from_entry_point(entry: metadata.EntryPoint, option: str) -> Backend:

@@ -35,7 +35,7 @@ def doctor(as_json: bool) -> None:
 
 
 def _backends() -> Iterator[tuple[str, dict[str, Any]]]:
-    for name in ("replay", "halide", "halide:host-opencl", "hvx", "hvx:v68", "hls"):
+    for name in ("replay", "halide", "halide:host-opencl", "lowered", "hvx", "hvx:v68", "hls"):
         x, xi, probe = hl.Var("x"), hl.Var("xi"), hl.Func("probe")
         probe[x] = hl.u8(x) + 1
         if "opencl" in name:

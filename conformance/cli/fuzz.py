@@ -57,6 +57,7 @@ def _shard(_: click.Context, option: click.Parameter, text: str) -> tuple[int, i
     help="The same seed gives the same examples.",
 )
 @click.option("--exhaustive", is_flag=True, help="Try every schedule of a small SPEC, within a stated space.")
+@click.option("--skip-known", is_flag=True, help="Leave out the faults of Halide that the docs list.")
 @click.option("--jobs", metavar="N", type=click.IntRange(1, 1024), default=1, help="How many processes to use.")
 @click.option("--shard", metavar="I/N", default="1/1", callback=_shard, help="Run only the I-th of every N examples.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
@@ -102,6 +103,7 @@ def _campaign(
         options["exhaustive"],
         shrink > 0,
         options["target"],
+        options["skip_known"],
     )
     bench_for.cache_clear()
     space = bench_for(plan).count

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
+from conformance.backends.registry import FORMS
 from conformance.spec.binding import bind
 from conformance.spec.constraining import constrained
 from conformance.spec.definition import BufferChoice, Spec
@@ -83,7 +84,7 @@ def verdict_options(timeout: float, backends: Sequence[str] = ("replay",)) -> Ca
 
 def backend_options(timeout: float, default: Sequence[str] = ("replay",)) -> Callable[[Command], Command]:
     """Adds the keywords `backends`, `fast_math` and `timeout`."""
-    backends = "replay, halide[:TARGET], hvx[:VERSION], hls, python:FILE.py:NAME, command:COMMAND or another."
+    backends = f"{', '.join(FORMS)} or another."
     decorators = [
         click.option(
             "--backend",

@@ -8,12 +8,14 @@ from pathlib import Path
 
 from conformance.backends.protocol import compiles
 from conformance.backends.registry import find_backend
-from conformance.fuzz.reproducers import reproducer
+from conformance.fuzz.reproducers import evidence, reproducer
 from conformance.fuzz.shrinking import Failing, is_sound, shrunk
 from conformance.fuzz.trials import FAILURES
+from conformance.recipes.building import request_of
 from conformance.recipes.recording import recipe_of
 from conformance.support import progress
 from conformance.support.settings import Settings
+from conformance.verdict.blame import blame
 from conformance.verdict.judging import judge
 from conformance.verdict.reference import reference_for
 from conformance.verdict.report import Report
@@ -39,5 +41,7 @@ def write_reproducers(report: Report, settings: Settings, folder: Path) -> Itera
             family = re.sub(r"\W+", "_", name.partition(":")[0])
             path = folder / f"{family}_{result.status}_{zlib.crc32(script.encode()):08x}.py"
             make_folder(folder)
-            write_text(path, script)
+            small = request_of(least.recipe)
+            found = blame(least.result, backend, small, reference_for(small, settings), settings, None)
+            write_text(path, script + evidence(found))
             yield f"Wrote {path}, a shrunk program of {len(script.splitlines())} lines that still fails on {name}."

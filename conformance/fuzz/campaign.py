@@ -115,7 +115,7 @@ class Campaign:
         group.numbers = sorted([*group.numbers, *numbers])
         if is_better:
             make_folder(self.folder)
-            write_text(group.path, failure.script)
+            write_text(group.path, failure.script + failure.evidence)
             group.best = failure
             group.is_shrunk = is_shrunk
 

@@ -8,26 +8,19 @@ from collections.abc import Iterator
 
 from conformance.backends.halide.jit import JitBackend
 from conformance.backends.protocol import Backend
+from conformance.diagnosis.changes import plain_floats
 from conformance.errors import FailureKind
 from conformance.fuzz.edits import COMMON
 from conformance.fuzz.shrinking import Failing
 from conformance.recipes.arrays import buffer_lines, values_text
-from conformance.recipes.recipe import Recipe, Step
+from conformance.recipes.recipe import Recipe
 from conformance.recipes.script import script_of
 from conformance.support.settings import Settings
+from conformance.verdict.blame import Blame
 from refhalide.ir.expr import Op
 from refhalide.ir.schedule import TailStrategy
 
 _SAME = {"store_root": "store_at", "hoist_storage_root": "hoist_storage", "Predicate": "GuardWithIf"}
-
-
-def features(step: Step) -> Iterator[str]:
-    """Its directive and its tail."""
-    yield step.name
-    tails = [part.name for part in step.parts() if isinstance(part, TailStrategy)]
-    yield from tails
-    if not tails and step.name in ("split", "tile", "gpu_tile"):
-        yield "Auto"
 
 
 def is_known_by_cause(failing: Failing) -> bool:
@@ -36,18 +29,23 @@ def is_known_by_cause(failing: Failing) -> bool:
     return cause is not None and cause.kind in (FailureKind.INTERNAL_ERROR, FailureKind.HANG)
 
 
-def signature(failing: Failing) -> str:
+def signature(failing: Failing, found: Blame) -> str:
     """Failures with the same signature are probably one fault."""
+    if found.known:
+        return f"known fault {found.known.name}"
     how = str(failing.result.cause)
-    used = {_SAME.get(each, each) for step in failing.recipe.steps for each in features(step)} - COMMON - {"Auto"}
+    used = {_SAME.get(each, each) for each in failing.recipe.features} - COMMON - {"Auto"}
     if is_known_by_cause(failing):
         return how
     if used <= {"vectorize", *TailStrategy.__members__} and failing.result.status == "mismatch":
         # With so little schedule, it is the arithmetic that tells one fault from another.
         nodes = [node for stages in failing.recipe.funcs.values() for each in stages for node in each.nodes]
         operators = {node.name for node in nodes if isinstance(node, Op)} - {"add", "sub", "likely"}
-        if operators:
+        if operators and not found.turn:
             how += f" of {', '.join(sorted(operators))}"
+    if found.turn:
+        # One fault of a pass can show as wrong values on one day, and as a crash on the next.
+        how = found.turn.title
     return f"{how} with {', '.join(sorted(used)) or ('plain loops' if failing.recipe.steps else 'no schedule')}"
 
 
@@ -80,6 +78,17 @@ def reproducer(failing: Failing, backend: Backend, settings: Settings) -> str:
     text = "\n".join(lines) + "\n"
     is_packed = "zlib.decompress" in text and "import zlib" not in text
     return text.replace("import halide", "import base64\nimport zlib\n\nimport halide", 1) if is_packed else text
+
+
+def evidence(found: Blame) -> str:
+    """Comments to end a reproducer with: the pass that is to blame, and the statements either side of it."""
+    if not found.turn:
+        return ""
+    lines = list(found.lines)
+    for verdict, after in (("right", found.turn.right), ("wrong", found.turn.wrong)):
+        if after:
+            lines += ["", f"The {verdict} statement, after {after.name!r}:", *plain_floats(after.text).splitlines()]
+    return "\n" + "".join(f"# {line}".rstrip() + "\n" for each in lines for line in each.splitlines() or [""])
 
 
 def _main(recipe: Recipe, target: str, count: int) -> Iterator[str]:

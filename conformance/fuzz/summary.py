@@ -60,6 +60,7 @@ def as_data(campaign: Campaign) -> dict[str, Any]:
                 "shrunk": group.is_shrunk,
                 "file": str(group.path),
                 "message": group.best.message,
+                "first_wrong_pass": group.best.first_wrong_pass,
             }
             for group in campaign.ranked()
         ],
@@ -87,4 +88,6 @@ def _lines(campaign: Campaign, seconds: float) -> Iterator[str]:
         state = f"{group.best.script.count(chr(10))} lines" + ("" if group.is_shrunk else ", not shrunk")
         yield f"\n{group.best.backend}: {group.best.signature}, in {len(group.numbers):,} of the examples"
         yield f"  {headline(group.best.message)[:200]}"
+        if group.best.known:
+            yield f"  {group.best.known}"
         yield f"  {group.path} ({state})"

@@ -9,22 +9,25 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from conformance.backends.protocol import compiles
-from conformance.backends.registry import find_backend
+from conformance.backends.registry import find_backend, halide_target
 from conformance.backends.replay import ReplayBackend
 from conformance.fuzz import edits
+from conformance.fuzz.avoiding import without_the_dropped_cast
 from conformance.fuzz.generation import exhaustive
 from conformance.fuzz.generation.data import is_free
 from conformance.fuzz.generation.profiles import profile_for
 from conformance.fuzz.generation.requests import Freedom, dice_for, fitted_request, numbered_request, scheduled_request
 from conformance.fuzz.generation.schedules import Schedules
-from conformance.fuzz.reproducers import features, is_known_by_cause, reproducer, signature
+from conformance.fuzz.reproducers import evidence, is_known_by_cause, reproducer, signature
 from conformance.fuzz.shrinking import Failing, is_sound, shrunk
+from conformance.recipes.building import request_of
 from conformance.recipes.recording import recipe_of
 from conformance.spec.binding import bind
 from conformance.spec.loading import load_spec
 from conformance.spec.seeding import fitted_size, seeded_inputs
 from conformance.support import progress
 from conformance.support.settings import Settings
+from conformance.verdict.blame import Blame, blame
 from conformance.verdict.judging import judge
 from conformance.verdict.reference import Reference, reference_for
 from conformance.verdict.report import Result
@@ -55,11 +58,12 @@ class Plan:
     is_exhaustive: bool = False
     shrinks: bool = True
     target: str = ""
+    skips_known: bool = False
 
 
 @dataclass(frozen=True)
 class Failure:
-    """A failed trial, with its reproducer as `script`."""
+    """A failed trial. Its reproducer is `script` and then `evidence`. `known` is the sentence on a known fault."""
 
     number: int
     backend: str
@@ -67,6 +71,9 @@ class Failure:
     signature: str
     message: str
     script: str
+    evidence: str = ""
+    first_wrong_pass: str | None = None
+    known: str = ""
 
 
 @dataclass
@@ -124,6 +131,8 @@ class Bench:
         if plan.spec is None and (plan.is_exhaustive or plan.files or plan.values or plan.size or plan.target):
             raise UsageError("--exhaustive, --input, --param, --size and --target need a SPEC.")
         self._draw: Callable[[int], Request] = partial(numbered_request, self._profile, plan.seed)
+        if plan.skips_known:
+            self._draw = lambda number: without_the_dropped_cast(numbered_request(self._profile, plan.seed, number))
         if plan.spec is not None:
             self._draw = self._from_spec(plan.spec, varies_schedule=len(fixed) < len(plan.backends))
 
@@ -178,10 +187,10 @@ class Bench:
             request = self._draw(number)
             reference = reference_for(request, self._plan.settings)
             recipe = recipe_of(request)
-            trial.reached.update({feature for step in recipe.steps for feature in features(step)})
+            trial.reached.update(recipe.features)
             for name in names:
                 if result := self._judged(trial, name, request, reference):
-                    trial.failures.append(self._cut_down(number, Failing(recipe, result, reference), passes))
+                    self._note(trial, self._cut_down(number, Failing(recipe, result, reference), passes))
         except UsageError:
             raise
         except HalideError as error:
@@ -208,11 +217,28 @@ class Bench:
             trial.reasons[name] = result.message
         return None
 
+    def _note(self, trial: Trial, failure: Failure) -> None:
+        if failure.known and self._plan.skips_known:
+            trial.statuses[failure.backend], trial.reasons[failure.backend] = "skipped", failure.known
+        else:
+            trial.failures.append(failure)
+
     def _cut_down(self, number: int, failing: Failing, passes: Sequence[edits.Pass]) -> Failure:
-        name = failing.result.backend
-        settings = self._plan.settings
-        if passes is edits.SCHEDULE_PASSES and is_known_by_cause(failing):
+        name, settings = failing.result.backend, self._plan.settings
+        backend = self._backends[name]
+        found = Blame() if passes is edits.ALL_PASSES else self._blamed(failing)
+        if passes is edits.SCHEDULE_PASSES and (is_known_by_cause(failing) or (found.known and found.known.certain)):
             passes = ()
-        least = shrunk(failing, self._backends[name], settings, passes)
-        script = reproducer(least, self._backends[name], settings)
-        return Failure(number, name, least.result.status, signature(least), least.result.message, script)
+        least = shrunk(failing, backend, settings, passes)
+        if least is not failing or passes is edits.ALL_PASSES:
+            found = self._blamed(least)
+        result, script, known = least.result, reproducer(least, backend, settings), found.known
+        failure = Failure(number, name, result.status, signature(least, found), result.message, script, evidence(found))
+        return replace(failure, first_wrong_pass=found.name, known=known.sentence if known else "")
+
+    def _blamed(self, failing: Failing) -> Blame:
+        backend, request = self._backends[failing.result.backend], request_of(failing.recipe)
+        settings = self._plan.settings
+        if not halide_target(backend, settings.fast_math):
+            return Blame()
+        return blame(failing.result, backend, request, reference_for(request, settings), settings, None)

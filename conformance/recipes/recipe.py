@@ -7,7 +7,7 @@ from typing import Any
 from refhalide.ir.definition import Definition, reachable
 from refhalide.ir.expr import BufferField, FuncSymbol, ImageSymbol, Load, Node, ParamSymbol, ParamValue, postorder
 from refhalide.ir.program import Array, Image, Param
-from refhalide.ir.schedule import Level, StageName
+from refhalide.ir.schedule import Level, StageName, TailStrategy
 from refhalide.ir.types import Scalar
 
 Target = FuncSymbol | ImageSymbol
@@ -33,6 +33,14 @@ class Step:
             else:
                 yield part
 
+    def features(self) -> Iterator[str]:
+        """Its directive and its tail."""
+        yield self.name
+        tails = [part.name for part in self.parts() if isinstance(part, TailStrategy)]
+        yield from tails
+        if not tails and self.name in ("split", "tile", "gpu_tile"):
+            yield "Auto"
+
     def targets(self) -> set[Target]:
         named = [part.func if isinstance(part, Level) else getattr(part, "target", None) for part in self.parts()]
         return {each for each in named if each}
@@ -54,6 +62,11 @@ class Recipe:
     buffers: Mapping[FuncSymbol, tuple[Image, ...]]
     requirements: tuple[Node, ...] = ()
     supplied: bool = False
+
+    @property
+    def features(self) -> set[str]:
+        """Its directives and its tails."""
+        return {each for step in self.steps for each in step.features()}
 
     @property
     def region(self) -> Array:

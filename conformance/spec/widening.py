@@ -18,10 +18,8 @@ from refhalide.ir.expr import BufferField, ImageSymbol
 from refhalide.ir.program import Request
 from refhalide.support.errors import HalideError
 
-# What Halide's runtime says of an input that is too small.
-_TOO_SMALL = re.compile(
-    r"Input buffer (\S+) is accessed at (-?\d+), which is \w+ the m\w+ \(-?\d+\) in dimension (\d+)"
-)
+# What Halide's runtime says of an input that is too small, and what our interpreter of its statements says.
+_TOO_SMALL = re.compile(r"Input buffer (\S+) is (?:accessed|needed) at (-?\d+)[^\n]*? in dimension (\d+)")
 # An index that is read from one input can lead further into the next.
 _ROUNDS = 4
 # By dimension, the least and the greatest coordinate to be covered.

@@ -1,4 +1,4 @@
-"""Why a backend mismatches, from more runs of it and of others, within a limit of time."""
+"""Why a backend fails, from more runs of it and of others, within a limit of time."""
 
 import time
 from dataclasses import replace
@@ -9,12 +9,12 @@ from conformance.diagnosis.opinions import second_opinions
 from conformance.diagnosis.stages import first_wrong_stage
 from conformance.scripts.origin import Origin
 from conformance.support.settings import Settings
-from conformance.verdict.judging import judge
-from conformance.verdict.reference import reference_for
+from conformance.verdict.blame import MOST_SECONDS, blame
+from conformance.verdict.judging import judge, with_lines
+from conformance.verdict.reference import Reference, reference_for
+from conformance.verdict.report import Result
 from refhalide.ir.program import Request
 from refhalide.support.errors import HalideError, UnsupportedError
-
-MOST_SECONDS = 25.0
 
 
 class Diagnosis:
@@ -26,7 +26,14 @@ class Diagnosis:
         self._deadline = time.monotonic() + MOST_SECONDS
         self._longest = seconds
 
-    def lines(self, request: Request, origin: Origin | None) -> list[str]:
+    def explained(self, failure: Result, reference: Reference, origin: Origin | None) -> Result:
+        request = failure.request
+        assert request
+        found = blame(failure, self._backend, request, reference, self._settings, origin)
+        lines = self._lines(request, origin) if failure.status == "mismatch" else []
+        return replace(with_lines(failure, [*lines, *found.lines]), first_wrong_pass=found.name)
+
+    def _lines(self, request: Request, origin: Origin | None) -> list[str]:
         lines = []
         try:
             if origin and runs_the_source(self._backend) and self._status(self._backend, request) == "match":

@@ -11,7 +11,7 @@ from conformance.spec.widening import widened_for_the_oracle
 from conformance.support.settings import TIMEOUT_SECONDS, Settings
 from conformance.verdict.causes import Diagnosis
 from conformance.verdict.data_sets import DataSet, Explorer, FurtherSets
-from conformance.verdict.judging import failure, with_lines
+from conformance.verdict.judging import failure
 from conformance.verdict.reference import reference_for
 from conformance.verdict.report import Report, Result
 from conformance.verdict.rounds import Rounds
@@ -76,7 +76,7 @@ def results_for(
     explore: Explorer,
     announce: Callable[[Result], None],
 ) -> Iterator[Result]:
-    """`announce` is told of each mismatch as soon as it is found, before the search for its cause."""
+    """`announce` is told of each failure as soon as it is found, before the search for its cause."""
     if not given:
         raise UsageError("Name at least one backend to check.")
     if not all(array.data.size for arrays in request.outputs.values() for array in arrays):
@@ -98,9 +98,9 @@ def results_for(
             continue
         rounds = Rounds(name, backend, settings, origin)
         result = rounds.verdict(first, further)
-        if result.status == "mismatch" and result.request and compiles(backend):
+        if result.status in ("mismatch", "fault") and compiles(backend):
             announce(result)
-            result = with_lines(result, Diagnosis(backend, settings, rounds.seconds).lines(result.request, origin))
+            result = Diagnosis(backend, settings, rounds.seconds).explained(result, rounds.reference, origin)
         yield result
 
 

@@ -22,6 +22,8 @@ class Result:
 
     `unreached` names each part of the pipeline that never ran, with its line.
 
+    `first_wrong_pass` is Halide's own heading for the pass that is to blame for a failure, or `code generation`.
+
     `cause` is the kind of a mismatch or a fault, by which failures are grouped and shrunk. `request` has the data of
     the run that decided the status.
     """
@@ -35,6 +37,7 @@ class Result:
     unchecked_points: int = 0
     undecided_points: int = 0
     unreached: list[str] = field(default_factory=list, hash=False)
+    first_wrong_pass: str | None = None
     request: Request | None = field(default=None, kw_only=True, repr=False, compare=False)
     has_intervals: bool = field(default=False, kw_only=True, repr=False, compare=False)
     cause: Cause | None = field(default=None, kw_only=True, repr=False, compare=False)

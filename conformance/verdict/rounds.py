@@ -13,6 +13,7 @@ from conformance.spec.widening import widened_for_a_backend
 from conformance.support.settings import Settings
 from conformance.verdict.data_sets import Coverage, DataSet
 from conformance.verdict.judging import judge, with_lines
+from conformance.verdict.reference import Reference
 from conformance.verdict.report import Result
 from refhalide.support.wording import counted
 
@@ -23,10 +24,11 @@ _MOST_WIDENINGS = 32
 
 
 class Rounds:
-    """`seconds` is how long the first run took."""
+    """`seconds` is how long the first run took, and `reference` is that of the last."""
 
     def __init__(self, name: str, backend: Backend, settings: Settings, origin: Origin | None) -> None:
         self.seconds = 0.0
+        self.reference: Reference
         self._name = name
         self._backend = backend
         self._settings = settings
@@ -73,7 +75,7 @@ class Rounds:
         return with_lines(first, lines)
 
     def _judge(self, data: DataSet, settings: Settings) -> Result:
-        request = data.request
+        request, self.reference = data.request, data.reference
         # A backend's own bounds inference may ask more of a seeded input than ours did.
         for _ in range(_MOST_WIDENINGS):
             result = judge(self._name, self._backend, request, data.reference, settings, self._origin, self._build)

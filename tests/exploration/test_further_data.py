@@ -154,7 +154,7 @@ def test_halide_compiles_once_for_every_set(cli, spec, halide):
 
 
 def test_a_mismatch_is_printed_before_its_cause_is_sought(cli, spec, halide_21, monkeypatch):
-    monkeypatch.setattr(causes.Diagnosis, "lines", lambda *_: sys.exit("sought"))
+    monkeypatch.setattr(causes.Diagnosis, "explained", lambda *_: sys.exit("sought"))
     assert "halide: mismatch" in cli("check", spec(ROUNDING), "--backend", "halide").stdout
 
 

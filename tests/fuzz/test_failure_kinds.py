@@ -14,6 +14,7 @@ from conformance.fuzz.reproducers import signature
 from conformance.fuzz.shrinking import Failing, shrunk
 from conformance.recipes.recording import recipe_of
 from conformance.support.settings import Settings
+from conformance.verdict.blame import Blame
 from conformance.verdict.judging import judge
 from conformance.verdict.reference import reference_for
 from refhalide.execute import Finding
@@ -92,4 +93,4 @@ def test_shrinking_does_not_swap_one_fault_for_another(wide, narrow, least):
     failing = Failing(recipe_of(request), judge("two", backend, request, reference, Settings()), reference)
     found = shrunk(failing, backend, Settings())
     assert (found.result.cause, found.recipe.region.data.shape) == (wide, (least,))
-    assert signature(found) == f"{wide} with no schedule"
+    assert signature(found, Blame()) == f"{wide} with no schedule"

@@ -188,6 +188,6 @@ def test_a_real_fault_of_halide_shrinks_to_a_script_that_fails_by_itself(cli, sp
     """)
     assert cli("check", name, "--size=30", "--backend=halide", "--out=found").exit_code == 1
     [path] = Path("found").iterdir()
-    assert len(path.read_text().splitlines()) <= 25
+    assert len(path.read_text().partition("# The first wrong pass")[0].splitlines()) <= 26
     done = subprocess.run([sys.executable, "-I", path], capture_output=True, text=True)
     assert "Arrays are not equal" in done.stderr

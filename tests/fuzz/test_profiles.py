@@ -5,7 +5,6 @@ import pytest
 import refhalide as hl
 from conformance.fuzz.generation.profiles import PROFILES
 from conformance.fuzz.generation.requests import numbered_request
-from conformance.fuzz.reproducers import features
 from conformance.recipes.recording import recipe_of
 from conformance.recipes.script import script_of
 from refhalide.ir.expr import Call, Const, Load, Op, ParamValue, ReductionVar, Var, postorder
@@ -82,7 +81,7 @@ def test_algorithms_reach_every_type_operator_and_kind_of_update():
 
 def reach_of_schedule(request):
     recipe = recipe_of(request)
-    found = {feature for step in recipe.steps for feature in features(step)}
+    found = {feature for step in recipe.steps for feature in step.features()}
     found |= reach_of_updates(request.program.functions.values())
     for step in recipe.steps:
         if step.name == "prefetch" and step.args[0].target in recipe.funcs:

@@ -18,7 +18,6 @@ from conformance.fuzz.generation.algorithms import random_algorithm
 from conformance.fuzz.generation.dice import Dice
 from conformance.fuzz.generation.profiles import profile_for
 from conformance.fuzz.generation.requests import random_request
-from conformance.fuzz.reproducers import features
 from conformance.recipes.recording import recipe_of
 from conformance.recipes.script import calls_of
 from refhalide.gallery import bilateral_grid, equalize
@@ -41,7 +40,7 @@ def test_schedules_reach_every_directive_and_every_tail_in_both_kinds_of_stage()
     for device, count in (("cpu", 260), ("gpu", 25), ("hvx", 25), ("fpga", 25)):
         for seed in range(count):
             for step in recipe_of(random_request(dice(seed), profile_for(device, True))).steps:
-                reached.update((each, step.stage.index > 0) for each in features(step))
+                reached.update((each, step.stage.index > 0) for each in step.features())
     methods = {name: getattr(kind, name) for kind in (hl.Func, hl.Stage) for name in dir(kind)}
     directives = {name for name, method in methods.items() if hasattr(method, "__wrapped__") and name[0] != "_"}
     tails = set(hl.TailStrategy.__members__)

@@ -94,9 +94,9 @@ def _shared(*environment: tuple[str, str]) -> _Worker:
     return _Worker(dict(environment))
 
 
-def start_early() -> None:
+def start_early(environment: Mapping[str, str] | None = None) -> None:
     """So that Halide loads while the oracle works."""
-    _shared().launch()
+    _shared(*(environment or {}).items()).launch()
 
 
 def ask(
@@ -132,7 +132,11 @@ def _reply_to(task: Message, timeout: float, environment: Mapping[str, str], bui
 
 def _with_its_kind(reply: Message, task: Message, timeout: float) -> Message:
     """Only a Halide that is asked to talk says whether an error is the user's or its own, so it is asked again."""
-    if task["do"] not in ("realize", "compile") or not reply["message"].startswith("Error:") or reply["was_compiled"]:
+    if (
+        task["do"] not in ("realize", "compile", "lower")
+        or not reply["message"].startswith("Error:")
+        or reply["was_compiled"]
+    ):
         return reply
     again = _reply_to({**task, "build": None}, timeout, {"HL_DEBUG_CODEGEN": "1"}, None)
     return again if again.get("message", "").startswith("Internal") else reply

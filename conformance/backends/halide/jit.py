@@ -35,7 +35,7 @@ class JitBackend:
 
     def target(self, fast_math: bool) -> str:
         """The target that is compiled for."""
-        return self._target if fast_math or "strict_float" in self._target else f"{self._target}-strict_float"
+        return as_built(self._target, fast_math)
 
     def run(self, job: Job) -> list[NDArray[Any]]:
         """As `Backend.run`."""
@@ -52,7 +52,7 @@ class JitBackend:
         job.note(f"Halide {described['version']} built it from {client.source_of(job)}, for {described['target']}.")
         if has_floats(request.program):
             job.note(float_build(is_strict="strict_float" in task["target"]))
-        if described["has_gpu"] and not _has_gpu_loops(request.program):
+        if described["has_gpu"] and not has_gpu_loops(request.program):
             job.note("The schedule has no GPU loops, so all of it ran on the CPU.")
             job._unreached.append(idle_device(f"any GPU code for {self._target}", request.program))
         reply = client.ask(task, job.timeout, build=job._build)
@@ -88,6 +88,11 @@ def _constrained_outputs(job: Job) -> list[client.Message]:
     ]
 
 
+def as_built(target: str, fast_math: bool) -> str:
+    """With StrictFloat, unless the default build is asked for."""
+    return target if fast_math or "strict_float" in target else f"{target}-strict_float"
+
+
 def idle_device(code: str, program: Program) -> str:
     """For the list of what never ran."""
     source = program.outputs[0].source
@@ -117,6 +122,7 @@ def float_build(is_strict: bool) -> str:
     return "This is the default build, which may regroup and fuse float operations, and assumes no NaN or infinity."
 
 
-def _has_gpu_loops(program: Program) -> bool:
+def has_gpu_loops(program: Program) -> bool:
+    """Whether any stage is a kernel."""
     stages = [each for f in program.functions.values() for stage in f.schedule.stages for each in variants(stage)]
     return any(loop.kind is LoopKind.GPU_BLOCK for stage in stages for loop in stage.loops)

@@ -6,6 +6,7 @@ with the same `build` share a child, and so its compiled code.
 """
 
 import contextlib
+import ctypes
 import glob
 import importlib.util
 import itertools
@@ -26,6 +27,8 @@ import numpy as np
 Message = dict[str, Any]
 # They differ, or code that runs past an input and an output together would copy one over the other.
 _INPUT_PADDING, _CANARY = 0x3C, 0xA5
+# Enough for any double of at least 1e-6. Halide prints smaller ones with an exponent.
+_DECIMALS = 23
 # In a child that has realized a pipeline: that pipeline, for the next data.
 _compiled: Message = {}
 
@@ -132,10 +135,13 @@ def _bind(hl: Any, task: Message, declared: list[tuple[str, Any]], kept: list[An
 
 
 def describe(hl: Any, task: Message) -> Message:
-    """The version and the full name of a target, if the JIT can run it here."""
+    """The full name of a target. Unless it is `only_lowered`, the JIT must be able to run it here."""
     if not hl.Target.validate_target_string(task["target"]):
         raise ValueError(f"{task['target']!r} is not a Halide target. Try host, or host-opencl.")
     target = hl.Target(task["target"])
+    described = {"target": str(target), "has_gpu": target.has_gpu_feature()}
+    if task.get("only_lowered"):
+        return described
     host = hl.get_host_target()
     if (target.arch, target.bits, target.os) != (host.arch, host.bits, host.os):
         raise Unavailable(f"The JIT cannot run {target} on this machine, which is {host}.")
@@ -149,7 +155,7 @@ def describe(hl: Any, task: Message) -> Message:
             probe.gpu_blocks(x).realize([1], target).copy_to_host()
         except hl.HalideError as error:
             raise Unavailable(f"No device runs {task['target']} here: {str(error).strip()}") from None
-    return {"target": str(target), "has_gpu": target.has_gpu_feature()}
+    return described
 
 
 def realize(hl: Any, task: Message) -> Message:
@@ -229,6 +235,41 @@ def compile_ahead(hl: Any, task: Message) -> Message:
     return {"names": names, "arguments": [each.name for each in arguments]}
 
 
+def lower(hl: Any, task: Message) -> Message:
+    """Halide prints its statements as it goes. They name the arguments, and do not hold the Buffers' data."""
+    kept: list[Any] = []
+    pipeline = _pipeline(hl, task, kept)
+    has_every_digit = _print_every_digit()
+    os.write(2, f"\n{task['marker']}\n".encode())
+    module = pipeline.compile_to_module(pipeline.infer_arguments(), "pipeline", hl.Target(task["target"]))
+    return {
+        "names": {handle.name(): name for name, handle in task["declared"]},
+        "outputs": [buffer.name() for func in pipeline.outputs() for buffer in func.output_buffers()],
+        "embedded": {
+            each.name(): (
+                np.array(each),
+                np.asarray(each).strides,
+                [each.dim(d).min() for d in range(each.dimensions())],
+            )
+            for each in module.buffers()
+            if not (each.type().is_handle() or each.type() == hl.BFloat(16))
+        },
+        "has_every_digit": has_every_digit,
+    }
+
+
+def _print_every_digit() -> bool:
+    """Halide prints floats with the precision of C++'s standard error stream, which is six decimals."""
+    try:
+        library = ctypes.CDLL("libstdc++.so.6")
+    except OSError:
+        return False
+    stream = ctypes.addressof(ctypes.c_char.in_dll(library, "_ZSt4cerr"))
+    set_precision = library["_ZStlsIcSt11char_traitsIcEERSt13basic_ostreamIT_T0_ES6_St13_Setprecision"]
+    set_precision(ctypes.c_void_p(stream), ctypes.c_int(_DECIMALS))
+    return True
+
+
 def autoschedule(hl: Any, task: Message) -> Message:
     """Returns the pipeline serialised, since Halide has no other way to tell a schedule."""
     folder = os.path.dirname(hl.__file__)
@@ -265,6 +306,7 @@ _TASKS: dict[str, Callable[[Any, Message], Message]] = {
     "describe": describe,
     "realize": realize,
     "compile": compile_ahead,
+    "lower": lower,
     "autoschedule": autoschedule,
     "serialise": serialise,
     "call": call,

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from conformance.backends.halide import client
-from conformance.backends.halide.jit import float_build, has_floats, idle_device
+from conformance.backends.halide.jit import as_built, float_build, has_floats, idle_device
 from conformance.backends.native import linking, objects, simulating, tools
 from conformance.backends.native.transfer import Argument, Growth, Outcome, Reply, Role, job_bytes
 from conformance.backends.protocol import Job
@@ -61,6 +61,10 @@ class HvxBackend:
         if self.compiles:
             client.start_early()
 
+    def target(self, fast_math: bool) -> str:
+        """What Halide compiles for."""
+        return as_built(f"hexagon-32-noos-hvx-hvx_{self._version}-no_runtime{self._features}", fast_math)
+
     def run(self, job: Job) -> list[NDArray[Any]]:
         client.refuse_bfloat(job)
         folder = job._build.once("folder", lambda: job._build.enter_context(temporary_folder()))
@@ -110,8 +114,7 @@ class HvxBackend:
     def _generate(self, folder: Path, job: Job) -> dict[str, str]:
         """Returns Halide's name for each input and Param that it calls otherwise."""
         program = job._request.program
-        strictness = "" if job.fast_math else "-strict_float"
-        target = f"hexagon-32-noos-hvx-hvx_{self._version}-no_runtime{self._features}{strictness}"
+        target = self.target(job.fast_math)
         files = {"object": _OBJECT, **({"assembly": "code.s", "stmt": "code.stmt"} if job._settings.keep else {})}
         task = {"do": "compile", "target": target, "files": {kind: str(folder / name) for kind, name in files.items()}}
         reply = client.ask({**task, **client.program_of(job)}, job.timeout)

@@ -27,6 +27,7 @@ _NUMBERS_LISTED = 12
 )
 @click.option("--backend", "backends", multiple=True, default=Survey.backends, help="For `values`. May be repeated.")
 @click.option("--fast-math", is_flag=True, help="For `values` and `slips`.")
+@click.option("--target", default=Survey.target, help="For `passes`.")
 @click.option("--examples", type=click.IntRange(1), default=100)
 @click.option("--seed", type=click.IntRange(0), default=0)
 @click.option("--jobs", type=click.IntRange(1), default=1, help="How many processes to use.")
@@ -37,6 +38,7 @@ def main(
     profile: str,
     backends: tuple[str, ...],
     fast_math: bool,
+    target: str,
     examples: int,
     seed: int,
     jobs: int,
@@ -44,7 +46,7 @@ def main(
     shrink: str | None,
 ) -> None:
     """Count how often random programs agree by MEASURE. The exit status is 1 if any gives wrong values or a fault."""
-    survey = Survey(measure, profile, seed, backends, fast_math)
+    survey = Survey(measure, profile, seed, backends, fast_math, target)
     if shrink and show is None:
         raise click.UsageError("--shrink needs --show.")
     try:

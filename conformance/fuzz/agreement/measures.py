@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from conformance.backends.registry import find_backend
-from conformance.fuzz.agreement import bites, forms, serialised, slips, stores
+from conformance.fuzz.agreement import bites, forms, serialised, slips, statements, stores
 from conformance.fuzz.agreement.outcome import Outcome, of_result
 from conformance.fuzz.generation.profiles import PROFILES
 from conformance.fuzz.generation.requests import numbered_request
@@ -38,6 +38,7 @@ class Survey:
     seed: int = 0
     backends: tuple[str, ...] = ("replay", "halide")
     fast_math: bool = False
+    target: str = "host"
 
     def draw(self, number: int) -> Request:
         """The program with that number."""
@@ -103,6 +104,8 @@ MEASURES: dict[str, Callable[[Survey, Request], list[Outcome]]] = {
     "bites": _bites,
     "forms": lambda _, request: forms.both_forms(request),
     "stores": lambda _, request: stores.compare(request),
+    "statements": lambda survey, request: statements.against_the_jit(request, Settings(fast_math=survey.fast_math)),
+    "passes": lambda survey, request: statements.after_every_pass(request, survey.target),
     "hlpipe": lambda _, request: serialised.round_trip(request),
     "damage": lambda _, request: serialised.damage(request),
 }

@@ -1,0 +1,93 @@
+"""`--backend lowered`: real Halide's own statement, interpreted."""
+
+import json
+import re
+from dataclasses import replace
+
+import pytest
+
+import conformance
+import refhalide as hl
+from conformance.backends.halide import lowered
+from conformance.fuzz.agreement.measures import Survey
+from conformance.suite.cases import CORPUS
+
+pytestmark = pytest.mark.usefixtures("halide")
+BLUR = """
+xi, yi, g = hl.Var("xi"), hl.Var("yi"), hl.Func("g")
+src = hl.BoundaryConditions.repeat_edge(hl.ImageParam(hl.UInt(8), 2, "src"))
+g[x, y] = hl.i16(src[x, y]) - src[x + 1, y], hl.f32(src[x, y]) * hl.f32(1e-5 / 3)
+f[x, y] = g[x, y][0] + g[x, y + 1][0] + g[x, y + 1][1] * hl.Param(hl.Float(32), "gain", 1000)
+"""
+ON_THE_GPU = BLUR + "f.gpu_tile(x, y, xi, yi, 8, 4)\ng.compute_at(f, x).gpu_threads(x, y)"
+
+
+def result_of(cli, *arguments):
+    [result] = json.loads(cli("check", "--json", *arguments).stdout)["results"]
+    return result
+
+
+@pytest.mark.parametrize("target", ["host", "arm-64-android", "hexagon-32-noos-hvx"])
+def test_any_processor(cli, spec, target):
+    schedule = "f.split(y, y, yi, 4).parallel(y).vectorize(x, 4)\ng.store_at(f, y).compute_at(f, yi).async_()"
+    result = result_of(cli, spec(BLUR + schedule), "--size=21x10", f"--backend=lowered:{target}")
+    assert (result["status"], result["oracle_points"]) == ("match", 210), result["message"]
+    assert "Code generation was not run." in result["message"]
+
+
+@pytest.mark.parametrize("api", ["cuda", "metal", "d3d12compute", "vulkan-vk_int8-vk_int16-vk_v12"])
+def test_any_device(cli, spec, api):
+    result = result_of(cli, spec(ON_THE_GPU), "--size=21x10", f"--backend=lowered:host-{api}")
+    assert result["status"] == "match", result["message"]
+
+
+def test_a_barrier_that_is_taken_out_is_missed(cli, spec, monkeypatch):
+    passes_in = lowered.passes_in
+
+    def without_barriers(log):
+        return [replace(each, text=re.sub(r"gpu_thread_barrier\(\d\)", "", each.text)) for each in passes_in(log)]
+
+    monkeypatch.setattr(lowered, "passes_in", without_barriers)
+    result = result_of(cli, spec(ON_THE_GPU), "--size=21x10", "--backend=lowered:host-metal")
+    assert (result["status"], "with no barrier between" in result["message"]) == ("fault", True), result["message"]
+    assert result["first_wrong_pass"] == "injecting per-block gpu synchronization"
+
+
+def test_memoization_atomics_and_a_lookup_table():
+    x, r, k = hl.Var("x"), hl.RDom([(0, 64)]), hl.Param(hl.Int(32), "k", 7)
+    keys, pairs, out = hl.Func("keys"), hl.Func("pairs"), hl.Func("out")
+    keys[x] = x * k % 5
+    pairs[x] = 0, 0
+    pairs[keys[r]] = pairs[keys[r]][0] + 1, pairs[keys[r]][1] + r
+    out[x] = hl.require(k > 0, pairs[x][0] * 1000 + pairs[x][1])
+    keys.compute_root().memoize()
+    pairs.compute_root().update().atomic().parallel(r)
+    conformance.assert_conforms(out, [5], "lowered")
+
+
+def test_an_unknown_target_is_refused(cli):
+    result = result_of(cli, "blur", "--backend=lowered:pdp-11")
+    assert (result["status"], "not a Halide target" in result["message"]) == ("refused", True)
+
+
+@pytest.mark.parametrize(
+    ("case", "said"),
+    [
+        ("sliding/window_under_masked_stores", r"stored to f\[5\], outside its 5 elements, at out.s0.x"),
+        ("rfactor/rounded_up_scatter", r"out_intm\[56\], outside its 56 elements"),
+    ],
+)
+def test_an_overrun_that_leaves_the_values_right(cli, halide_21, case, said):
+    result = result_of(cli, f"{CORPUS / case}.py:build", "--backend=lowered")
+    assert (result["status"], result["first_wrong_pass"]) == ("fault", "allocation bounds inference")
+    assert re.search(said, result["message"]), result["message"]
+
+
+def test_the_corpus(cli, halide_21):
+    done = cli("conform", "--backend=lowered")
+    assert done.exit_code == 0, done.output
+
+
+@pytest.mark.parametrize("number", [0, 2, 3, 4, 5, 6])
+def test_random_programs_give_the_values_of_the_jit(number):
+    assert [each.label for each in Survey("statements", seed=1).run(number)] == ["match, and match"]
