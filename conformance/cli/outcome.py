@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import click
 
 from conformance.errors import EXIT_STATUS, status_of
-from conformance.support.cleanup import clean_up_and_die, on_sigterm
+from conformance.support.cleanup import clean_up_and_die, keeping_interrupts, on_sigterm
 from refhalide.support.errors import HalideError, UndefinedError, UsageError
 from refhalide.support.files import discard_output
 
@@ -51,7 +51,8 @@ def conclude(
     """Runs `work` and exits. `data_for` gives the keys that the command's JSON must have even after an error."""
     try:
         # What the user's file or its hl.print writes must not spoil the JSON.
-        with on_sigterm(clean_up_and_die), redirect_stdout(sys.stderr) if as_json else nullcontext():
+        quiet = redirect_stdout(sys.stderr) if as_json else nullcontext()
+        with on_sigterm(clean_up_and_die), keeping_interrupts(), quiet:
             outcome = work()
     except KeyboardInterrupt:
         # click would exit with 1, which means a mismatch.

@@ -116,3 +116,21 @@ def on_sigterm(handler: Callable[[int, FrameType | None], object]) -> Iterator[N
         yield
     finally:
         signal.signal(signal.SIGTERM, before)
+
+
+@contextlib.contextmanager
+def keeping_interrupts() -> Iterator[None]:
+    """Python drops a KeyboardInterrupt that lands in a finalizer, and lowering runs many. It is sent again."""
+
+    def resend(dropped: Any) -> None:
+        if dropped.exc_type is not KeyboardInterrupt:
+            return before(dropped)
+        sent = signal.SIGINT if signal.getsignal(signal.SIGINT) is signal.default_int_handler else signal.SIGTERM
+        # Sent from here, it would be dropped too.
+        threading.Timer(0.01, os.kill, (os.getpid(), sent)).start()
+
+    before, sys.unraisablehook = sys.unraisablehook, resend
+    try:
+        yield
+    finally:
+        sys.unraisablehook = before

@@ -86,3 +86,18 @@ def test_a_signal_leaves_no_process_and_no_folder(spec, request, tmp_path, name,
 def test_what_a_command_leaves_running_ends_with_it():
     done = run_with_timeout(["sh", "-c", "sleep 600 & echo $!"], 120)
     assert not is_alive(int(done.stdout))
+
+
+def test_an_interrupt_that_lands_in_a_finalizer_still_stops_the_command(spec):
+    name = spec("""
+        import signal, time
+        class Unlucky:
+            def __del__(self):
+                raise KeyboardInterrupt
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        Unlucky()
+        time.sleep(20)
+        f[x] = x
+    """)
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    assert subprocess.run([sys.executable, "-m", "conformance", "check", name], env=environment).returncode == 130
