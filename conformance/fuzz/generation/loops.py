@@ -179,8 +179,8 @@ class Nest:
             }
             name = dice.pick(list(calls))
             self.attempt(name, *calls[name])
-        if dice.percent(1):
-            # Last, so that it permits nothing.
+        if dice.percent(1) and not self.stage._loops.atomic:
+            # Last, so that it permits nothing. With `atomic`, it would vouch for an order.
             self.attempt("allow_race_conditions")
 
     def _extent(self, loop: Loop) -> int:
