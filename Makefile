@@ -5,7 +5,7 @@ DEV := .venv-dev
 # PngSuite is not part of the project. Its tests run where this names a folder that holds it.
 export REFHALIDE_PNGSUITE ?= $(abspath $(wildcard ../shared/pngsuite))
 
-.PHONY: hvx-tools opencl-tools browser-tools cpp-tools ffmpeg-tools demo test lint bench mutants clean
+.PHONY: native-tools hvx-tools vulkan-tools opencl-tools browser-tools cpp-tools ffmpeg-tools demo test lint bench mutants clean
 
 demo: $(DEMO)/installed
 	$(DEMO)/bin/refhalide check blur
@@ -28,13 +28,14 @@ mutants: $(DEV)/installed
 	$(DEV)/bin/python -m tests.mutation
 
 # Debian and Ubuntu. Without these, `make test` skips the tests that need them, and says so.
-hvx-tools: PACKAGES := qemu-user clang-19 lld-19 llvm-19
+native-tools hvx-tools: PACKAGES := qemu-user clang-19 lld-19 llvm-19
+vulkan-tools: PACKAGES := mesa-vulkan-drivers libvulkan1 libvulkan-dev
 opencl-tools: PACKAGES := pocl-opencl-icd ocl-icd-opencl-dev
 browser-tools: PACKAGES := chromium
 cpp-tools: PACKAGES := g++
 ffmpeg-tools: PACKAGES := ffmpeg
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
-hvx-tools opencl-tools browser-tools cpp-tools ffmpeg-tools:
+native-tools hvx-tools vulkan-tools opencl-tools browser-tools cpp-tools ffmpeg-tools:
 	dpkg -s $(PACKAGES) >/dev/null 2>&1 || { $(SUDO) apt-get update -qq && \
 		$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(PACKAGES); }
 

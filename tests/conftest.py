@@ -15,7 +15,8 @@ from hypothesis import HealthCheck, settings
 
 import oracle
 from conformance.backends.halide import client
-from conformance.backends.native import tools
+from conformance.backends.native.compiled import require_tools
+from conformance.backends.native.processors import PROCESSORS
 from conformance.cli.commands import main
 from refhalide import UnsupportedError
 
@@ -61,12 +62,19 @@ def cpp_compiler():
 
 
 @pytest.fixture(scope="session")
-def hvx_tools(halide):
+def native_tools(halide):
     try:
-        for tool in (tools.SIMULATOR, tools.COMPILER, tools.LINKER, tools.DISASSEMBLER):
-            tool.command()
+        for processor in PROCESSORS:
+            require_tools(processor)
+            processor.toolchain.disassembler.command()
     except UnsupportedError as error:
         skip_for_want_of(error.message)
+
+
+@pytest.fixture(scope="session")
+def vulkan():
+    if not (ctypes.util.find_library("vulkan") and list(Path("/usr/share/vulkan/icd.d").glob("*.json"))):
+        skip_for_want_of("No Vulkan driver was found. On Debian or Ubuntu, run `make vulkan-tools`.")
 
 
 @pytest.fixture(scope="session")

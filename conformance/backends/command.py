@@ -23,6 +23,12 @@ from refhalide.operators.packing import as_held
 from refhalide.support.errors import HalideError, UnsupportedError, UsageError
 
 _FIELD = re.compile(r"\{\{|\}\}|\{([^{}.]+)(?:\.([^{}]+))?\}")
+# Halide's C++ image functions list an .npy's extents x first, and lay out its values as numpy would the reverse.
+_X_FIRST = "halide.npy"
+_ORDER_HINT = (
+    "Its .npy files have numpy's order of axes, [c, y, x]. If it uses Halide's load_image or save_image, which put "
+    f"x first, write {{NAME.{_X_FIRST}}}."
+)
 _ERRORS_BY_EXIT_STATUS = {2: HalideError, 3: UnsupportedError}
 
 
@@ -81,7 +87,9 @@ class _Fields:
         facts |= dict(zip(("left", "top"), (*mins, 0, 0), strict=False))
         if part in facts:
             return str(facts[part])
-        if not (part or "npy").isalnum():
+        if (part or "npy") == "npy" and len(shape) > 1:
+            job._hints[:] = [_ORDER_HINT]
+        if not (part or "npy").isalnum() and part != _X_FIRST:
             raise UsageError(f"The field {match[0]} must end in a file type, or in one of {', '.join(facts)}.")
         # Named by number, since an input's name may hold anything.
         path = self._folder / f"{f'input{list(job.inputs).index(name)}' if is_input else name}.{part or 'npy'}"
@@ -92,6 +100,8 @@ class _Fields:
                 Frame(path, LAYOUTS[part]).check_fits(job._outputs[outputs[name]].data.T)
         elif part in LAYOUTS:
             self._write_frame(name, Frame(path, LAYOUTS[part]), match[0])
+        elif part == _X_FIRST:
+            np.save(path, np.ascontiguousarray(job.inputs[name]).reshape(shape))
         elif part == "raw":
             path.write_bytes(job.inputs[name].tobytes())
         else:
@@ -111,6 +121,12 @@ class _Fields:
 def _read(path: Path, like: NDArray[Any]) -> NDArray[Any]:
     if not path.is_file():
         raise BackendFault(FailureKind.BAD_RETURN, f"The command ended without writing {path.name}.")
+    if path.name.endswith(_X_FIRST):
+        try:
+            written = np.load(path)
+        except (ValueError, OSError, EOFError) as error:
+            raise BackendFault(FailureKind.BAD_RETURN, f"{path.name} is no .npy file: {error}") from error
+        return written.reshape(written.shape[::-1])  # type: ignore[no-any-return]
     if path.suffix != ".raw":
         try:
             layout = LAYOUTS.get(path.suffix[1:])

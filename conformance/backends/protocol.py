@@ -50,6 +50,8 @@ class Job:
         self._own_build = Build()
         self._build = self._own_build if build is None else build
         self._notes = list[str]()
+        # Said only of a failure.
+        self._hints = list[str]()
         self._unreached = list[str]()
         self._origin = origin if is_plain_halide(request.program) else None
         self._settings = settings
@@ -104,6 +106,11 @@ class Backend(Protocol):
         Raise `refhalide.UnsupportedError` for what cannot be run here, and `refhalide.HalideError` to refuse the
         program. Any other exception is a fault of the backend.
         """
+
+
+def takes_any_shape(backend: Backend) -> bool:
+    """Whether its code is told the mins and extents of its buffers, and refuses those that it cannot take."""
+    return compiles(backend) or bool(getattr(backend, "takes_any_shape", False))
 
 
 def compiles(backend: Backend) -> bool:

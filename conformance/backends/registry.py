@@ -9,9 +9,10 @@ from conformance.backends.function import FunctionBackend
 from conformance.backends.halide.jit import JitBackend
 from conformance.backends.halide.lowered import LoweredBackend
 from conformance.backends.hls import HlsBackend
-from conformance.backends.native.hvx import HvxBackend
+from conformance.backends.native.compiled import NativeBackend
+from conformance.backends.native.naming import hvx_backend, native_backend
 from conformance.backends.port.client import PortBackend
-from conformance.backends.protocol import Backend, compiles
+from conformance.backends.protocol import Backend
 from conformance.backends.replay import ReplayBackend
 from refhalide.support.errors import HalideError, UnsupportedError, UsageError
 
@@ -22,15 +23,19 @@ _BUILT_IN: dict[str, Callable[[str], Backend]] = {
     "replay": ReplayBackend,
     "halide": JitBackend,
     "lowered": LoweredBackend,
-    "hvx": HvxBackend,
+    "native": native_backend,
+    "hvx": hvx_backend,
     "hls": HlsBackend,
     "python": PortBackend,
     "command": CommandBackend,
 }
+_HALIDES = (JitBackend, LoweredBackend, NativeBackend)
 FORMS = (
     "replay",
     "halide[:TARGET]",
     "lowered[:TARGET]",
+    "native[:TARGET]",
+    "native:FILE[:FUNCTION]",
     "hvx[:VERSION]",
     "hls",
     "python:FILE.py:NAME",
@@ -63,13 +68,12 @@ def find_backend(given: Any) -> Backend:
 
 def runs_the_source(backend: Backend) -> bool:
     """Whether it has real Halide run the SPEC's own file, and not the calls as refhalide read them."""
-    return isinstance(backend, JitBackend | LoweredBackend | HvxBackend) and compiles(backend)
+    return isinstance(backend, _HALIDES)
 
 
 def halide_target(backend: Backend, fast_math: bool) -> str | None:
     """What Halide compiles for, if the backend runs its work."""
-    is_halide = isinstance(backend, JitBackend | LoweredBackend | HvxBackend)
-    return backend.target(fast_math) if is_halide and compiles(backend) else None  # type: ignore[attr-defined]
+    return backend.target(fast_math) if isinstance(backend, _HALIDES) else None
 
 
 def _from_entry_point(entry: metadata.EntryPoint, option: str) -> Backend:

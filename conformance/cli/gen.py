@@ -9,17 +9,21 @@ from typing import Any
 
 import click
 
-from conformance.backends.building import SUFFIXES, emit, emit_hls, stand_ins
+from conformance.backends.building import SUFFIXES, Drafts, EmittedBackend, emit, emit_hls, stand_ins
+from conformance.backends.native.shipped import FileBackend
+from conformance.backends.protocol import Job
 from conformance.backends.registry import find_backend, runs_the_source
 from conformance.cli.options import full_option, pipeline_options, prepared, settings_from, verdict_options
 from conformance.cli.outcome import Outcome, conclude
 from conformance.errors import exit_status
 from conformance.exploration.explorer import Explorer
-from conformance.support.settings import TIMEOUT_SECONDS
+from conformance.support.cleanup import temporary_folder
+from conformance.support.settings import TIMEOUT_SECONDS, Growth, Settings
 from conformance.verdict.checking import check_request
 from conformance.verdict.report import Report, Result
 from refhalide import Target
 from refhalide.interop.hls.writer import KEYWORDS
+from refhalide.ir.program import Request
 from refhalide.support.errors import UnsupportedError, UsageError
 
 _HLS = "hls"
@@ -39,10 +43,11 @@ _OLDER_NAMES = {"h": "c_header", "o": "object", "cpp": "c_source", "html": "stmt
 @full_option
 @verdict_options(TIMEOUT_SECONDS, backends=())
 def gen(as_json: bool, **options: Any) -> None:
-    """Check the pipeline, and only if it matches have real Halide emit it.
+    """Have real Halide build the pipeline, and keep the files only if they match the oracle.
 
-    It takes the flags of Halide's generators. The check is on the replay, and on the nearest backend to the target
-    that runs here.
+    It takes the flags of Halide's generators. The replay is checked, and then the very file that was built, at the
+    sizes given. If that cannot run here, Halide's lowered statement for the target is checked, and the nearest code
+    that can.
     """
     conclude(lambda: _checked_build(options), as_json, lambda error: {"files": []})
 
@@ -62,34 +67,87 @@ def _checked_build(options: dict[str, Any]) -> Outcome:
     if Path(stem).name != stem or stem == "..":
         raise UsageError(f"-n takes a name, and {stem!r} is a path. Give the folder with -o.")
     target = Target(options["target"] or "host")
-    is_hls = kinds == [_HLS]
     settings = replace(settings, fast_math=settings.fast_math and "strict_float" not in str(target))
-    backends = ["replay", *options["backends"]]
-    if is_hls:
-        backends.append(_HLS)
     explorer = Explorer(spec, options["files"], settings)
-    check = partial(check_request, request, settings=settings, origin=spec.origin, explore=explorer)
-    report = check(backends)
-    if report and not (options["backends"] or is_hls):
-        report = Report((*report.results, _nearest(target, check, notes)))
+    check = partial(check_request, request, origin=spec.origin, explore=explorer)
+    is_hls = kinds == [_HLS]
+    report = check(["replay", *options["backends"], *([_HLS] if is_hls else [])], settings)
+    files: list[Path] = []
+    if report and is_hls:
+        files, arguments = emit_hls(request, function, options["folder"] / stem)
+        summary = f"Checked on {_backends_of(report)}, and written for HLS."
+    elif report:
+        # A file may build something else each time that it runs. Naming only backends that do not run it is the way
+        # to build the calls as they were read.
+        named = [find_backend(name) for name in options["backends"]]
+        origin = None if named and not any(map(runs_the_source, named)) else spec.origin
+        with temporary_folder() as scratch:
+            drafts = emit(Job(request, settings, origin), spec.source, target, function, scratch / stem, kinds)
+            trial = _Trial(target, partial(check, origin=origin), settings, notes)
+            results = trial.of_the_files(drafts, request, options["folder"])
+            has_run = bool(results)
+            results = results or trial.of_stand_ins(tries_others=not options["backends"])
+            report = Report((*report.results, *results))
+            files, arguments = drafts.keep(options["folder"]) if report else [], list(drafts.arguments)
+        summary = f"Checked on {_backends_of(report)}, and built for {target}."
+        if not has_run:
+            summary += " Its machine code was not run."
     notes += dict.fromkeys(explorer.notes)
-    data = {**report.as_data(), "files": []}
+    data = {**report.as_data(), "files": list(map(str, files))}
     if not report:
         return Outcome(f"{report}\nNothing was written.", data, notes, exit_status(r.status for r in report.results))
-    path = options["folder"] / stem
-    if is_hls:
-        files, arguments = emit_hls(request, function, path)
-    else:
-        # A file may build something else each time that it runs, so it is run again only if that was checked.
-        ran_the_source = any(runs_the_source(find_backend(result.backend)) for result in report.results)
-        origin = spec.origin if ran_the_source else None
-        files, arguments = emit(spec.source, request, origin, target, function, path, kinds, settings)
-    checked = " and ".join(result.backend for result in report.results)
-    lines = [
-        f"Checked on {checked}, and {'written for HLS' if is_hls else f'built for {target}'}.",
-        f"Wrote {', '.join(map(str, files))}: {function}({', '.join(arguments)}).",
-    ]
-    return Outcome("\n".join([str(report), *lines]), {**data, "files": list(map(str, files))}, notes)
+    wrote = f"Wrote {', '.join(map(str, files))}: {function}({', '.join(arguments)})."
+    return Outcome("\n".join([str(report), summary, wrote]), data, notes)
+
+
+def _backends_of(report: Report) -> str:
+    return " and ".join(result.backend for result in report.results)
+
+
+class _Trial:
+    """The checks of a build. What could not run goes into `notes`."""
+
+    def __init__(self, target: Target, check: Callable[..., Report], settings: Settings, notes: list[str]) -> None:
+        self._target = target
+        self._check = check
+        self._settings = settings
+        # The caller of a library gets no larger output than it passes, and the floats that the target says.
+        self._as_shipped = replace(settings, growth=Growth.NEVER, fast_math="strict_float" not in str(target))
+        self._notes = notes
+
+    def of_the_files(self, drafts: Drafts, request: Request, folder: Path) -> list[Result]:
+        """Empty if they cannot run here."""
+        results = []
+        for draft in drafts.runnable:
+            shown = folder / draft.name
+            try:
+                file = FileBackend(draft, names=drafts.names, shown=shown)
+                backend = EmittedBackend(self._target, request.program, file, f"native:{shown}")
+            except UnsupportedError as error:
+                self._passed_over(f"native:{shown}", error.message)
+                return []
+            results += self._unless_unavailable(backend, self._as_shipped)
+        return results
+
+    def of_stand_ins(self, tries_others: bool) -> list[Result]:
+        results = self._unless_unavailable(f"lowered:{self._target}", self._as_shipped)
+        if not tries_others or not all(result.status == "match" for result in results):
+            return results
+        *nearer, last = stand_ins(self._target)
+        for name in nearer:
+            if found := self._unless_unavailable(name, self._settings):
+                return [*results, *found]
+        return [*results, *self._check([last], self._settings).results]
+
+    def _unless_unavailable(self, backend: Any, settings: Settings) -> list[Result]:
+        [result] = self._check([backend], settings).results
+        if result.status == "unavailable":
+            self._passed_over(result.backend, result.message)
+            return []
+        return [result]
+
+    def _passed_over(self, name: str, reason: str) -> None:
+        self._notes.append(f"{name} is nearer to the target, and gave no verdict: {reason.splitlines()[0]}")
 
 
 def _take_assignments(options: dict[str, Any]) -> None:
@@ -112,13 +170,3 @@ def _kinds(text: str) -> list[str]:
         if kind not in SUFFIXES and kinds != [_HLS]:
             raise UsageError(f"Cannot emit {kind!r}. -e takes {_HLS} alone, or any of: {', '.join(SUFFIXES)}.")
     return kinds
-
-
-def _nearest(target: Target, check: Callable[[list[str]], Report], notes: list[str]) -> Result:
-    *nearer, last = stand_ins(target)
-    for name in nearer:
-        [result] = check([name]).results
-        if result.status != "unavailable":
-            return result
-        notes.append(f"{name} is nearer to the target, and did not run: {result.message.splitlines()[0]}")
-    return check([last]).results[0]

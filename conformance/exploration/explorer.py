@@ -58,7 +58,7 @@ class Explorer:
         yield from self._further(first, self._spec, ALLOWANCE, self.notes)
         if longer := self._longer(first.request):
             # A port may well know that there are three channels.
-            yield from (replace(each, needs_compiler=True) for each in self._varied(first, [longer]))
+            yield from (replace(each, has_another_shape=True) for each in self._varied(first, [longer]))
         if self._sweeps:
             yield from self._swept(first)
 

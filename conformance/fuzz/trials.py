@@ -28,7 +28,7 @@ from conformance.spec.seeding import fitted_size, seeded_inputs
 from conformance.support import progress
 from conformance.support.settings import Settings
 from conformance.verdict.blame import Blame, blame
-from conformance.verdict.judging import judge
+from conformance.verdict.judging import judge, judge_widening
 from conformance.verdict.reference import Reference, reference_for
 from conformance.verdict.report import Result
 from refhalide.ir.program import Request
@@ -119,7 +119,8 @@ class Bench:
         }
         if len(devices) > 1:
             raise UsageError("These backends want schedules for different devices. Fuzz them one at a time.")
-        self._profile = profile_for(devices.pop() if devices else "any", plan.settings.fast_math)
+        vector_bytes = max(getattr(each, "vector_bytes", 0) for each in self._backends.values())
+        self._profile = profile_for(devices.pop() if devices else "any", plan.settings.fast_math, vector_bytes)
         if plan.settings.fast_math and self._profile.device in ("cpu", "any"):
             self._profile = replace(self._profile, reals_chance=33)
         fixed = [name for name, backend in self._backends.items() if not compiles(backend)]
@@ -173,9 +174,13 @@ class Bench:
 
             return enumerated
         if not varies_schedule:
-            return lambda number: fitted_request(
-                dice_for(plan.seed, number), unscheduled_copy(spec.pipeline), replace(freedom, is_plain=True)
-            )
+
+            def plain(number: int) -> Request:
+                pipeline = unscheduled_copy(spec.pipeline)
+                drawn = fitted_request(dice_for(plan.seed, number), pipeline, replace(freedom, is_plain=True))
+                return replace(drawn, seeded=frozenset(each for each in drawn.inputs if each.name in freedom.inputs))
+
+            return plain
         schedules = Schedules(spec.pipeline, replace(self._profile, exact_floats=False))
         return lambda number: scheduled_request(dice_for(plan.seed, number), schedules, freedom)
 
@@ -186,11 +191,11 @@ class Bench:
         try:
             request = self._draw(number)
             reference = reference_for(request, self._plan.settings)
-            recipe = recipe_of(request)
-            trial.reached.update(recipe.features)
+            trial.reached.update(recipe_of(request).features)
             for name in names:
                 if result := self._judged(trial, name, request, reference):
-                    self._note(trial, self._cut_down(number, Failing(recipe, result, reference), passes))
+                    failing = Failing(recipe_of(result.request or request), result, reference)
+                    self._note(trial, self._cut_down(number, failing, passes))
         except UsageError:
             raise
         except HalideError as error:
@@ -206,7 +211,7 @@ class Bench:
     def _judged(self, trial: Trial, name: str, request: Request, reference: Reference) -> Result | None:
         """Notes the verdict, and returns it if the backend failed."""
         backend = self._backends[name]
-        result = judge(name, backend, request, reference, self._plan.settings)
+        result = judge_widening(lambda each: judge(name, backend, each, reference, self._plan.settings), request)
         trial.statuses[name] = result.status
         if result.status in FAILURES and (not compiles(backend) or is_sound(request, reference, backend)):
             return result

@@ -18,8 +18,10 @@ from refhalide.ir.expr import BufferField, ImageSymbol
 from refhalide.ir.program import Request
 from refhalide.support.errors import HalideError
 
-# What Halide's runtime says of an input that is too small, and what our interpreter of its statements says.
-_TOO_SMALL = re.compile(r"Input buffer (\S+) is (?:accessed|needed) at (-?\d+)[^\n]*? in dimension (\d+)")
+# What Halide's runtime says of an input that is too small, and what our harness and our interpreter say.
+_TOO_SMALL = re.compile(
+    r"Input buffer (\S+) is (?:accessed|needed) (?:at |over \[)(-?\d+)(?:, (-?\d+)\])?[^\n]*? in dimension (\d+)"
+)
 # An index that is read from one input can lead further into the next.
 _ROUNDS = 4
 # By dimension, the least and the greatest coordinate to be covered.
@@ -47,7 +49,7 @@ def widened_for_a_backend(request: Request, refusal: str) -> Request:
     symbol = next((each for each in request.seeded if found and each.name == found[1]), None)
     if not found or not symbol:
         return request
-    return _widened(request, symbol, {int(found[3]): (int(found[2]), int(found[2]))})
+    return _widened(request, symbol, {int(found[4]): (int(found[2]), int(found[3] or found[2]))})
 
 
 def _widened(request: Request, symbol: ImageSymbol, reach: Reach) -> Request:

@@ -124,7 +124,8 @@ def keeping_interrupts() -> Iterator[None]:
 
     def resend(dropped: Any) -> None:
         if dropped.exc_type is not KeyboardInterrupt:
-            return before(dropped)
+            before(dropped)
+            return
         sent = signal.SIGINT if signal.getsignal(signal.SIGINT) is signal.default_int_handler else signal.SIGTERM
         # Sent from here, it would be dropped too.
         threading.Timer(0.01, os.kill, (os.getpid(), sent)).start()

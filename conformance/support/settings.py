@@ -1,5 +1,6 @@
 """How a check is run and judged."""
 
+import enum
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +10,23 @@ from refhalide.support.errors import UsageError
 TIMEOUT_SECONDS = 120.0
 
 
+class Growth(enum.IntEnum):
+    """When code compiled ahead of time gets a larger output than was asked for, as it does under the JIT.
+
+    IF_SHIFTED is for an output narrower than a shifted tile. Otherwise, a tail that runs past a buffer is a finding.
+    """
+
+    NEVER = 0
+    IF_SHIFTED = 1
+    ALWAYS = 2
+
+
 @dataclass(frozen=True)
 class Settings:
     """`ulp` and `atol` replace the oracle's intervals. `timeout` is for one run of one backend.
     With `full`, the oracle has no time limit, unless `oracle_seconds` sets one.
 
-    `keep` is a folder for a backend's intermediate files. With `pads_outputs`, code compiled ahead of time gets an
-    output as large as it asks for, as under the JIT. Without, a tail that runs past a buffer is a finding.
+    `keep` is a folder for a backend's intermediate files.
 
     `is_further_data` says that the data is of our own choosing, and not what a tolerance was chosen for.
     """
@@ -26,7 +37,7 @@ class Settings:
     fast_math: bool = False
     timeout: float = TIMEOUT_SECONDS
     keep: Path | None = None
-    pads_outputs: bool = True
+    growth: Growth = Growth.ALWAYS
     oracle_seconds: float | None = None
     is_further_data: bool = False
 

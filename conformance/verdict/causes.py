@@ -8,7 +8,7 @@ from conformance.backends.registry import find_backend, runs_the_source
 from conformance.diagnosis.opinions import second_opinions
 from conformance.diagnosis.stages import first_wrong_stage
 from conformance.scripts.origin import Origin
-from conformance.support.settings import Settings
+from conformance.support.settings import Growth, Settings
 from conformance.verdict.blame import MOST_SECONDS, blame
 from conformance.verdict.judging import judge, with_lines
 from conformance.verdict.reference import Reference, reference_for
@@ -22,7 +22,7 @@ class Diagnosis:
 
     def __init__(self, backend: Backend, settings: Settings, seconds: float) -> None:
         self._backend = backend
-        self._settings = replace(settings, keep=None, pads_outputs=True)
+        self._settings = replace(settings, keep=None, growth=Growth.ALWAYS)
         self._deadline = time.monotonic() + MOST_SECONDS
         self._longest = seconds
 

@@ -8,7 +8,7 @@ from conformance.backends.protocol import Backend, compiles
 from conformance.backends.registry import find_backend, name_of
 from conformance.scripts.origin import Origin
 from conformance.spec.widening import widened_for_the_oracle
-from conformance.support.settings import TIMEOUT_SECONDS, Settings
+from conformance.support.settings import TIMEOUT_SECONDS, Growth, Settings
 from conformance.verdict.causes import Diagnosis
 from conformance.verdict.data_sets import DataSet, Explorer, FurtherSets
 from conformance.verdict.judging import failure
@@ -91,7 +91,7 @@ def results_for(
         yield from (each if isinstance(each, Result) else failure(name, error) for name, each in found)
         return
     further = FurtherSets(first, explore)
-    settings = replace(settings, pads_outputs=False)
+    settings = replace(settings, growth=min(settings.growth, Growth.IF_SHIFTED))
     for name, backend in found:
         if isinstance(backend, Result):
             yield backend

@@ -14,7 +14,7 @@ from refhalide.ir.program import Request
 
 @dataclass(frozen=True)
 class DataSet:
-    """`title` completes "It differs on". A set `needs_compiler` if code written for one shape may not expect it.
+    """`title` completes "It differs on". Code written for one shape may not expect a set that `has_another_shape`.
 
     One that `is_variation` has another size, layout or Params than the user chose.
     """
@@ -24,7 +24,7 @@ class DataSet:
     reference: Reference
     watch: Watch
     is_variation: bool = False
-    needs_compiler: bool = False
+    has_another_shape: bool = False
 
     @cached_property
     def paths(self) -> dict[Path, bool]:

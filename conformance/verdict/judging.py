@@ -1,17 +1,19 @@
 """One backend's verdict on one request."""
 
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from conformance.backends.native.shipped import FileBackend
 from conformance.backends.protocol import Backend, Build, Job
 from conformance.backends.replay import ReplayBackend
 from conformance.errors import BackendFault, Cause, FailureKind, cause_of, status_of
 from conformance.scripts.origin import Origin
 from conformance.scripts.running import is_ours, users_line
+from conformance.spec.widening import widened_for_a_backend
 from conformance.support.settings import Settings
 from conformance.verdict.comparison import compare, leeway_for
 from conformance.verdict.reference import Reference, with_own_outputs
@@ -20,6 +22,8 @@ from oracle.arrays.errors import Unfinished
 from refhalide.ir.expr import Op
 from refhalide.ir.program import Request
 from refhalide.support.errors import HalideError
+
+_MOST_WIDENINGS = 32
 
 
 def failure(backend: str, error: HalideError, notes: Sequence[str] = ()) -> Result:
@@ -36,12 +40,20 @@ def judge(
     build: Build | None = None,
 ) -> Result:
     """With a `build` that an earlier request of the same Program has used, the backend runs the same code."""
+    try:
+        variants = backend.variants if isinstance(backend, FileBackend) else []
+    except HalideError as error:
+        return failure(name, error)
+    if len(variants) > 1:
+        return _of_all({each.name: judge(name, each, request, reference, settings, origin, build) for each in variants})
     actual = with_own_outputs(request) if shows_through(request) else spoiled(request, reference.expected)
     job = Job(actual, settings, origin, build)
     try:
         run_job(backend, job)
     except HalideError as error:
-        return failure(name, error, job._notes if isinstance(error, BackendFault) else ())
+        return failure(name, error, [*job._notes, *job._hints] if isinstance(error, BackendFault) else ())
+    # Code that was compiled elsewhere says itself how it treats floats.
+    settings = job._settings
     leeway = leeway_for(request.program, settings, isinstance(backend, ReplayBackend))
     try:
         comparisons = [compare(each, reference, actual, settings, leeway) for each in actual.elements()]
@@ -57,7 +69,33 @@ def judge(
         unreached=job._unreached,
         has_intervals=any(each.has_intervals for each in comparisons),
     )
-    return replace(result, status="mismatch", cause=Cause(FailureKind.MISMATCH)) if result.mismatches else result
+    if not result.mismatches:
+        return result
+    return replace(with_lines(result, job._hints), status="mismatch", cause=Cause(FailureKind.MISMATCH))
+
+
+def judge_widening(judge_one: Callable[[Request], Result], request: Request) -> Result:
+    """A backend's own bounds inference may ask more of a seeded input than ours did. The result has the request."""
+    for _ in range(_MOST_WIDENINGS):
+        result = judge_one(request)
+        is_too_small = result.status == "refused" or (result.cause and result.cause.kind is FailureKind.STOPPED_OVERRUN)
+        if not is_too_small or (wider := widened_for_a_backend(request, result.message)) is request:
+            break
+        request = wider
+    return replace(result, request=request)
+
+
+def _of_all(results: Mapping[str, Result]) -> Result:
+    """The verdict on a library for several targets. A target that cannot run here is listed as never run."""
+    failed = [result for result in results.values() if result.status not in ("match", "unavailable")]
+    matched = [result for result in results.values() if result.status == "match"]
+    if failed or not matched:
+        return (failed or list(results.values()))[0]
+    lines = [f"{function}: {result.status}." for function, result in results.items()]
+    idle = [
+        f"{function}: {result.message.splitlines()[0]}" for function, result in results.items() if result not in matched
+    ]
+    return replace(with_lines(matched[0], lines), unreached=[*matched[0].unreached, *idle])
 
 
 def with_lines(result: Result, lines: Sequence[str]) -> Result:

@@ -6,21 +6,20 @@ import time
 from collections.abc import Iterable
 from dataclasses import replace
 
-from conformance.backends.protocol import Backend, Build, compiles
+from conformance.backends.protocol import Backend, Build, compiles, takes_any_shape
 from conformance.errors import FailureKind
 from conformance.scripts.origin import Origin
-from conformance.spec.widening import widened_for_a_backend
 from conformance.support.settings import Settings
 from conformance.verdict.data_sets import Coverage, DataSet
-from conformance.verdict.judging import judge, with_lines
+from conformance.verdict.judging import judge, judge_widening, with_lines
 from conformance.verdict.reference import Reference
 from conformance.verdict.report import Result
+from refhalide.ir.program import Request
 from refhalide.support.wording import counted
 
 # A slow backend gets no more sets once they have taken this long, and as long again as its first run did.
 _PATIENCE_SECONDS = 30.0
 _PATIENCE_FOR_A_SWEEP = 10
-_MOST_WIDENINGS = 32
 
 
 class Rounds:
@@ -53,7 +52,7 @@ class Rounds:
         agreed, declined, spent = 0, list[str](), 0.0
         lines = []
         for data in further:
-            if data.needs_compiler and not compiles(self._backend):
+            if data.has_another_shape and not takes_any_shape(self._backend):
                 continue
             start = time.monotonic()
             if spent > (_PATIENCE_SECONDS + self.seconds) * (_PATIENCE_FOR_A_SWEEP if data.is_variation else 1):
@@ -75,21 +74,17 @@ class Rounds:
         return with_lines(first, lines)
 
     def _judge(self, data: DataSet, settings: Settings) -> Result:
-        request, self.reference = data.request, data.reference
-        # A backend's own bounds inference may ask more of a seeded input than ours did.
-        for _ in range(_MOST_WIDENINGS):
-            result = judge(self._name, self._backend, request, data.reference, settings, self._origin, self._build)
-            is_too_small = result.status == "refused" or (
-                result.cause and result.cause.kind is FailureKind.STOPPED_OVERRUN
-            )
-            if not is_too_small or (wider := widened_for_a_backend(request, result.message)) is request:
-                break
-            request = wider
+        self.reference = data.reference
+
+        def judge_one(request: Request) -> Result:
+            return judge(self._name, self._backend, request, data.reference, settings, self._origin, self._build)
+
+        result = judge_widening(judge_one, data.request)
         if result.status == "match" or _is_failure(result, data):
             self._coverage.add_branches(data)
             if compiles(self._backend):
                 self._coverage.add_paths(data)
-        return replace(result, request=request)
+        return result
 
 
 def _is_failure(result: Result, data: DataSet) -> bool:

@@ -1,7 +1,9 @@
 """Functions, commands and installed backends."""
 
+import importlib.util
 import json
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -150,3 +152,27 @@ def test_an_installed_backend_is_found_by_its_entry_point(cli, spec, monkeypatch
     done = cli("check", spec("f[x] = x + 5"), "--size", "4", "--json", *backends)
     assert [each["status"] for each in json.loads(done.stdout)["results"]] == ["match", "mismatch", "unavailable"]
     assert "add, bad" in cli("check", "blur", "--backend", "nonsense").stderr
+
+
+HALIDE_PORT = """
+#define HALIDE_NO_PNG
+#define HALIDE_NO_JPEG
+#include "HalideBuffer.h"
+#include "halide_image_io.h"
+int main(int, char **paths) {
+    Halide::Runtime::Buffer<uint8_t> image = Halide::Tools::load_image(paths[1]);
+    image.for_each_element([&](int x, int y) { image(x, y) += x; });
+    Halide::Tools::save_image(image, paths[2]);
+}
+"""
+
+
+def test_a_port_that_uses_halides_image_functions_gets_x_first(cli, spec, halide, cpp_compiler):
+    home = Path(importlib.util.find_spec("halide").origin).parent
+    Path("port.cpp").write_text(HALIDE_PORT)
+    includes = [f"-I{home}/include", f"-I{home}/share/tools"]
+    subprocess.run([cpp_compiler, "-std=c++17", *includes, "port.cpp", "-o", "port"], check=True)
+    given = ["check", spec("f[x, y] = hl.ImageParam(hl.UInt(8), 2, 'src')[x, y] + hl.u8(x)"), "--size=7x3", "--backend"]
+    assert cli(*given, "command:./port {src.halide.npy} {output.halide.npy}").exit_code == 0
+    wrong = cli(*given, "command:./port {src} {output}")
+    assert (wrong.exit_code, "{NAME.halide.npy}" in wrong.stdout) == (1, True)

@@ -123,7 +123,7 @@ def test_a_reduction_over_three_channels_gets_a_longer_one(cli, spec):
 
 
 @pytest.mark.parametrize("mins", ["", "MINS = [2]"])
-def test_a_point_that_is_never_stored_cannot_match(spec, cli, mins, hvx_tools):
+def test_a_point_that_is_never_stored_cannot_match(spec, cli, mins, native_tools):
     Path("k.c").write_text('#include "refhalide_hvx.h"\nint refhalide_kernel(void) { return 0; }\n')
     result = cli("check", spec(f"f[x] = hl.u8(0)\n{mins}"), "--size", 8, "--backend", "hvx:k.c")
     assert "differs at 8 of 8 points" in result.stdout

@@ -62,7 +62,7 @@ def test_a_port_is_not_asked_to_know_of_mins(cli, spec):
 
 
 @pytest.mark.parametrize("backend", ["replay", "halide", "hvx"])
-def test_sizes_that_the_pipeline_does_not_allow_are_left_out(cli, spec, backend, hvx_tools):
+def test_sizes_that_the_pipeline_does_not_allow_are_left_out(cli, spec, backend, native_tools):
     np.save("a.npy", np.arange(40 * 6, dtype=np.uint8).reshape(6, 40))
     text = spec('f[x, y] = hl.ImageParam(hl.UInt(8), 2, "a")[x, y]\nf.vectorize(x, 8, hl.TailStrategy.RoundUp)')
     assert cli("check", text, "--input", "a=a.npy", "--sweep", "--backend", backend).exit_code == 0

@@ -36,7 +36,7 @@ def test_the_target_shapes_the_schedule(cli, scale, target, lanes):
     assert f"[0, {lanes - 1}]" in cli("explain", "scale.py:scale", "--size", "300x2", "--target", target).stdout
 
 
-def test_real_halide_runs_the_generator_itself(cli, scale, hvx_tools):
+def test_real_halide_runs_the_generator_itself(cli, scale, native_tools):
     given = ["--size", "300x2", "--param", "shift=5", "--target", "hexagon-32-noos-hvx"]
     result = cli("check", "scale.py:scale", *given, "--backend", "halide", "--backend", "hvx")
     assert (result.exit_code, result.stdout.count("built it from scale.py")) == (0, 2), result.output
@@ -108,11 +108,11 @@ def halide_buffer(array):
 
 
 @pytest.mark.parametrize("extra", [[], ["autoscheduler=Mullapudi2016", "autoscheduler.parallelism=2"]])
-def test_the_emitted_object_computes_the_image(cli, scale, halide, cpp_compiler, extra):
+def test_the_emitted_object_computes_the_image(cli, scale, native_tools, cpp_compiler, extra):
     flags = ["-g", "scale", "-o", "out", "-e", "object,c_header,assembly,stmt", "-f", "boost", "--size", "70x5"]
     result = cli("gen", "scale.py", *flags, "target=host", "shift=6", *extra)
     assert result.exit_code == 0, result.output
-    assert "Checked on replay and halide:" in result.stdout
+    assert "Checked on replay and native:out/boost.o, and built" in result.stdout
     assert "boost(src, gain, scaled)" in result.stdout
     assert sorted(path.name for path in Path("out").iterdir()) == ["boost.h", "boost.o", "boost.s", "boost.stmt"]
     subprocess.run([cpp_compiler, "-shared", "out/boost.o", "-o", "boost.so"], check=True)
@@ -122,23 +122,57 @@ def test_the_emitted_object_computes_the_image(cli, scale, halide, cpp_compiler,
     assert (output == IMAGE.astype(int) * 40 >> 6).all()
 
 
-def test_a_build_for_hexagon_is_checked_there_and_a_wrong_one_is_not_written(cli, hvx_tools):
+def test_a_build_for_hexagon_is_checked_there_and_a_wrong_one_is_not_written(cli, native_tools):
     flags = ["-o", "out", "-e", "object", "-f", "kernel", "target=hexagon-32-noos-hvx-hvx_v66", "--json"]
     wrong = cli("gen", f"{ROOT}/conformance/corpus/hvx/gaussian_rows.py:build", *flags)
     assert (wrong.exit_code, json.loads(wrong.stdout)["files"], Path("out").exists()) == (1, [], False)
-    right = json.loads(cli("gen", "dilate3x3", "--size", "130x8", *flags).stdout)
+    right = json.loads(cli("gen", "dilate3x3", "--size", "256x128", *flags).stdout)
     assert [(each["backend"], each["status"]) for each in right["results"]] == [
         ("replay", "match"),
-        ("hvx:v66", "match"),
+        ("native:out/kernel.o", "match"),
     ]
     assert Path("out/kernel.o").read_bytes()[18] == 164  # ELF's number for Hexagon
 
 
-def test_a_file_that_differs_at_each_run_is_blamed_and_is_emitted_as_checked(cli, spec, hvx_tools):
+def test_a_file_that_differs_at_each_run_is_blamed_and_is_emitted_as_checked(cli, spec, native_tools):
     given = [spec("f[x] = x + len(hl.__name__)"), "--size", "4"]
     assert "read p.py differently" in cli("check", *given, "--backend", "hvx").stdout
     assert cli("gen", *given, "-o", ".", "-e", "stmt", "target=host", "--backend", "replay").exit_code == 0
     assert f"+ {len('refhalide')}" in Path("f.stmt").read_text()
+
+
+@pytest.mark.parametrize(
+    ("body", "size", "target", "said"),
+    [
+        ("f[x] = (hl.ImageParam(hl.Int(16), 1)[x] + 4) >> 3\nf.vectorize(x, 8)", 64, "host", "finding intrinsics"),
+        ("f[x] = x\nf.vectorize(x, 16, hl.TailStrategy.RoundUp)", 100, "host", "accessed over [0, 111]"),
+        ("f[x] = x\nf.vectorize(x, 16)", 5, "arm-32-android", "accessed over [-11, 4]"),
+        ("f[x] = x\nf.vectorize(x, 16)", 5, "arm-64-ios", "lowered:arm-64-ios: refused"),
+    ],
+)
+def test_a_library_that_fails_at_the_callers_size_is_not_written(cli, spec, native_tools, body, size, target, said):
+    result = cli("gen", spec(body), f"--size={size}", "-o", "out", f"target={target}")
+    assert (result.exit_code in (1, 2), said in result.stdout, Path("out").exists()) == (True, True, False), (
+        result.output
+    )
+
+
+@pytest.mark.parametrize(("target", "nearest"), [("arm-64-ios", "native:arm-64-ios"), ("powerpc-64-linux", "halide")])
+def test_code_that_cannot_run_here_is_said_not_to_have_run(cli, spec, native_tools, target, nearest):
+    result = cli("gen", spec("f[x] = x"), "--size=4", "-o", "out", f"target={target}")
+    assert f"Checked on replay and lowered:{target} and {nearest}," in result.stdout, result.output
+    assert "Its machine code was not run." in result.stdout
+    assert Path("out/f.a").exists()
+
+
+def test_a_generator_that_never_reads_an_input_is_built(cli, native_tools):
+    Path("idle.py").write_text(
+        "import halide as hl\n@hl.generator(name='idle')\nclass Idle:\n"
+        "    unread, k, out = hl.InputBuffer(hl.UInt(8), 2), hl.InputScalar(hl.Int(32)), hl.OutputBuffer(hl.Int(32), 1)\n"
+        "    def generate(self):\n        x = hl.Var('x')\n        self.out[x] = x\n"
+    )
+    result = cli("gen", "idle.py:idle", "--size=4", "-o", "out", "target=arm-64-android")
+    assert (result.exit_code, "idle(unread, k, out)" in result.stdout) == (0, True), result.output
 
 
 def test_nothing_is_written_unless_halide_makes_every_file(cli, spec, halide):
@@ -150,7 +184,7 @@ def test_nothing_is_written_unless_halide_makes_every_file(cli, spec, halide):
     ("target", "backends"),
     [
         ("arm-64-android-hvx-hvx_v68", ["hvx:v68", "hvx:v66", "halide"]),
-        ("riscv-64-linux", ["halide"]),
+        ("arm-64-ios", ["native:arm-64-ios", "halide"]),
         ("host-cuda", ["halide:host-cuda", "halide:host-opencl", "halide"]),
     ],
 )

@@ -170,7 +170,7 @@ def test_sharing_cannot_make_a_small_file_endless(serialise):
         deserialize_pipeline(bytes(data))
 
 
-def test_a_cpp_generator_that_prefetches_for_hvx(cli, hvx_tools, cpp_compiler, halide):
+def test_a_cpp_generator_that_prefetches_for_hvx(cli, native_tools, cpp_compiler, halide):
     """The commands are those of docs/existing.md."""
     block = (EXAMPLES.parent / "existing.md").read_text().split("```sh\n# C++\n")[1].split("```")[0]
     build, _, check = block.partition("refhalide check")

@@ -296,7 +296,7 @@ def test_a_bad_file_of_figures(cli, text, status, phrase):
     assert (result.exit_code, phrase in result.stderr, "m.toml" in result.stderr) == (status, True, True)
 
 
-def test_the_short_form_of_prefetch(hexagon, cli, hvx_tools):
+def test_the_short_form_of_prefetch(hexagon, cli, native_tools):
     short, long = (
         hexagon(COPY + f"f.prefetch(src, {each})", "8x6")["all"]["loop_nest"] for each in ("y, y, 2", "y, 2")
     )
@@ -305,7 +305,7 @@ def test_the_short_form_of_prefetch(hexagon, cli, hvx_tools):
     assert cli("check", "p.py:f", "--size", "8x6", "--backend", "halide", "--backend", "hvx").exit_code == 0
 
 
-def test_real_halide_is_given_an_ordinary_copy(cli, hexagon, hvx_tools):
+def test_real_halide_is_given_an_ordinary_copy(cli, hexagon, native_tools):
     lines = ROWS.replace(".hexagon()", "") + "g.hexagon_user_dma().async_().hoist_storage_root().ring_buffer(2)"
     hexagon(lines, "200x4")
     result = cli("check", "p.py:f", "--size", "200x4", "--backend", "halide", "--backend", "hvx")

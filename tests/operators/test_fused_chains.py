@@ -78,7 +78,7 @@ def test_a_resize_takes_its_table_to_the_gpu(cli, spec, halide, opencl):
     assert done.exit_code == 0, done.output
 
 
-def test_an_untiled_chain_runs_on_hexagon(cli, spec, hvx_tools):
+def test_an_untiled_chain_runs_on_hexagon(cli, spec, native_tools):
     body = """
         import refhalide.operators as operators
         f = operators.ingest("nv12", (6, 4)).median("plus").exgest("nv12")

@@ -132,7 +132,7 @@ def test_a_port_has_no_schedule_to_cover():
     assert conformance.check(f, [8], lambda size: np.arange(8, dtype=np.int32)).results[0].unreached == []
 
 
-@pytest.mark.parametrize(("backend", "tools"), [("hvx", "hvx_tools"), ("halide:host-opencl", "opencl")])
+@pytest.mark.parametrize(("backend", "tools"), [("hvx", "native_tools"), ("halide:host-opencl", "opencl")])
 def test_a_device_on_which_nothing_was_scheduled(cli, spec, request, halide, backend, tools):
     request.getfixturevalue(tools)
     result = cli("check", spec("f[x] = x"), "--size", "4", "--backend", backend, "--strict", "--json")

@@ -26,6 +26,8 @@ class JitBackend:
 
     def __init__(self, target: str = "") -> None:
         self._target = target or "host"
+        # The fuzzer aims at a processor's own patterns where the backend is there to test that processor.
+        self.vector_bytes = 16 if "wasm_simd128" in target else 0
         client.start_early()
 
     @property

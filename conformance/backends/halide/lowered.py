@@ -15,7 +15,7 @@ from conformance.backends.halide.jit import as_built, has_floats, has_gpu_loops,
 from conformance.backends.protocol import Job
 from conformance.support import progress
 from conformance.support.layouts import span
-from conformance.support.settings import TIMEOUT_SECONDS
+from conformance.support.settings import TIMEOUT_SECONDS, Growth
 from refhalide.interop.stmt.passes import Pass, passes_in
 from refhalide.interop.stmt.running import Arguments, Interpreter
 from refhalide.ir.program import Array
@@ -101,7 +101,10 @@ class LoweredBackend:
         if described["has_gpu"] and not has_gpu_loops(program):
             job._unreached.append(idle_device(f"any GPU code for {self._target}", program))
         with progress.waiting("statement"):
-            return [each.T for each in interpreter.run(interpreter.with_outputs_enlarged(lowering.arguments(job)))]
+            arguments = lowering.arguments(job)
+            if job._settings.growth is not Growth.NEVER:
+                arguments = interpreter.with_outputs_enlarged(arguments)
+            return [each.T for each in interpreter.run(arguments)]
 
 
 @cache

@@ -143,8 +143,9 @@ def describe(hl: Any, task: Message) -> Message:
     if task.get("only_lowered"):
         return described
     host = hl.get_host_target()
-    if (target.arch, target.bits, target.os) != (host.arch, host.bits, host.os):
-        raise Unavailable(f"The JIT cannot run {target} on this machine, which is {host}.")
+    is_interpreted = target.arch == hl.TargetArch.WebAssembly and target.os == hl.TargetOS.wasmrt
+    if (target.arch, target.bits, target.os) != (host.arch, host.bits, host.os) and not is_interpreted:
+        raise Unavailable(f"The JIT cannot run {target} on this machine, which is {host}. Use native:{target}.")
     if target.has_feature(hl.TargetFeature.HVX):
         raise Unavailable("Offload to HVX needs Qualcomm's SDK. Use --backend hvx.")
     if target.has_gpu_feature():

@@ -1,1 +1,1 @@
-"""The Hexagon harness: link code with a small runtime, run it on a simulator, and read what it did."""
+"""The harness for machine code: link it with a small runtime, run it natively or on a simulator, and judge it."""

@@ -1,62 +1,110 @@
-"""From an object or a C kernel to a program. The runtime is compiled once, and kept in the user's cache."""
+"""From an object, a library or a C kernel to a program. The runtime is compiled once, and kept in the user's cache."""
 
 import contextlib
 import hashlib
 import os
 import re
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from conformance.backends.native.tools import COMPILER, LINKER
+from conformance.backends.native.objects import KERNEL, Code, Entry
+from conformance.backends.native.processors import HEXAGON, Processor
+from conformance.errors import BackendFault, FailureKind
 from conformance.support.cleanup import temporary_folder
 from conformance.support.processes import run_with_timeout, tail
 from refhalide.support.errors import UnsupportedError, UsageError
-from refhalide.support.files import make_folder, replacing
+from refhalide.support.files import make_folder, replacing, write_text
 
 RUNTIME = Path(__file__).with_name("runtime")
-_CALLERS = {"pipeline": "call_pipeline.c", "kernel": "call_kernel.c"}
-# Nothing sets the register that small data is reached through, hence -G0.
-_FLAGS = ("--target=hexagon-unknown-linux-musl", "-ffreestanding", "-nostdlibinc", "-G0", "-O2")
-_RUNTIME_FLAGS = ("-mv62", "-fno-builtin", "-fno-strict-aliasing", "-ffp-contract=off", "-ffunction-sections")
+_SOURCES = ("driver.c", "halide.c", "maths.c", "memory.c", "system.c", "tasks.c", "text.c")
+_FLAGS = ("-ffreestanding", "-nostdlibinc", "-O2")
+_RUNTIME_FLAGS = (
+    *("-fno-builtin", "-fno-strict-aliasing", "-fno-stack-protector", "-fno-math-errno", "-ffp-contract=off"),
+    *("-fno-vectorize", "-fno-slp-vectorize", "-ffunction-sections"),
+)
+# The room that each lacking function gets in the runtime's array of them.
+LACKING_BYTES = 16
 _SECONDS = 300
 
 
 def compile_kernel(source: Path, version: str, made: Path) -> None:
-    flags = [*_FLAGS, f"-m{version}", "-mhvx", "-mhvx-length=128b", f"-I{RUNTIME}"]
-    done = run_with_timeout([*COMPILER.command(), *flags, "-c", source.absolute(), "-o", made], _SECONDS)
+    flags = [*HEXAGON.flags, *_FLAGS, f"-m{version}", "-mhvx", "-mhvx-length=128b", f"-I{RUNTIME}"]
+    compiler = HEXAGON.toolchain.compiler.command()
+    done = run_with_timeout([*compiler, *flags, "-c", source.absolute(), "-o", made], _SECONDS)
     if done.returncode:
         raise UsageError(f"{source} does not compile for Hexagon {version}.{tail(done.stderr)}")
 
 
-def link(code: Path, entry: str | None, program: Path) -> None:
-    """`entry` is the name of a Halide pipeline, or None for a kernel."""
-    runtime = _runtime("kernel" if entry is None else "pipeline", program.parent)
-    aliases = [f"--defsym=pipeline_under_test_{part}={entry}_{part}" for part in ("argv", "metadata") if entry]
-    flags = ["-static", "--gc-sections", "--error-limit=0", *aliases]
-    done = run_with_timeout([*LINKER.command(), *flags, runtime, code, "-o", program], _SECONDS)
-    missing = sorted(set(re.findall(r"undefined (?:hidden )?symbol: (\S+)", done.stderr)))
-    if "refhalide_kernel" in missing:
-        raise UsageError("The kernel must define `int refhalide_kernel(void)`. See refhalide_hvx.h.")
-    if missing:
-        raise UnsupportedError(f"The code calls what the harness's runtime lacks: {', '.join(missing[:12])}.")
+def link(code: Code, entry: Entry | None, program: Path) -> list[str]:
+    """`entry` is None for a kernel. Returns what the code mentions and the runtime lacks. A call to one ends the run.
+
+    The functions of Halide's own runtime are weak, so where the code carries them, the harness's take their place.
+    """
+    linker = code.processor.toolchain.linker.command()
+    words: list[str | Path] = [*linker, *_loading(code), "--gc-sections", "--error-limit=0", "--no-demangle"]
+    words += ["-o", program, *_runtime(code, entry, program.parent), code.path.absolute()]
+    done = run_with_timeout(words, _SECONDS)
+    lacking = sorted(set(re.findall(r"undefined (?:hidden )?symbol: (\S+)", done.stderr)))
+    if KERNEL in lacking:
+        raise UsageError(f"The kernel must define `int {KERNEL}(void)`. See refhalide_hvx.h.")
+    if invented := [name for name in lacking if name.startswith("llvm.")]:
+        message = f"No program can link the object: it calls {invented[0]}, which LLVM does not have."
+        raise BackendFault(FailureKind.COMPILE_ERROR, message, detail="an unknown intrinsic")
+    if lacking:
+        script = program.with_name("lacking.ld")
+        traps = [f'"{name}" = lacking_functions + {LACKING_BYTES * at};' for at, name in enumerate(lacking)]
+        write_text(script, "\n".join(traps))
+        done = run_with_timeout([*words, script], _SECONDS)
     if done.returncode:
         raise UnsupportedError(f"The program could not be linked.{tail(done.stderr)}")
+    return lacking
 
 
-def _runtime(caller: str, scratch: Path) -> Path:
-    sources = [
-        path
-        for path in sorted(RUNTIME.glob("*.c"))
-        if path.name == _CALLERS[caller] or path.name not in _CALLERS.values()
+def _loading(code: Code) -> list[str]:
+    """A shared library is loaded by the loader that runs Python, with whatever other libraries it needs."""
+    if not code.is_shared:
+        return ["-static"]
+    if not code.processor.is_host:
+        raise UnsupportedError(
+            f"A shared library for {code.processor.title} needs that system's loader. "
+            "Give the static library or the object that it was made from."
+        )
+    from elftools.elf.elffile import ELFFile
+
+    with open(sys.executable, "rb") as file:
+        segments: list[object] = list(ELFFile(file).iter_segments("PT_INTERP"))
+        loaders = [f"--dynamic-linker={each.get_interp_name()}" for each in segments]  # type: ignore[attr-defined]
+    return ["-pie", "--allow-shlib-undefined", f"--rpath={code.path.absolute().parent}", *loaders]
+
+
+def _runtime(code: Code, entry: Entry | None, scratch: Path) -> list[Path]:
+    processor = code.processor
+    flags = [*processor.flags, *_FLAGS, *_RUNTIME_FLAGS]
+    if code.passes_floats_in_core:
+        flags.append("-mfloat-abi=softfp")
+    sources = [*_SOURCES, *processor.sources]
+    if not entry:
+        return [_compiled(processor, [*sources, "call_kernel.c"], flags, scratch)]
+    if not re.fullmatch(r"[\w.$-]+", entry.argv + entry.metadata, re.ASCII):
+        raise UnsupportedError(f"The harness cannot call a function named {entry.name!r}.")
+    symbols = [f'-DARGV="{entry.argv}"', f'-DMETADATA="{entry.metadata}"']
+    return [
+        _compiled(processor, [*sources, "call_pipeline.c"], flags, scratch),
+        _compiled(processor, ["entry.c"], [*flags, *symbols], scratch),
     ]
-    compiler = COMPILER.command()
-    made_from = [compiler, os.stat(compiler[0]).st_mtime_ns, _FLAGS, _RUNTIME_FLAGS]
+
+
+def _compiled(processor: Processor, names: Sequence[str], flags: Sequence[str], scratch: Path) -> Path:
+    sources = [RUNTIME / name for name in names]
+    compiler = processor.toolchain.compiler.command()
+    made_from: list[object] = [compiler, os.stat(compiler[0]).st_mtime_ns, flags]
     made_from += [path.read_bytes() for path in [*sources, *sorted(RUNTIME.glob("*.h"))]]
-    name = f"hvx-runtime-{hashlib.sha256(repr(made_from).encode()).hexdigest()[:20]}.o"
+    name = f"runtime-{processor.name}-{hashlib.sha256(repr(made_from).encode()).hexdigest()[:20]}.o"
     cached = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "refhalide", name).absolute()
     if os.path.isfile(cached):
         return cached
-    _build(compiler, sources, scratch / name)
+    _build(processor, [*compiler, *flags], sources, scratch / name)
     # Without a cache that can be written, each check just takes longer.
     with contextlib.suppress(UsageError):
         make_folder(cached.parent)
@@ -65,13 +113,15 @@ def _runtime(caller: str, scratch: Path) -> Path:
     return scratch / name
 
 
-def _build(compiler: Sequence[str], sources: Sequence[Path], made: Path) -> None:
+def _build(processor: Processor, compiler: Sequence[str], sources: Sequence[Path], made: Path) -> None:
     with temporary_folder() as folder:
         objects = [f"{source.stem}.o" for source in sources]
         steps: list[list[str | Path]] = [
-            [*compiler, *_FLAGS, *_RUNTIME_FLAGS, "-c", *sources],
-            [*LINKER.command(), "-r", *objects, "-o", made],
+            [*compiler, "-c", *sources],
+            [*processor.toolchain.linker.command(), "-r", *objects, "-o", made],
         ]
         for words in steps:
             if (done := run_with_timeout(words, _SECONDS, folder)).returncode:
-                raise UnsupportedError(f"{words[0]} cannot build the harness's runtime for Hexagon.{tail(done.stderr)}")
+                raise UnsupportedError(
+                    f"{words[0]} cannot build the harness's runtime for {processor.title}.{tail(done.stderr)}"
+                )

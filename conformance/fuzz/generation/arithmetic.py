@@ -43,17 +43,18 @@ class Arithmetic:
         if self._dice.percent(self._profile.rare_construct_chance):
             return self._rare(type_, depth - 1)
         is_hvx = self._is_hvx
+        is_for_vectors = is_hvx or self._profile.kernel_chance > 0
         makers = {self._sum: 22, self._product: 10, self._extremum: 7, self._choice: 8, self._conversion: 7}
         if type_.is_float:
             makers |= {self._real: 25}
         else:
             makers |= {self._quotient: 9}
         if type_.wraps:
-            makers |= {self._bitwise: 7, self._intrinsic: 26 if is_hvx else 14}
+            makers |= {self._bitwise: 7, self._intrinsic: 26 if is_for_vectors else 14}
         if type_ in _HALF_WIDTH and not (is_hvx and type_.bits == 64):
-            makers |= {self._widening: 30 if is_hvx else 12}
+            makers |= {self._widening: 30 if is_for_vectors else 12}
         if type_ in _DOUBLE_WIDTH and not (is_hvx and type_.bits == 32):
-            makers |= {self._narrowing: 30 if is_hvx else 12}
+            makers |= {self._narrowing: 30 if is_for_vectors else 12}
         # Some functions of a bfloat16 give a float32.
         return v.converted(self._dice.weighted(makers)(type_, depth - 1), type_)
 

@@ -45,6 +45,9 @@ _FOR_HVX = replace(
     indices={"same": 86, "down": 8, "up": 5, "Param": 1},
     updates={"pointwise": 28, "window": 40},
 )
+_FOR_VECTORS = replace(
+    _GENERAL, types={U8: 20, I16: 18, U16: 14, I8: 12, I32: 10, U32: 10, F32: 8, F64: 2, I64: 2, U64: 3, F16: 1}
+)
 _MIXED = replace(
     _GENERAL,
     types={U8: 2, I16: 2, U16: 1, I8: 1, I32: 1, U32: 1, I64: 1, U64: 1, F32: 2, F64: 1, F16: 1, BF16: 1},
@@ -92,6 +95,9 @@ class Profile:
     any_size_chance: int = 40
     # The chance of a float pipeline that really rounds, with transcendentals.
     reals_chance: int = 0
+    # The chance of a small kernel in the patterns of a vector unit, and the bytes in one of that unit's vectors.
+    kernel_chance: int = 0
+    vector_bytes: int = 16
     # The chance of a linear stencil, as a reuse buffer needs.
     stencil_chance: int = 0
     # The chance, wherever one fits, of a bool Func, an empty RDom, a predicate on data, a Var or a Param as a value, or
@@ -119,6 +125,7 @@ PROFILES = {
     "any": Profile("any"),
     "gpu": Profile("gpu"),
     "hvx": Profile("hvx", weights=_FOR_HVX, any_size_chance=10),
+    "vectors": Profile(weights=_FOR_VECTORS, kernel_chance=75),
     "fpga": Profile("fpga", stencil_chance=60),
     "stencils": Profile("fpga", stencil_chance=100),
     "algorithms": Profile(weights=_MIXED, directives="root", any_size_chance=100, rare_construct_chance=15),
@@ -132,6 +139,8 @@ PROFILES = {
 }
 
 
-def profile_for(device: str = "cpu", exact_floats: bool = False) -> Profile:
-    """What a backend on that device is fuzzed with."""
+def profile_for(device: str = "cpu", exact_floats: bool = False, vector_bytes: int = 0) -> Profile:
+    """What a backend on that device is fuzzed with. `vector_bytes` is given for one that tests a processor's code."""
+    if vector_bytes and device == "cpu":
+        return replace(PROFILES["vectors"], exact_floats=exact_floats, vector_bytes=vector_bytes)
     return replace(PROFILES["default" if device == "cpu" else device], exact_floats=exact_floats)

@@ -12,6 +12,7 @@ from conformance.fuzz.generation import data
 from conformance.fuzz.generation.algorithms import random_algorithm
 from conformance.fuzz.generation.dice import Dice
 from conformance.fuzz.generation.hardware import customize, lay_out_plainly, random_stencil, reshape_an_output
+from conformance.fuzz.generation.kernels import random_kernel
 from conformance.fuzz.generation.profiles import Profile, with_idioms
 from conformance.fuzz.generation.promises import add_a_promise, constrain_a_buffer, insist_on_a_fold
 from conformance.fuzz.generation.reals import random_reals
@@ -80,6 +81,8 @@ def random_request(dice: Dice, profile: Profile) -> Request:
         return random_reals(dice)
     if dice.percent(profile.stencil_chance):
         return _stencil_request(dice)
+    if dice.percent(profile.kernel_chance):
+        return _kernel_request(dice, profile)
     pipeline = hl.Pipeline(output := random_algorithm(dice, profile, at_any_size=False))
     if profile.directives == "root":
         return pipeline._request([dice.between(4, 7), dice.between(2, 4), 2][: output.dimensions()])
@@ -101,6 +104,14 @@ def _legal_or_not(dice: Dice, pipeline: hl.Pipeline, profile: Profile) -> Reques
         raise
     except HalideError:
         return request
+
+
+def _kernel_request(dice: Dice, profile: Profile) -> Request:
+    """A sum of floats may be regrouped, so their values are exact."""
+    output, size = random_kernel(dice, replace(profile, exact_floats=True))
+    program = hl.Pipeline(output)._freeze()
+    inputs = [symbol.name for symbol in program.images]
+    return _with_inputs(dice, program, Freedom(size, inputs, is_generated=True), size, size)
 
 
 def _stencil_request(dice: Dice) -> Request:

@@ -13,9 +13,10 @@ import pytest
 
 import conformance
 import refhalide as hl
-from conformance.backends.native import objects, simulating, tools
+from conformance.backends.native import disassembly, running, tools
+from conformance.backends.native.processors import HEXAGON
 
-pytestmark = pytest.mark.usefixtures("hvx_tools")
+pytestmark = pytest.mark.usefixtures("native_tools")
 x, y, xi = hl.vars("x y xi")
 ROOT = Path(__file__).parents[3]
 EXAMPLES = ROOT / "docs/examples"
@@ -74,7 +75,7 @@ def test_each_version_runs_or_says_why_not(version):
     src, f = image("src", hl.UInt(8), np.uint8, [257]), hl.Func("f")
     f[x] = hl.rounding_halving_add(src[x], src[x + 1])
     status, message = verdict(f.vectorize(x, 128).hexagon(), [256], f"hvx:{version}")
-    if version == "v68" and simulating.name().startswith("QEMU 7"):
+    if version == "v68" and running.runner_for(HEXAGON).name.startswith("QEMU 7"):
         assert (status, "QEMU 7.2 runs v62 to v66" in message) == ("unavailable", True)
         return
     assert status == "match"
@@ -93,7 +94,7 @@ def test_scalar_code_is_warned_of():
 def test_only_instructions_on_vector_registers_count():
     listing = "  10:\t{ r0 = vaddh(r1,r2)\n  14:\t  if (q0) v1.b += v2.b\n  18:\t  v0.h = vadd(v1.h,v2.h) }\n"
     listing += "  1c:\t{ if (p0) vmem(r0+#0) = v1\n  20:\t  jump 0x0 <v1> }\n  24:\t{ q0 = vcmp.gt(v0.b,v1.b) }\n"
-    assert objects.vector_instructions(listing) == {"vadd": 1, "vmem": 1, "vcmp": 1, "vassign": 1}
+    assert disassembly.vector_instructions(listing, HEXAGON) == {"vadd": 1, "vmem": 1, "vcmp": 1, "vassign": 1}
 
 
 def test_prefetch_runs():
@@ -290,7 +291,7 @@ def test_kept_files_run_again(cli, spec):
 
 @pytest.mark.parametrize("code", ["pass", "import os; os.abort()"])
 def test_a_simulator_that_does_not_answer_is_unavailable(cli, monkeypatch, code):
-    monkeypatch.setenv(tools.SIMULATOR.setting, shlex.join([sys.executable, "-c", code, "{program}"]))
+    monkeypatch.setenv(tools.HVX.simulator(HEXAGON.qemu).setting, shlex.join([sys.executable, "-c", code, "{program}"]))
     assert checked(cli, AVERAGE, f"hvx:{EXAMPLES / 'average.c'}")[0] == "unavailable"
 
 

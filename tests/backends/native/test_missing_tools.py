@@ -10,7 +10,7 @@ from conformance.backends.native import tools
 @pytest.fixture
 def bare(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
-    for tool in (tools.COMPILER, tools.LINKER, tools.DISASSEMBLER, tools.SIMULATOR):
+    for tool in (tools.HVX.compiler, tools.HVX.linker, tools.HVX.disassembler, tools.HVX.simulator("qemu-hexagon")):
         monkeypatch.delenv(tool.setting, raising=False)
 
 
@@ -27,9 +27,9 @@ def test_check_and_doctor_say_what_to_install(cli):
 def test_tools_are_found_under_a_release_number_or_by_a_setting(tmp_path, monkeypatch):
     for name in ("clang-21", "clang-16", "my cc"):
         (tmp_path / name).touch(0o755)
-    assert tools.COMPILER.command() == [str(tmp_path / "clang-21")]
-    monkeypatch.setenv(tools.COMPILER.setting, "'my cc' -v")
-    assert tools.COMPILER.command() == [str(tmp_path / "my cc"), "-v"]
+    assert tools.HVX.compiler.command() == [str(tmp_path / "clang-21")]
+    monkeypatch.setenv(tools.HVX.compiler.setting, "'my cc' -v")
+    assert tools.HVX.compiler.command() == [str(tmp_path / "my cc"), "-v"]
 
 
 @pytest.mark.parametrize("option", ["v60", "66", "missing.c", "v66:notes.txt"])

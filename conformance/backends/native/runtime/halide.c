@@ -3,42 +3,43 @@
 
 typedef const char *text;
 
-int qurt_hvx_lock(int mode) { return 0; }
-int qurt_hvx_unlock(void) { return 0; }
 int halide_msan_annotate_memory_is_initialized(void *context, const void *memory, uint64_t size) { return 0; }
+int halide_trace_helper(void) { return 0; }
 void halide_print(void *context, text message) { write_all(2, message, length_of(message)); }
+void abort(void) { finish(ABORT, "The code aborted."); }
 
-/* There is one thread, so tasks run in turn and no lock is ever contended. */
-int halide_do_par_for(void *context, int (*task)(void *, int, uint8_t *), int first, int count, uint8_t *closure) {
-    int status = 0;
-    for (int i = 0; i < count && !status; i++) status = task(context, first + i, closure);
-    return status;
+/* Each variant of a library for several targets is called by its own name. Its wrapper takes the last. */
+int halide_can_use_target_features(int count, const uint64_t *features) { return 0; }
+
+/* The cache keeps nothing, so a memoized Func is computed every time. */
+int halide_memoization_cache_lookup(void *context, const uint8_t *key, int32_t key_size, const buffer *bounds,
+                                    int32_t count, buffer **elements) {
+    enum { MISS = 1 };
+    for (int i = 0; i < count; i++) {
+        buffer *it = elements[i];
+        size_t span = 1;
+        for (int d = 0; d < it->dimensions; d++) span += (size_t)it->dim[d].stride * (it->dim[d].extent - 1);
+        it->host = halide_malloc(context, span * ((it->type.bits + 7) / 8));
+    }
+    return MISS;
 }
 
-void *halide_mutex_array_create(uint64_t size) { return malloc(1); }
-void halide_mutex_array_destroy(void *context, void *locks) { free(locks); }
-int halide_mutex_array_lock(void *locks, int entry) { return 0; }
-int halide_mutex_array_unlock(void *locks, int entry) { return 0; }
-
-/* An object that carries Halide's own runtime mentions these, in the thread pool that the above stands in for. */
-#define NEEDS_THREADS(name) \
-    void name(void) { finish(UNAVAILABLE, "The code calls %s, and the harness has no threads.", #name); }
-NEEDS_THREADS(qurt_cond_wait)
-NEEDS_THREADS(qurt_thread_join)
-void qurt_cond_init(void *condition) {}
-void qurt_cond_signal(void *condition) {}
-void qurt_cond_destroy(void *condition) {}
-void qurt_mutex_init(void *lock) {}
-void qurt_mutex_lock(void *lock) {}
-void qurt_mutex_unlock(void *lock) {}
-void qurt_mutex_destroy(void *lock) {}
-void abort(void) { finish(ABORT, "The code aborted."); }
+int halide_memoization_cache_store(void) { return 0; }
+void halide_memoization_cache_release(void *context, void *memory) { halide_free(context, memory); }
 
 void halide_error(void *context, text message) { finish(REFUSED, "%s", message); }
 
 int halide_error_access_out_of_bounds(void *context, text name, int d, int low, int high, int min, int max) {
     finish(OUT_OF_BOUNDS, "%s is accessed over [%d, %d] in dimension %d, and covers only [%d, %d].", name, low, high, d,
            min, max);
+}
+
+int halide_error_unaligned_host_ptr(void *context, text name, int alignment) {
+    finish(NEEDS_ALIGNMENT, "%d", alignment);
+}
+
+int halide_error_vscale_invalid(void *context, text name, int found, int wanted) {
+    finish(UNAVAILABLE, "The code is for vectors of %d bits, and the processor has %d.", 128 * wanted, 128 * found);
 }
 
 #define REFUSAL(name, parameters, ...)                                                                                 \
@@ -74,7 +75,6 @@ REFUSAL(split_factor_not_positive, (void *c, text func, text var, text outer, te
         "%s splits %s by %s, which is %d and must be positive.", func, var, factor, value)
 REFUSAL(storage_bound_too_small, (void *c, text func, text var, int given, int needed),
         "The storage of %s is bounded to %d in %s, and %d is needed.", func, given, var, needed)
-REFUSAL(unaligned_host_ptr, (void *c, text name, int alignment), "%s is not aligned to %d bytes.", name, alignment)
 
 #define PARAM_LIMITS(suffix, type, form)                                                                               \
     REFUSAL(param_too_small_##suffix, (void *c, text name, type value, type limit),                                    \

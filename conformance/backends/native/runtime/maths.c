@@ -11,7 +11,12 @@
 #define LN2_HEAD 0x1.62e42feep-1
 #define LN2_REST 1.9082149292705877e-10
 
+#ifdef __hexagon__
 double sqrt(double);
+#else
+double sqrt(double x) { return __builtin_sqrt(x); }
+float sqrtf(float x) { return __builtin_sqrtf(x); }
+#endif
 
 double trunc(double x) { return fabs(x) < 0x1p52 ? copysign((int64_t)x, x) : x; }
 double floor(double x) { return trunc(x) > x ? trunc(x) - 1 : trunc(x); }
@@ -91,6 +96,12 @@ double pow(double x, double y) {
     return copysign(wide_exp(scaled), is_odd ? x : 1);
 }
 
+/* LLVM turns some powers into these. */
+double exp2(double x) { return pow(2, x); }
+double exp10(double x) { return pow(10, x); }
+double ldexp(double x, int n) { return x * pow(2, n / 2) * pow(2, n - n / 2); }
+float ldexpf(float x, int n) { return ldexp(x, n); }
+
 /* The sine of x plus that many quarter turns. */
 static double turned_sine(double x, int quarters) {
     if (!(fabs(x) < INFINITY)) return NAN;
@@ -108,6 +119,8 @@ static double turned_sine(double x, int quarters) {
 double sin(double x) { return x == 0 ? x : turned_sine(x, 0); }
 double cos(double x) { return turned_sine(x, 1); }
 double tan(double x) { return sin(x) / cos(x); }
+void sincos(double x, double *sine, double *cosine) { *sine = sin(x), *cosine = cos(x); }
+void sincosf(float x, float *sine, float *cosine) { *sine = sin(x), *cosine = cos(x); }
 
 double atan(double x) {
     double size = fabs(x), base = size > 2.4 ? 1 : size > 0.42 ? 0.5 : 0, series = 0;
@@ -161,6 +174,8 @@ UNARY(nearbyint)
 UNARY(roundeven)
 UNARY(round)
 UNARY(exp)
+UNARY(exp2)
+UNARY(exp10)
 UNARY(log)
 UNARY(sin)
 UNARY(cos)

@@ -1,13 +1,11 @@
 /* Allocations that notice an overrun: each ends at a guard page, with canaries on both sides, and starts as poison.
 
-   Some bytes past an allocation may be read. Its start is aligned to a vector, so no page can begin just after them.
+   Some bytes past an allocation may be read. If its start is aligned to a vector, no page can begin just after them.
    The guard therefore goes at the vector boundary before their end. A read of the few that this cuts off ends the run
    with NEEDS_PADDING, and the job is run again with every guard at the boundary after. */
 #include "runtime.h"
 
 #define CANARIES_BEFORE 256
-/* Halide's Hexagon runtime pads every buffer, and its code relies on that to read up to a vector past the end. */
-#define SLACK VECTOR_BYTES
 /* HalideRuntime.h also lets code read this far past the whole vectors of what halide_malloc gives. */
 #define HALIDE_MALLOC_SLACK 8
 #define MOST_BLOCKS 4096
@@ -46,19 +44,15 @@ void *memmove(void *to, const void *from, size_t size) {
     return to;
 }
 
-void *__hexagon_memcpy_likely_aligned_min32bytes_mult8bytes(void *to, const void *from, size_t size) {
-    return memcpy(to, from, size);
-}
-
 /* It depends on the address, or code that runs past an input and an output together would copy one over the other. */
 static uint8_t canary_at(const uint8_t *address) { return 1 + ((uintptr_t)address * 2654435761u >> 25); }
 
 static _Noreturn void report(const block *it, const char *verb, const uint8_t *address) {
     int is_before = address < it->data;
     unsigned distance = is_before ? it->data - address : address + 1 - (it->data + it->size);
-    finish(OVERRUN, "The code %s %s, %u %s %s. It has %u bytes.", verb, it->name, distance,
-           distance == 1 ? "byte" : "bytes",
-           is_before ? "before its start" : "past its end", it->size);
+    finish(OVERRUN, "The code %s %s, %u %s %s, at address %X. It has %U bytes.", verb, it->name, distance,
+           distance == 1 ? "byte" : "bytes", is_before ? "before its start" : "past its end",
+           (uint64_t)(uintptr_t)address, (uint64_t)it->size);
 }
 
 static void check_block(const block *it) {
@@ -72,21 +66,25 @@ void check_canaries(void) {
     for (size_t i = 0; i < block_count; i++) check_block(&blocks[i]);
 }
 
-void report_bad_access(const uint8_t *address) {
-    check_canaries();
+void report_bad_access(const uint8_t *address, int is_misaligned) {
+    uint64_t number = (uintptr_t)address;
+    if (is_misaligned) finish(ALIGNMENT, "The code reached address %X with an instruction that needs it aligned.", number);
     for (const block *it = blocks; it < blocks + block_count; it++)
         if (!pads_allocations && it->data <= address && address < it->data + it->readable)
             finish(NEEDS_PADDING, "");
-        else if (it->first_page - whole_pages(1) <= address && address < it->guard + whole_pages(1))
+        else if (it->first_page - whole_pages(1) <= address && address < it->guard + whole_pages(1)) {
+            /* A run of stray stores is known by where it began. */
+            check_block(it);
             report(it, "reached outside", address);
-    finish(WILD_ACCESS, "The code reached address %u, which is near no buffer.", (uintptr_t)address);
+        }
+    finish(WILD_ACCESS, "The code reached address %X, which is near no buffer.", number);
 }
 
-static size_t whole_vectors(size_t size) { return (size + VECTOR_BYTES - 1) / VECTOR_BYTES * VECTOR_BYTES; }
+static size_t rounded_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
 
-static void *allocate(const char *name, size_t size, size_t readable) {
-    if (size > 1u << 30) finish(UNAVAILABLE, "The simulator has no room for %u bytes for %s.", size, name);
-    size_t room = pads_allocations ? whole_vectors(readable) : readable / VECTOR_BYTES * VECTOR_BYTES;
+static void *allocate(const char *name, size_t size, size_t readable, size_t alignment) {
+    if (size > 1u << 30) finish(UNAVAILABLE, "The harness has no room for %U bytes for %s.", (uint64_t)size, name);
+    size_t room = pads_allocations ? rounded_up(readable, alignment) : readable / alignment * alignment;
     size_t pages = whole_pages(room + CANARIES_BEFORE);
     block *it = blocks, *end = blocks + block_count;
     while (it < end && !(it->is_free && (size_t)(it->guard - it->first_page) == pages)) it++;
@@ -102,10 +100,20 @@ static void *allocate(const char *name, size_t size, size_t readable) {
     return it->data;
 }
 
-void *allocate_guarded(const char *name, size_t size) { return allocate(name, size, size + SLACK); }
-void *malloc(size_t size) { return allocate_guarded("a heap allocation", size); }
+static size_t larger(size_t a, size_t b) { return a > b ? a : b; }
 
-void free(void *memory) {
+/* Code that knows of an alignment may read to the end of the aligned block. */
+void *allocate_guarded(const char *name, size_t size, size_t alignment) {
+    alignment = larger(alignment, SLACK);
+    return allocate(name, size, larger(size + SLACK, rounded_up(size, alignment)), alignment);
+}
+
+void *halide_malloc(void *context, size_t size) {
+    size_t promised = rounded_up(size, HEAP_ALIGNMENT) + HALIDE_MALLOC_SLACK;
+    return allocate("a heap allocation", size, larger(promised, size + SLACK), HEAP_ALIGNMENT);
+}
+
+void halide_free(void *context, void *memory) {
     for (block *it = blocks; it < blocks + block_count; it++)
         if (it->data == memory && !it->is_free) {
             check_block(it);
@@ -115,14 +123,3 @@ void free(void *memory) {
         }
     if (memory) finish(BAD_FREE, "The code freed memory that it did not hold.");
 }
-
-void *halide_malloc(void *context, size_t size) {
-    size_t promised = whole_vectors(size) + HALIDE_MALLOC_SLACK;
-    return allocate("a heap allocation", size, promised > size + SLACK ? promised : size + SLACK);
-}
-
-void halide_free(void *context, void *memory) { free(memory); }
-void *HAP_request_VTCM(unsigned size, unsigned single_page) {
-    return allocate_guarded("a VTCM allocation", size);
-}
-int HAP_release_VTCM(void *memory) { return free(memory), 0; }

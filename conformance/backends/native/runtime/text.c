@@ -44,6 +44,12 @@ char *halide_double_to_string(char *to, char *end, double value, int is_scientif
     return is_scientific ? halide_int64_to_string(format(to, end, exponent < 0 ? "e" : "e+"), end, exponent, 2) : to;
 }
 
+static char *hexadecimal(char *to, char *end, uint64_t value) {
+    char digit[] = {"0123456789abcdef"[value % 16], 0};
+    to = value >= 16 ? hexadecimal(to, end, value / 16) : halide_string_to_string(to, end, "0x");
+    return halide_string_to_string(to, end, digit);
+}
+
 char *format_list(char *to, char *end, const char *form, va_list values) {
     for (to = halide_string_to_string(to, end, ""); *form; form++) {
         char letter[] = {*form, 0};
@@ -53,6 +59,7 @@ char *format_list(char *to, char *end, const char *form, va_list values) {
         case 'u': to = halide_uint64_to_string(to, end, va_arg(values, unsigned), 1); break;
         case 'D': to = halide_int64_to_string(to, end, va_arg(values, int64_t), 1); break;
         case 'U': to = halide_uint64_to_string(to, end, va_arg(values, uint64_t), 1); break;
+        case 'X': to = hexadecimal(to, end, va_arg(values, uint64_t)); break;
         case 'g': to = halide_double_to_string(to, end, va_arg(values, double), 0); break;
         default: to = halide_string_to_string(to, end, letter);
         }

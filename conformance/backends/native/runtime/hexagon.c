@@ -1,29 +1,20 @@
-/* What Hexagon has no instruction for: division, and correctly rounded double arithmetic. It uses integers alone. */
+/* What Hexagon code calls: QuRT, VTCM, and correctly rounded double arithmetic, which uses integers alone. */
 #include "runtime.h"
 
-static uint64_t divide(uint64_t top, uint64_t bottom, uint64_t *remainder) {
-    uint64_t quotient = 0;
-    if (!bottom) finish(DIVISION_BY_ZERO, "The code divided an integer by zero.");
-    for (int shift = top ? __builtin_clzll(bottom) - __builtin_clzll(top) : -1; shift >= 0; shift--)
-        if (top >= bottom << shift) top -= bottom << shift, quotient |= 1ull << shift;
-    *remainder = top;
-    return quotient;
-}
+int qurt_hvx_lock(int mode) { return 0; }
+int qurt_hvx_unlock(void) { return 0; }
 
-static uint64_t magnitude(int64_t value) { return value < 0 ? -(uint64_t)value : (uint64_t)value; }
+void *malloc(size_t size) { return allocate_guarded("a heap allocation", size, HEAP_ALIGNMENT); }
+void free(void *memory) { halide_free(NULL, memory); }
 
-uint64_t __hexagon_udivdi3(uint64_t a, uint64_t b) { return divide(a, b, &a); }
-uint64_t __hexagon_umoddi3(uint64_t a, uint64_t b) { return divide(a, b, &a), a; }
-int64_t __hexagon_divdi3(int64_t a, int64_t b) {
-    return __hexagon_udivdi3(magnitude(a), magnitude(b)) * ((a ^ b) < 0 ? -1 : 1);
+void *HAP_request_VTCM(unsigned size, unsigned single_page) {
+    return allocate_guarded("a VTCM allocation", size, HEAP_ALIGNMENT);
 }
-int64_t __hexagon_moddi3(int64_t a, int64_t b) {
-    return __hexagon_umoddi3(magnitude(a), magnitude(b)) * (a < 0 ? -1 : 1);
+int HAP_release_VTCM(void *memory) { return free(memory), 0; }
+
+void *__hexagon_memcpy_likely_aligned_min32bytes_mult8bytes(void *to, const void *from, size_t size) {
+    return memcpy(to, from, size);
 }
-uint32_t __hexagon_udivsi3(uint32_t a, uint32_t b) { return __hexagon_udivdi3(a, b); }
-uint32_t __hexagon_umodsi3(uint32_t a, uint32_t b) { return __hexagon_umoddi3(a, b); }
-int32_t __hexagon_divsi3(int32_t a, int32_t b) { return __hexagon_divdi3(a, b); }
-int32_t __hexagon_modsi3(int32_t a, int32_t b) { return __hexagon_moddi3(a, b); }
 
 #define SIGN (1ull << 63)
 #define INFINITE (0x7FFull << 52)
@@ -121,7 +112,6 @@ float __hexagon_sqrtf(float x) { return __hexagon_sqrtdf2(x); }
 float __hexagon_divsf3(float x, float y) { return __hexagon_divdf3(x, y); }
 
 /* These may be less exact on a device. */
-#define ALSO(name, original) __typeof__(original) name __attribute__((alias(#original)));
 ALSO(__hexagon_fast_adddf3, __hexagon_adddf3)
 ALSO(__hexagon_fast_subdf3, __hexagon_subdf3)
 ALSO(__hexagon_fast_muldf3, __hexagon_muldf3)
