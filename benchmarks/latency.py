@@ -1,4 +1,4 @@
-"""How long does one wait for a small check on HVX, and for the stepper's page? Run it on an idle machine."""
+"""How long does one wait for a small check of machine code, and for the stepper's page? Run it on an idle machine."""
 
 import os
 import shutil
@@ -17,12 +17,13 @@ from refhalide.view import trace
 from refhalide.view.html.page import page
 
 _RUNS = 5
+_TARGETS = {"x86-64-linux": 16, "arm-64-android": 16, "hexagon-32-noos-hvx-hvx_v66": 128}
 _AVERAGE = Path(__file__).parents[1] / "docs/examples/average.py"
 _COMPILE = """
 import runpy, sys, time
 import halide as hl
 out = runpy.run_path(sys.argv[1])["mean"]
-target, start = hl.Target("hexagon-32-noos-hvx-hvx_v66-no_runtime-strict_float"), time.perf_counter()
+target, start = hl.Target(f"{sys.argv[3]}-no_runtime-strict_float"), time.perf_counter()
 out.compile_to_object(sys.argv[2], out.infer_arguments(), "pipeline", target)
 print(time.perf_counter() - start)
 """
@@ -49,13 +50,14 @@ def _python(*words: str) -> tuple[float, str]:
     return time.perf_counter() - start, done.stdout
 
 
-def hvx_check(folder: Path) -> str:
-    (spec := folder / "average.py").write_text(f"{_AVERAGE.read_text()}mean.vectorize(x, 128)")
-    check = ("-m", "conformance", "check", f"{spec}:mean", "--backend", "hvx")
+def native_check(folder: Path, target: str, lanes: int) -> str:
+    (spec := folder / "average.py").write_text(f"{_AVERAGE.read_text()}mean.vectorize(x, {lanes})")
+    check = ("-m", "conformance", "check", f"{spec}:mean", "--backend", f"native:{target}")
     _python(*check)  # Fills the cache of the runtime.
     whole = statistics.median(_python(*check)[0] for _ in range(_RUNS))
-    own = statistics.median(float(_python("-c", _COMPILE, str(spec), str(folder / "f.o"))[1]) for _ in range(_RUNS))
-    return f"A check on hvx takes {whole:.2f} s, which is {whole - own:.2f} s beyond Halide's {own:.2f} s."
+    compile_alone = ("-c", _COMPILE, str(spec), str(folder / "f.o"), target)
+    own = statistics.median(float(_python(*compile_alone)[1]) for _ in range(_RUNS))
+    return f"A check on {target} takes {whole:.2f} s, which is {whole - own:.2f} s beyond Halide's {own:.2f} s."
 
 
 def three_stages() -> hl.Func:
@@ -99,7 +101,8 @@ def stepper_page(folder: Path) -> str:
 def main() -> None:
     """Prints medians of five runs."""
     with tempfile.TemporaryDirectory() as folder:
-        click.echo(hvx_check(Path(folder)))
+        for target, lanes in _TARGETS.items():
+            click.echo(native_check(Path(folder), target, lanes))
         click.echo(stepper_page(Path(folder)))
 
 

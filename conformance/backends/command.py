@@ -4,6 +4,7 @@ import math
 import re
 import shlex
 import shutil
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -123,7 +124,9 @@ def _read(path: Path, like: NDArray[Any]) -> NDArray[Any]:
         raise BackendFault(FailureKind.BAD_RETURN, f"The command ended without writing {path.name}.")
     if path.name.endswith(_X_FIRST):
         try:
-            written = np.load(path)
+            # numpy warns of the spaces in Halide's header.
+            with warnings.catch_warnings(action="ignore"):
+                written = np.load(path)
         except (ValueError, OSError, EOFError) as error:
             raise BackendFault(FailureKind.BAD_RETURN, f"{path.name} is no .npy file: {error}") from error
         return written.reshape(written.shape[::-1])  # type: ignore[no-any-return]

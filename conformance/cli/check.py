@@ -28,7 +28,7 @@ from conformance.verdict.report import Report, Result
 @full_option
 @model_option
 @click.option("--out", metavar="DIR", type=Path, help="Shrink what fails, and write it there as a standalone script.")
-@click.option("--keep", metavar="DIR", type=Path, help="Save the hvx backend's object, assembly and program there.")
+@click.option("--keep", metavar="DIR", type=Path, help="Save a native backend's object, assembly and program there.")
 def check(
     backends: tuple[str, ...], sweep: bool, strict: bool, out: Path | None, as_json: bool, **options: Any
 ) -> None:

@@ -52,7 +52,7 @@ def judge(
         run_job(backend, job)
     except HalideError as error:
         return failure(name, error, [*job._notes, *job._hints] if isinstance(error, BackendFault) else ())
-    # Code that was compiled elsewhere says itself how it treats floats.
+    # The backend may have found that its code does not keep to StrictFloat.
     settings = job._settings
     leeway = leeway_for(request.program, settings, isinstance(backend, ReplayBackend))
     try:

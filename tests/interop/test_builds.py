@@ -168,7 +168,8 @@ def test_code_that_cannot_run_here_is_said_not_to_have_run(cli, spec, native_too
 def test_a_generator_that_never_reads_an_input_is_built(cli, native_tools):
     Path("idle.py").write_text(
         "import halide as hl\n@hl.generator(name='idle')\nclass Idle:\n"
-        "    unread, k, out = hl.InputBuffer(hl.UInt(8), 2), hl.InputScalar(hl.Int(32)), hl.OutputBuffer(hl.Int(32), 1)\n"
+        "    unread, k = hl.InputBuffer(hl.UInt(8), 2), hl.InputScalar(hl.Int(32))\n"
+        "    out = hl.OutputBuffer(hl.Int(32), 1)\n"
         "    def generate(self):\n        x = hl.Var('x')\n        self.out[x] = x\n"
     )
     result = cli("gen", "idle.py:idle", "--size=4", "-o", "out", "target=arm-64-android")

@@ -2,6 +2,7 @@
 
 import math
 import uuid
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -52,7 +53,10 @@ class JitBackend:
         task["outputs"] = [client.packed(array) for array in job._outputs if request.supplied]
         task["laid_out"] = [] if request.supplied else _constrained_outputs(job)
         job.note(f"Halide {described['version']} built it from {client.source_of(job)}, for {described['target']}.")
-        if has_floats(request.program):
+        if has_floats(request.program) and has_gpu_loops(request.program) and _ignores_strict_float(described):
+            job._settings = replace(job._settings, fast_math=True)
+            job.note("Halide promises StrictFloat only of code that LLVM compiles, so the kernels may round otherwise.")
+        elif has_floats(request.program):
             job.note(float_build(is_strict="strict_float" in task["target"]))
         if described["has_gpu"] and not has_gpu_loops(request.program):
             job.note("The schedule has no GPU loops, so all of it ran on the CPU.")
@@ -61,6 +65,10 @@ class JitBackend:
         if reply["overran"]:
             raise BackendFault(FailureKind.OVERRUN, "The compiled code wrote to the padding between the output's rows.")
         return list(reply["outputs"])
+
+
+def _ignores_strict_float(described: client.Message) -> bool:
+    return described["has_gpu"] and "cuda" not in described["target"]
 
 
 class _First:
