@@ -23,6 +23,7 @@ from conformance.recipes.script import calls_of
 from refhalide.execute import buffers, query_bounds
 from refhalide.execute.buffers import covers
 from refhalide.execute.evaluation import Binding
+from refhalide.interop.recordings.adoption import adopted, buffer_like, our_type
 from refhalide.ir.program import Array, Program, Request
 from refhalide.ir.types import ScalarType
 from refhalide.lang.expressions.types import scalar_of
@@ -56,7 +57,10 @@ def schedules(
     Given the `size` that they will be run at, they are legal at that size and with the inputs as now bound. Without it,
     they are legal wherever the algorithm is. If `f` lacks a boundary condition, that leaves only the exact tails.
     With `hls`, they have reuse buffers, banks and pipelines, which real Halide lacks.
+
+    The copies of a real Halide Func are refhalide's. `check` and the oracle bind them as its inputs are bound.
     """
+    f = adopted(f)
     program = _pipeline(f)._freeze()
     made = Schedules(_pipeline(f), profile_for("gpu" if gpu else "fpga" if hls else "cpu"))
     is_exposed = size is None and not _stays_inside(program)
@@ -87,7 +91,7 @@ def schedules(
 
 def sizes(f: hl.Func | hl.Pipeline) -> st.SearchStrategy[list[int]]:
     """Small sizes for `f`: extents of 1, and one either side of each of its split factors and their multiples."""
-    program = _pipeline(f)._freeze()
+    program = _pipeline(adopted(f))._freeze()
     return st.composite(lambda draw: data.size(_dice(draw), program))()
 
 
@@ -96,14 +100,16 @@ def inputs(
 ) -> st.SearchStrategy[hl.Buffer]:
     """Buffers of noise and the type's extremes, often with padded rows. Their mins vary unless they are given.
 
-    `tame` keeps int32, int64 and floats small and finite, for algorithms that would otherwise overflow.
+    `tame` keeps int32, int64 and floats small and finite, for algorithms that would otherwise overflow. For one of
+    real Halide's Types, they are real Halide's Buffers.
     """
-    scalar = scalar_of(type)
+    scalar = scalar_of(our_type(type))
 
     @st.composite
-    def buffer(draw: st.DrawFn) -> hl.Buffer:
+    def buffer(draw: st.DrawFn) -> Any:
         dice = _dice(draw)
-        return data.buffer(dice, scalar, data.mins(dice, len(extents)) if mins is None else mins, extents, tame=tame)
+        start = data.mins(dice, len(extents)) if mins is None else mins
+        return buffer_like(type, data.buffer(dice, scalar, start, extents, tame=tame))
 
     return buffer()
 
@@ -114,7 +120,7 @@ def _dice(draw: st.DrawFn) -> Dice:
 
 def _pipeline(f: hl.Func | hl.Pipeline) -> hl.Pipeline:
     if not isinstance(f, hl.Func | hl.Pipeline):
-        raise TypeError(f"Expected a Func or a Pipeline built with `import refhalide as hl`, and got {type(f)}.")
+        raise TypeError(f"Expected a Func or a Pipeline of refhalide or of Halide, and got {type(f)}.")
     return hl.Pipeline(f) if isinstance(f, hl.Func) else f
 
 

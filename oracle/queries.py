@@ -12,7 +12,7 @@ from oracle.coverage.watching import Watch, WatchingEngine
 from oracle.derivation import Derivation, Recorder
 from oracle.stages import Interpreter
 from oracle.undefined import Undefined, never_stored
-from refhalide.ir.program import Realizable, Request
+from refhalide.ir.program import Realizable, Request, request_of
 from refhalide.support.errors import HalideError
 from refhalide.support.limits import deep_recursion
 
@@ -21,7 +21,7 @@ _Interpreter = TypeVar("_Interpreter", bound=Interpreter)
 
 def realize(pipeline: Realizable, sizes: Any = ()) -> Any:
     """As `pipeline.realize(sizes)`, ignoring the schedule. `sizes` may also be buffers to fill."""
-    request = pipeline._request(sizes)
+    request = request_of(pipeline, sizes)
     fill(request)
     return request.result
 
@@ -52,7 +52,7 @@ def fill(request: Request, report: Report = lambda share: None, watch: Watch | N
 
 def _asked(kind: type[_Interpreter], func: Realizable, point: Point) -> tuple[_Interpreter, Stage]:
     """An interpreter that has found the value at the point to be defined, and the stage that has it."""
-    request = func._request([1] * len(point))
+    request = request_of(func, [1] * len(point))
     if len(request.outputs) != 1:
         raise HalideError("A point belongs to one Func: pass one of the Pipeline's outputs.")
     interpreter = kind(request, last_stages(request.program))

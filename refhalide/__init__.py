@@ -1,6 +1,7 @@
 """A pure-numpy Halide: `import refhalide as hl` stands in for `import halide as hl`."""
 
 from refhalide.interop.hlpipe import deserialize_pipeline
+from refhalide.interop.recordings import adoption as _adoption
 from refhalide.ir.schedule import (
     DeviceAPI,
     LoopAlignStrategy,

@@ -12,13 +12,12 @@ from conformance.errors import BackendFault, FailureKind
 from conformance.support.cleanup import temporary_folder
 from conformance.support.layouts import cropped
 from conformance.support.processes import crashed, run_with_timeout, tail
-from conformance.support.tools import Tool
+from conformance.support.tools import CXX
 from refhalide.interop.hls.expressions import type_name
 from refhalide.interop.hls.writer import Kernel, kernel_of
 from refhalide.ir.program import Array
 from refhalide.support.errors import UsageError
 
-COMPILER = Tool("C++ compiler", "REFHALIDE_CXX", ("g++", "clang++", "c++"), "On Debian or Ubuntu, install g++.")
 # Floats are rounded as written, and the unused values of a tail may overflow.
 _FLAGS = ("-std=c++14", "-O1", "-w", "-ffp-contract=off", "-fwrapv")
 _FUNCTION = "refhalide_kernel"
@@ -32,7 +31,7 @@ class HlsBackend:
     def __init__(self, option: str = "") -> None:
         if option:
             raise UsageError(f"The backend hls takes no option, and was given {option!r}.")
-        COMPILER.command()
+        CXX.command()
 
     def run(self, job: Job) -> list[NDArray[Any]]:
         kernel = kernel_of(job._request, _FUNCTION)
@@ -59,7 +58,7 @@ def _compiled(text: str, job: Job) -> Path:
     folder = job._build.enter_context(temporary_folder())
     source, program = folder / "kernel.cpp", folder / "kernel"
     source.write_text(text)
-    built = run_with_timeout([*COMPILER.command(), *_FLAGS, source, "-o", program], job.timeout, folder)
+    built = run_with_timeout([*CXX.command(), *_FLAGS, source, "-o", program], job.timeout, folder)
     if built.returncode:
         raise BackendFault(FailureKind.COMPILE_ERROR, f"The C++ did not compile.{tail(built.stderr)}")
     return program

@@ -2,6 +2,7 @@
 
 import click
 
+from conformance.cli.audit import audit
 from conformance.cli.check import check
 from conformance.cli.compare import compare
 from conformance.cli.conform import conform
@@ -23,7 +24,7 @@ def main() -> None:
     """A reference interpreter for Halide: check that a schedule keeps the algorithm's answer.
 
     SPEC is FILE.py:NAME, where NAME is a Func, a Pipeline, a Generator or a function of no arguments that returns one,
-    or FILE.hlpipe, or a gallery entry such as blur or blur:sliding.
+    or FILE.hlpipe, or a recording of audit, or a gallery entry such as blur or blur:sliding.
 
     \b
     Exit status: 0 all agree
@@ -33,5 +34,5 @@ def main() -> None:
     """
 
 
-for _command in (check, compare, conform, doctor, exec_, explain, fuzz, gen, golden, inspect, list_, run, step):
+for _command in (audit, check, compare, conform, doctor, exec_, explain, fuzz, gen, golden, inspect, list_, run, step):
     main.add_command(_command)

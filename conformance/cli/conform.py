@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from conformance.backends.halide.jit import float_build
-from conformance.cli.options import json_option, settings_from, verdict_options
+from conformance.cli.options import check_junit_path, json_option, settings_from, verdict_options
 from conformance.cli.outcome import Outcome, conclude
 from conformance.suite import summary
 from conformance.suite.cases import CORPUS, Case, find_cases, selected
@@ -15,7 +15,6 @@ from conformance.suite.known_failures import SHIPPED, read_known_failures
 from conformance.suite.runs import Run, run_cases
 from conformance.support.junit import write_junit
 from conformance.support.settings import TIMEOUT_SECONDS, Settings
-from refhalide.support.errors import UsageError
 
 
 @click.command()
@@ -54,8 +53,7 @@ def _conform(
     listing: Path | None,
     junit: Path | None,
 ) -> Outcome:
-    if junit and (junit.is_dir() or not junit.parent.is_dir()):
-        raise UsageError(f"--junit {junit} must name a file in a folder that exists.")
+    check_junit_path(junit)
     available = find_cases(folders or [CORPUS])
     cases = selected(available, patterns)
     known = read_known_failures(listing or SHIPPED, {case.name for case in [*available, *find_cases([CORPUS])]})

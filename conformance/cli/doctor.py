@@ -7,11 +7,11 @@ from typing import Any
 import click
 
 import refhalide as hl
-from conformance.backends import hls
 from conformance.backends.native import tools
 from conformance.backends.native.processors import HEXAGON
 from conformance.cli.options import json_option
 from conformance.cli.outcome import Outcome, conclude
+from conformance.support.tools import CXX
 from conformance.verdict.checking import check
 
 _WASM = "halide:wasm-32-wasmrt-wasm_simd128"
@@ -71,7 +71,7 @@ def _backends() -> Iterator[tuple[str, dict[str, Any]]]:
 
 def _tools() -> Iterator[tuple[str, dict[str, Any]]]:
     llvm = [tool for each in (tools.NATIVE, tools.HVX) for tool in (each.compiler, each.linker, each.disassembler)]
-    for tool in (*llvm, tools.HVX.simulator(HEXAGON.qemu), hls.COMPILER):
+    for tool in (*llvm, tools.HVX.simulator(HEXAGON.qemu), CXX):
         try:
             yield tool.setting, {"works": True, "detail": " ".join(tool.command())}
         except hl.UnsupportedError as error:

@@ -15,9 +15,9 @@ from conformance.cli.outcome import INTERRUPTED, Outcome, conclude
 from conformance.fuzz import summary
 from conformance.fuzz.campaign import Campaign
 from conformance.fuzz.generation.exhaustive import SPACE
-from conformance.fuzz.pools import pool_of
 from conformance.fuzz.trials import Plan, bench_for
 from conformance.support.cleanup import on_sigterm
+from conformance.support.pools import pool_of
 from refhalide.support.errors import UsageError
 
 EXAMPLES = 100

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -15,6 +16,7 @@ from conformance.spec.loading import load_spec
 from conformance.spec.shapes import LAYOUTS
 from conformance.support.settings import Settings
 from refhalide.ir.program import Request
+from refhalide.support.errors import UsageError
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -23,6 +25,14 @@ full_option = click.option(
     "--full",
     is_flag=True,
     help="Give the oracle as long as it needs. Without it, it has --timeout, and at least two minutes.",
+)
+extern_option = click.option(
+    "--extern",
+    "externs",
+    metavar="FILE",
+    type=Path,
+    multiple=True,
+    help="A Python file or a shared library, with the extern stages and functions of a recording. May be repeated.",
 )
 autoschedule_option = click.option(
     "--autoschedule",
@@ -42,13 +52,14 @@ def pipeline_options(command: Command) -> Command:
         _named("--start", "start", "NAME=FILE|VALUE", "What an output holds beforehand."),
         _named("--constrain", "constraints", "FIELD=VALUE", "A constraint, as src.stride.0=3, or a range, as k.min=1."),
     ]
-    return click.argument("spec")(binding_options(autoschedule_option(_decorated(command, decorators))))
+    return click.argument("spec")(binding_options(autoschedule_option(extern_option(_decorated(command, decorators)))))
 
 
 def loaded(options: Mapping[str, Any]) -> Spec:
-    spec = load_spec(options["spec"], options["values"], options["target"], options["autoschedule"])
-    buffers: dict[str, BufferChoice] = {}
-    for keyword in [each.name for each in fields(BufferChoice)]:
+    spec = load_spec(options["spec"], options["values"], options["target"], options["autoschedule"], options["externs"])
+    # A recording's outputs are as they were, unless another size is asked for.
+    buffers = {} if options["size"] else dict(spec.buffers)
+    for keyword in [each.name for each in fields(BufferChoice) if each.name in options]:
         for name, value in options[keyword].items():
             buffers[name] = replace(buffers.get(name, BufferChoice()), **{keyword: value})
     return constrained(replace(spec, buffers=buffers), options["constraints"])
@@ -106,6 +117,12 @@ def backend_options(timeout: float, default: Sequence[str] = ("replay",)) -> Cal
         ),
     ]
     return lambda command: _decorated(command, decorators)
+
+
+def check_junit_path(path: Path | None) -> None:
+    """Before the work, so that none is lost."""
+    if path and (path.is_dir() or not path.parent.is_dir()):
+        raise UsageError(f"--junit {path} must name a file in a folder that exists.")
 
 
 def settings_from(options: dict[str, Any]) -> Settings:

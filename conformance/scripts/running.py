@@ -1,5 +1,6 @@
 """Runs the user's Python, with `import halide` giving refhalide."""
 
+import runpy
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
@@ -20,14 +21,16 @@ _BEHIND_THE_API = tuple(OURS[0] / package for package in ("symbolic", "schedule"
 
 
 @contextmanager
-def running(path: Path, module_name: str, arguments: Sequence[str] = (), stand_in: bool = True) -> Iterator[ModuleType]:
+def running(
+    path: Path, module_name: str, arguments: Sequence[str] = (), stand_in: bool = True, is_module: bool = False
+) -> Iterator[ModuleType]:
     """Runs the file as Python would and yields its module. Its functions may be called until the block ends.
 
     An exception from the file, or from the block, becomes a HalideError that names the user's line. Without
-    `stand_in`, `import halide` gives real Halide.
+    `stand_in`, `import halide` gives real Halide. With `is_module`, `path` is a module's name, as for `python -m`.
     """
     try:
-        source = path.read_bytes()
+        source = b"" if is_module else path.read_bytes()
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
     module = ModuleType(module_name)
@@ -42,7 +45,10 @@ def running(path: Path, module_name: str, arguments: Sequence[str] = (), stand_i
         stack.enter_context(importing_from(path.resolve().parent))
         stack.enter_context(their_packages())
         try:
-            exec(compile(source, module.__file__, "exec", dont_inherit=True), vars(module))
+            if is_module:
+                runpy.run_module(str(path), run_name=module_name, alter_sys=True)
+            else:
+                exec(compile(source, module.__file__, "exec", dont_inherit=True), vars(module))
             yield module
         except (HalideError, BrokenPipeError):
             raise

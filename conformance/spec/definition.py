@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
 
 from conformance.scripts.origin import Origin
 from refhalide import Pipeline
@@ -20,6 +23,7 @@ class BufferChoice:
     """What the command line says of one input or output. What it leaves out is None, or empty.
 
     `layout` is a layout's name, or the strides. `range` is for seeded values, and `start` for an output's contents.
+    A recording gives those as `contents`, with an array for each element.
     """
 
     extents: tuple[int, ...] | None = None
@@ -27,6 +31,7 @@ class BufferChoice:
     layout: str | tuple[int | None, ...] = ""
     range: tuple[str, str] | None = None
     start: str = ""
+    contents: tuple[NDArray[Any], ...] = field(default=(), compare=False)
 
     def __or__(self, other: "BufferChoice") -> "BufferChoice":
         """`other` wins where both say something."""

@@ -3,7 +3,7 @@
 import importlib
 import inspect
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
@@ -12,8 +12,11 @@ from typing import Any
 from conformance.scripts.origin import Origin
 from conformance.scripts.running import running
 from conformance.spec.definition import Autoscheduler, Spec
+from conformance.spec.externs import Models
+from conformance.spec.recorded import spec_of
 from refhalide import Func, Generator, Pipeline, Target, gallery
-from refhalide.interop.hlpipe import deserialize_pipeline
+from refhalide.interop.hlpipe.pipelines import load_file
+from refhalide.interop.recordings.reading import SUFFIX as RECORDING
 from refhalide.lang.generator import parameter_names, params_for_halide, pipeline_of, registered
 from refhalide.support.errors import UsageError
 
@@ -24,13 +27,15 @@ _HLPIPE_NOTE = (
 )
 
 
-def load_spec(text: str, values: Mapping[str, str] = {}, target: str = "", autoschedule: str = "") -> Spec:
+def load_spec(
+    text: str, values: Mapping[str, str] = {}, target: str = "", autoschedule: str = "", externs: Sequence[Path] = ()
+) -> Spec:
     """`values` is all that --param gave: for Params, GeneratorParams and the autoscheduler."""
     if target and not Target.validate_target_string(target):
         raise UsageError(f"{target!r} is not a Halide target. Try host, or hexagon-32-noos-hvx.")
     options = {name: value for name, value in values.items() if autoschedule and name.startswith(_AUTOSCHEDULER_OPTION)}
     values = {name: value for name, value in values.items() if name not in options}
-    spec = _found(text, values, target, autoschedule)
+    spec = _found(text, values, target, autoschedule, externs)
     if autoschedule:
         options = {name.removeprefix(_AUTOSCHEDULER_OPTION): value for name, value in options.items()}
         return replace(spec, autoscheduler=Autoscheduler(autoschedule, target or "host", options))
@@ -41,22 +46,29 @@ def load_spec(text: str, values: Mapping[str, str] = {}, target: str = "", autos
     return spec
 
 
-def _found(text: str, values: Mapping[str, str], target: str, autoscheduler: str) -> Spec:
+def _found(text: str, values: Mapping[str, str], target: str, autoscheduler: str, externs: Sequence[Path]) -> Spec:
     stem, colon, name = text.rpartition(":")
     # The colon of a Windows drive is followed by a path, never by a name.
     if not colon or not (name.isidentifier() or not name or stem.lower().endswith(".py")):
         stem, name = text, ""
     suffix = Path(stem).suffix.lower()
+    if name and suffix in (".hlpipe", RECORDING):
+        raise UsageError(f"{stem} holds one pipeline, so leave :{name} out.")
+    if suffix == RECORDING:
+        return replace(spec_of(Path(stem), Models(externs)), values=values)
+    if externs:
+        raise UsageError("--extern is for a recording of audit, which has the data that an extern is given.")
     if suffix == ".hlpipe":
-        if name:
-            raise UsageError(f"{stem} holds one pipeline, so leave :{name} out.")
-        return Spec(deserialize_pipeline(stem), values=values, notes=(_HLPIPE_NOTE,))
+        loaded = load_file(stem)
+        loaded.refuse_externs(stem)
+        return Spec(loaded.pipeline, values=values, notes=(_HLPIPE_NOTE, *loaded.notes))
     if suffix == ".py":
         return _from_file(Path(stem), name, values, target, autoscheduler)
     if stem in gallery.SCHEDULES:
         return replace(_from_gallery(stem, name or gallery.SCHEDULES[stem][0]), values=values)
     raise UsageError(
-        f"{text} is not FILE.py:NAME or FILE.hlpipe, nor in the gallery, which has {', '.join(gallery.SCHEDULES)}."
+        f"{text} is not FILE.py:NAME, FILE.hlpipe or FILE{RECORDING}, nor in the gallery, "
+        f"which has {', '.join(gallery.SCHEDULES)}."
     )
 
 

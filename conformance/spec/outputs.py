@@ -47,7 +47,7 @@ def target_for(spec: Spec, program: Program, size: tuple[int, ...], given: Mappi
         rank = len(program.functions[func].args)
         mins = choice.mins or (spec.mins if rank == len(size) else None) or _fixed_mins(program, func)
         extents = choice.extents or (size if rank == len(size) else usual_extents(program, func))
-        for image in program.buffers[func]:
+        for element, image in enumerate(program.buffers[func]):
             shapes[image.symbol] = Shape.dense(extents, mins)
             if rank != len(size) and not choice.extents:
                 shapes.constrain(image, ["extent"])
@@ -55,6 +55,8 @@ def target_for(spec: Spec, program: Program, size: tuple[int, ...], given: Mappi
             array = shapes[image.symbol].zeros(image.symbol)
             if choice.start:
                 array.data[...] = _start(program, image, choice.start, array.data.shape)
+            elif choice.contents and choice.contents[element].shape == array.data.shape:
+                array.data[...] = choice.contents[element]
             buffers.append(Buffer(public_type(image.symbol.type), [])._view(array.data, array.mins))
     return buffers
 

@@ -30,7 +30,8 @@ class Entry:
 
 def write_junit(path: Path, entries: Iterable[Entry]) -> None:
     everything = list(entries)
-    root = ElementTree.Element("testsuites", _totals(everything))
+    # The schema that Jenkins uses allows `skipped` only on a suite.
+    root = ElementTree.Element("testsuites", {key: n for key, n in _totals(everything).items() if key != "skipped"})
     for name in dict.fromkeys(entry.suite for entry in everything):
         own = [entry for entry in everything if entry.suite == name]
         suite = ElementTree.SubElement(root, "testsuite", {"name": _legible(name), **_totals(own)})

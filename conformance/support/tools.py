@@ -31,3 +31,6 @@ class Tool:
                 f"No {self.purpose} was found ({self.names[0]}). {self.advice} Or set {self.setting}."
             )
         return [os.path.abspath(found)]
+
+
+CXX = Tool("C++ compiler", "REFHALIDE_CXX", ("g++", "clang++", "c++"), "On Debian or Ubuntu, install g++.")

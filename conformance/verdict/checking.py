@@ -17,7 +17,7 @@ from conformance.verdict.report import Report, Result
 from conformance.verdict.rounds import Rounds
 from oracle.arrays.errors import Unfinished
 from oracle.coverage.watching import Watch
-from refhalide.ir.program import Realizable, Request
+from refhalide.ir.program import Realizable, Request, request_of
 from refhalide.support.errors import InputBoundsError, UnsupportedError, UsageError
 
 
@@ -34,6 +34,8 @@ def check(
 ) -> Report:
     """Compares each backend's output for the Func or Pipeline `f` with the oracle's.
 
+    `f` may be real Halide's own.
+
     `backend` is a name, a function from arrays to arrays, a Backend, or a list of these. `sizes` is what `realize`
     takes. Buffers give the region and its starting contents, and are left as they are.
 
@@ -42,11 +44,8 @@ def check(
 
     An algorithm with no defined value is no backend's fault, so it raises UndefinedError and gets no report.
     """
-    if not hasattr(f, "_request"):
-        kind = f"{type(f).__module__}.{type(f).__qualname__}"
-        raise TypeError(f"Expected a Func or a Pipeline built with `import refhalide as hl`, and got a {kind}.")
     backends = backend if isinstance(backend, list | tuple) else [backend]
-    return check_request(f._request(sizes), backends, Settings(full, ulp, atol, fast_math, timeout))
+    return check_request(request_of(f, sizes), backends, Settings(full, ulp, atol, fast_math, timeout))
 
 
 def assert_conforms(f: Realizable, sizes: Any = (), backend: Any = "replay", **options: Any) -> Report:

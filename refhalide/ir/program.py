@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, singledispatch
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
@@ -171,3 +171,9 @@ class Realizable(Protocol):
 
     def _request(self, target: Any) -> Request:
         """`target` is what `realize` takes: sizes, or buffers to fill."""
+
+
+@singledispatch
+def request_of(given: Any, target: Any) -> Request:
+    """As `given._request(target)`. The layers above add to this, so that it takes real Halide's Funcs too."""
+    return given._request(target)  # type: ignore[no-any-return]

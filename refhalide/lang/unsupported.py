@@ -23,7 +23,7 @@ TARGET_EXPRESSION = (
     "it makes the values depend on the machine, and the oracle has none. Ask a Target in Python instead, as in "
     "target.has_feature(...)"
 )
-LANES = "each statement here stores one point. Write an update for each point, or use a Tuple"
+LANES = "each statement here stores one point. Write an update for each point, or check it with refhalide audit"
 INTERNAL = "it exposes the inside of Halide's compiler, which refhalide does not have. Use real Halide for this"
 DEBUG_FILE = "intermediate Funcs are not written out. Realize that Func itself, or watch it with `refhalide step`"
 
@@ -48,7 +48,6 @@ compile_standalone_runtime = refused("compile_standalone_runtime", NATIVE)
 install_dir = refused("install_dir", NATIVE)
 ExternFuncArgument = _refused_class("ExternFuncArgument", EXTERN)
 user_context_value = refused("user_context_value", EXTERN)
-load_plugin = refused("load_plugin", AUTOSCHEDULER)
 AutoSchedulerResults = _refused_class("AutoSchedulerResults", AUTOSCHEDULER)
 Derivative = _refused_class("Derivative", AUTODIFF)
 propagate_adjoints = refused("propagate_adjoints", AUTODIFF)
@@ -70,3 +69,7 @@ ArgInfoDirection = enum.Enum("ArgInfoDirection", "Input Output", start=0)
 ArgInfoKind = enum.Enum("ArgInfoKind", "Scalar Function Buffer", start=0)
 for _choices in (LinkageType, NameMangling, ArgInfoDirection, ArgInfoKind):
     _choices.__doc__ = "Only calls that are not supported take one of these."
+
+
+def load_plugin(lib_name: str) -> None:
+    """Does nothing, so that a script which loads an autoscheduler runs until it uses one."""

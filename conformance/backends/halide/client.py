@@ -55,6 +55,8 @@ class _Worker:
         python = os.environ.get(PYTHON_SETTING) or sys.executable
         # glibc then fills new memory with a pattern, so that reading it goes wrong the same way each time.
         environment = {"MALLOC_PERTURB_": "165", "OPENBLAS_NUM_THREADS": "1", **os.environ, **self._environment}
+        # Under `audit`, what we ask of Halide is none of the program's doing.
+        environment.pop("REFHALIDE_AUDIT", None)
         self.version = ""
         try:
             self._process = Worker([python, "-P", str(Path(__file__).with_name("worker.py"))], environment=environment)

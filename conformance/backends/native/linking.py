@@ -1,20 +1,20 @@
 """From an object, a library or a C kernel to a program. The runtime is compiled once, and kept in the user's cache."""
 
-import contextlib
-import hashlib
 import os
 import re
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from conformance.backends.native.objects import KERNEL, Code, Entry
 from conformance.backends.native.processors import HEXAGON, Processor
 from conformance.errors import BackendFault, FailureKind
+from conformance.support.caching import cached_file
 from conformance.support.cleanup import temporary_folder
 from conformance.support.processes import run_with_timeout, tail
 from refhalide.support.errors import UnsupportedError, UsageError
-from refhalide.support.files import make_folder, replacing, write_text
+from refhalide.support.files import write_text
 
 RUNTIME = Path(__file__).with_name("runtime")
 _SOURCES = ("driver.c", "halide.c", "maths.c", "memory.c", "system.c", "tasks.c", "text.c")
@@ -100,17 +100,9 @@ def _compiled(processor: Processor, names: Sequence[str], flags: Sequence[str], 
     compiler = processor.toolchain.compiler.command()
     made_from: list[object] = [compiler, os.stat(compiler[0]).st_mtime_ns, flags]
     made_from += [path.read_bytes() for path in [*sources, *sorted(RUNTIME.glob("*.h"))]]
-    name = f"runtime-{processor.name}-{hashlib.sha256(repr(made_from).encode()).hexdigest()[:20]}.o"
-    cached = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "refhalide", name).absolute()
-    if os.path.isfile(cached):
-        return cached
-    _build(processor, [*compiler, *flags], sources, scratch / name)
-    # Without a cache that can be written, each check just takes longer.
-    with contextlib.suppress(UsageError):
-        make_folder(cached.parent)
-        with replacing(cached) as file:
-            file.write((scratch / name).read_bytes())
-    return scratch / name
+    return cached_file(
+        f"runtime-{processor.name}.o", made_from, partial(_build, processor, [*compiler, *flags], sources), scratch
+    )
 
 
 def _build(processor: Processor, compiler: Sequence[str], sources: Sequence[Path], made: Path) -> None:

@@ -11,10 +11,10 @@ from conformance.errors import EXIT_STATUS, status_of
 from conformance.fuzz.agreement.measures import GALLERY, MEASURES, Survey
 from conformance.fuzz.agreement.outcome import Outcome
 from conformance.fuzz.generation.profiles import PROFILES
-from conformance.fuzz.pools import pool_of
 from conformance.recipes.recording import recipe_of
 from conformance.recipes.script import script_of
 from conformance.support import progress
+from conformance.support.pools import pool_of
 from refhalide.support.errors import HalideError
 
 _NUMBERS_LISTED = 12

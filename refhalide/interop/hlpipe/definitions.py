@@ -7,6 +7,7 @@ from refhalide.interop.hlpipe.expressions import Scope, Translator
 from refhalide.interop.hlpipe.tables import Damaged, Table
 from refhalide.interop.hlpipe.terms import Term, Terms
 from refhalide.lang.expressions.coercion import as_node
+from refhalide.lang.expressions.expr import Expr
 from refhalide.lang.expressions.variables import RDom, RVar, Var
 from refhalide.lang.functions.func import Func
 
@@ -40,23 +41,32 @@ def written_in(table: Table, terms: Terms) -> Written:
 
 
 def define(func: Func, args: list[str], written: Written, scope: Scope) -> None:
-    outside = Translator(scope)
-    domain = None
-    variables: dict[str, Var | RVar] = {name: Var(name) for name in args}
-    if written.ranges:
-        region = [(outside(low), outside(extent)) for _, low, extent in written.ranges]
-        domain = RDom(region, _stem([name for name, _, _ in written.ranges]))
-        variables |= {name: domain[position] for position, (name, _, _) in enumerate(written.ranges)}
-    elif written.predicate:
-        # rfactor can leave a predicate with no reduction variable, and only an RDom can carry one.
-        domain = RDom([(0, 1)], "once")
+    domain, variables = domain_of(args, written, scope)
     if domain and not func.defined():
         raise Damaged(f"the first definition of {func.name()} is a reduction")
     inside = Translator(scope, variables)
-    if domain and written.predicate:
-        domain.where(Translator(scope, variables, inside)(written.predicate))
     point, values = ([as_node(inside(each)) for each in terms] for terms in (written.args, written.values))
     func._record.define(point, values, domain._domain if domain else None)
+
+
+def domain_of(
+    args: list[str], written: Written, scope: Scope, steps: int = 0
+) -> tuple[RDom | None, dict[str, Var | RVar]]:
+    """Its RDom, and its variables by their names in the file. With `steps`, the RDom has that many more, innermost."""
+    outside = Translator(scope)
+    variables: dict[str, Var | RVar] = {name: Var(name) for name in args}
+    names = [name for name, _, _ in written.ranges]
+    region = [(outside(low), outside(extent)) for _, low, extent in written.ranges]
+    if steps or (written.predicate and not region):
+        # rfactor can leave a predicate with no reduction variable, and only an RDom can carry one.
+        region.insert(0, (Expr(0), Expr(max(1, steps))))
+    if not region:
+        return None, variables
+    domain = RDom(region, _stem(names) if names else "once")
+    variables |= {name: domain[position] for position, name in enumerate(names, len(region) - len(names))}
+    if written.predicate:
+        domain.where(Translator(scope, variables, Translator(scope, variables))(written.predicate))
+    return domain, variables
 
 
 def _stem(names: list[str]) -> str:

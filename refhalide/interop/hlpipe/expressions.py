@@ -33,7 +33,7 @@ _OPERATORS: dict[str, Rule] = {
 }
 _INTRINSICS: dict[str, Rule] = {
     **_named(maths, "abs absd lerp round div_round_to_zero mod_round_to_zero"),
-    **_named(special, "likely likely_if_innermost unsafe_promise_clamped"),
+    **_named(special, "likely likely_if_innermost unsafe_promise_clamped strict_float"),
     **{name: function for name, function in vars(intrinsics).items() if name in OPERATORS},
     "bitwise_and": operator.and_,
     "bitwise_or": operator.or_,
@@ -60,6 +60,9 @@ class Scope(Protocol):
     def resolve(self, term: Term, args: list[Expr]) -> Any:
         """A variable, or a read of a Func, an input or a buffer."""
 
+    def extern_call(self, term: Term, variables: Mapping[str, Any]) -> Expr:
+        """What stands for a call to native code."""
+
 
 class Translator:
     """`variables` are those of one definition, by their names in the file.
@@ -67,9 +70,14 @@ class Translator:
     rfactor promises that a split variable is in range, and adds a predicate that makes it so. Where the predicate
     holds, the promise is a clamp, which also bounds what is read. In the predicate itself, it must leave the value
     alone. So a predicate's translator is given another for its `indices`.
+
+    A scatter or a gather stands for its operand number `lane`.
     """
 
-    def __init__(self, scope: Scope, variables: Mapping[str, Any] = {}, indices: "Translator | None" = None) -> None:
+    def __init__(
+        self, scope: Scope, variables: Mapping[str, Any] = {}, indices: "Translator | None" = None, lane: int = 0
+    ) -> None:
+        self._lane = lane
         self._scope, self._variables, self._indices = scope, variables, indices
         self._done: dict[Term, Expr] = {}
 
@@ -106,6 +114,8 @@ class Translator:
                 return special.print_when(self(when), *self.message(printed.args[0] if printed.args else printed))
             case Term(kind="intrinsic", name="promise_clamped", args=(value, _, _)) if self._indices:
                 return self(value)
+            case Term(kind="intrinsic", name="scatter_gather"):
+                return self(term.args[self._lane])
             case Term(kind="func" | "input" | "buffer") if self._indices:
                 return self._indices(term)
             case Term(kind=kind) if kind in _OPERATORS:
@@ -123,9 +133,10 @@ class Translator:
     def _typed(self, term: Term) -> Any:
         name, stem = term.name or term.kind, term.name.rpartition("_f")[0]
         is_known = {"intrinsic": name in _INTRINSICS | _GIVEN_A_TYPE, "extern": stem in _MATHS | _FLOAT_CONSTANTS}
-        if not is_known.get(term.kind, True):
-            what = "the intrinsic" if term.kind == "intrinsic" else "the external function"
-            raise UnsupportedError(f"It calls {what} {name}, which is not supported.")
+        if term.kind == "extern" and term.type and not is_known["extern"]:
+            return self._scope.extern_call(term, self._variables)
+        if term.kind == "intrinsic" and not is_known["intrinsic"]:
+            raise UnsupportedError(f"It calls the intrinsic {name}, which is not supported.")
         if term.type is None:
             raise UnsupportedError(f"It uses a pointer or a string ({name}), which is not supported.")
         args = [self(each) for each in term.args]

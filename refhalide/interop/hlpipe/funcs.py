@@ -3,13 +3,18 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from refhalide.interop.hlpipe import layout
 from refhalide.interop.hlpipe.buffers import MOST_DIMENSIONS, buffer_in
-from refhalide.interop.hlpipe.definitions import define, written_in
+from refhalide.interop.hlpipe.definitions import Written, define, written_in
+from refhalide.interop.hlpipe.expressions import Translator
+from refhalide.interop.hlpipe.externs import Extern
+from refhalide.interop.hlpipe.scatters import define_with_scatters, packets
 from refhalide.interop.hlpipe.schedules import Entry
 from refhalide.interop.hlpipe.tables import Damaged, Table
-from refhalide.interop.hlpipe.terms import Term, Terms, type_in
+from refhalide.interop.hlpipe.terms import Term, Terms, type_in, walk
 from refhalide.lang.expressions.expr import Expr
 from refhalide.lang.expressions.types import Type, public_type
+from refhalide.lang.expressions.variables import Var
 from refhalide.lang.functions.func import Func
 from refhalide.lang.functions.image_param import ImageParam
 from refhalide.lang.inputs.params import InputImage, OutputImageParam, Param
@@ -31,19 +36,27 @@ class Funcs:
         if len(self.entries) < len(tables) or not self._output_names or set(self._output_names) - set(self.entries):
             raise Damaged("its Funcs and outputs do not match")
         self._given = given
+        self._terms = terms
+        self._listed = listed
+        self.externs: list[Extern] = []
         self._declared = {each.text("name"): each for each in root.tables("inputs", "Input")}
-        self._buffers = {
+        self.buffers = {
             each.text("name"): buffer_in(each) for each in root.tables("buffers", "Buffer") if each.flag("defined")
         }
         self.inputs: dict[str, Any] = {}
         self.output_buffers: dict[str, OutputImageParam] = {}
         self._wrapped: dict[str, tuple[Entry, list[str]]] = {}
         self._begun: set[str] = set()
+        self._complete: set[str] = set()
+        self._results = 0
         for entry in listed:
-            for each in entry.schedule.tables("wrappers", "Wrapper"):
+            wrappers = [(each, each.text("consumer")) for each in entry.schedule.tables("wrappers", "Wrapper")]
+            if entry.table.has("global_wrapper"):
+                wrappers.append((entry.table.table("global_wrapper", "Wrapper"), ""))
+            for each, consumer in wrappers:
                 if not 0 <= (position := each.number("func")) < len(listed):
                     raise Damaged(f"a wrapper of {entry.name} is missing")
-                self._wrapped.setdefault(listed[position].name, (entry, []))[1].append(each.text("consumer"))
+                self._wrapped.setdefault(listed[position].name, (entry, []))[1].append(consumer)
 
     def outputs(self) -> list[Func]:
         """Defines them, what they call, and the wrappers of all that."""
@@ -74,7 +87,7 @@ class Funcs:
             if not 0 <= term.detail < len(values):
                 raise Damaged(f"{entry.name} has no element {term.detail}")
             return values[term.detail]
-        source = self._input(term.name) if term.kind == "input" else self._buffers.get(term.name)
+        source = self._input(term.name) if term.kind == "input" else self.buffers.get(term.name)
         if source is None:
             raise Damaged(f"the buffer {term.name} is missing")
         return source[args]
@@ -86,8 +99,10 @@ class Funcs:
 
     def _image_behind(self, entry: Entry) -> str:
         """Halide reads each ImageParam through a Func. Unless that has a schedule, the image stands for it."""
+        if not _passes_through(entry, "input"):
+            return ""
         written = entry.stages[0][1]
-        if not _passes_through(entry, "input") or entry.name != f"{written.values[0].name}_im":
+        if entry.name != f"{written.values[0].name}_im":
             return ""
         is_placed = any(entry.schedule.table(each, "Level").text("var") for each in ("compute", "store"))
         return "" if is_placed or entry.name in self._output_names else written.values[0].name
@@ -113,7 +128,7 @@ class Funcs:
         is_owned = term.detail is not None or owner in self.output_buffers
         if not is_owned or field not in ("min", "extent", "stride") or not dimension.isdecimal():
             raise Damaged(f"nothing defines the variable {term.name}")
-        image: Any = self.output_buffers.get(owner) or self._buffers.get(owner) or self._input(owner)
+        image: Any = self.output_buffers.get(owner) or self.buffers.get(owner) or self._input(owner)
         if isinstance(image, Param) or int(dimension) >= image.dimensions():
             raise Damaged(f"{owner} has no dimension {dimension}")
         return getattr(image.dim(int(dimension)), field)()
@@ -129,17 +144,70 @@ class Funcs:
     def _defined(self, entry: Entry) -> Func:
         if entry.name not in self._begun:
             self._begun.add(entry.name)
-            if entry.name in self._wrapped:
+            if entry.table.text("extern_name"):
+                self._extern_stage(entry)
+            elif entry.name in self._wrapped:
                 entry.func = self._wrapper(entry)
             else:
                 # Each callee first, so that a call back to a Func that is being defined can only be its own.
                 for callee in self._callees(entry):
                     self._defined(callee)
-                for _, written in entry.stages:
-                    define(self._handle(entry), entry.args, written, self)
-        if entry.func is None or len(entry.func._record.definitions) != len(entry.stages):
+                self._define(entry, [written for _, written in entry.stages])
+            self._complete.add(entry.name)
+        if entry.func is None or entry.name not in self._complete:
             raise Damaged(f"{entry.name} is defined in terms of itself")
         return entry.func
+
+    def _define(self, entry: Entry, stages: list[Written]) -> None:
+        if any(packets(root for written in stages for root in written.roots)):
+            define_with_scatters(self._handle(entry), entry.name, entry.args, stages, self)
+            entry.keeps_its_loops = False
+            return
+        for written in stages:
+            define(self._handle(entry), entry.args, written, self)
+
+    def _extern_stage(self, entry: Entry) -> None:
+        entry.keeps_its_loops = False
+        func, name, point = self._handle(entry), entry.table.text("extern_name"), list(map(Var, entry.args))
+        results = [self._result_of(name, type_, len(point)) for type_ in func.types()]
+        func[point] = tuple(each[point] for each in results)
+        try:
+            arguments = [self._argument(each) for each in entry.table.tables("extern_args", "ExternArgument")]
+            self.externs.append(Extern(name, True, results, arguments))
+        except UnsupportedError as error:
+            self.externs.append(Extern(name, True, results, obstacle=error.message))
+
+    def _argument(self, table: Table) -> Any:
+        kind = table.choice("kind", layout.EXTERN_ARGUMENTS)
+        if kind == "func" and 0 <= table.number("func") < len(self._listed):
+            entry = self._listed[table.number("func")]
+            return self._input(image) if (image := self._image_behind(entry)) else self._defined(entry)
+        if kind == "buffer" and table.text("buffer") in self.buffers:
+            return self.buffers[table.text("buffer")]
+        if kind == "input":
+            return self._input(table.text("input"))
+        return Translator(self)(self._terms.one(table, "value"))
+
+    def extern_call(self, term: Term, variables: Mapping[str, Any]) -> Expr:
+        assert term.type
+        used = [each.name for each in walk(term.args) if each.kind == "variable" and each.name in variables]
+        own = {name: Var(f"v{position}") for position, name in enumerate(dict.fromkeys(used))}
+        result = self._result_of(term.name, public_type(term.type), len(own))
+        arguments, obstacle = [], ""
+        try:
+            if any(self._called(each.name).name in self._begun - self._complete for each in _calls(term.args)):
+                raise UnsupportedError("It is given values of the Func that it updates.")
+            for position, value in enumerate(map(Translator(self, own), term.args)):
+                arguments.append(Func(f"argument_{position}"))
+                arguments[-1][list(own.values())] = value
+        except UnsupportedError as error:
+            obstacle = error.message
+        self.externs.append(Extern(term.name, False, [result], arguments, obstacle))
+        return result[[variables[name] for name in own]]
+
+    def _result_of(self, name: str, type_: Type, rank: int) -> ImageParam:
+        self._results += 1
+        return ImageParam._uncounted(type_, rank, f"{name}_result_{self._results}")
 
     def _callees(self, entry: Entry) -> list[Entry]:
         calls = _calls(root for _, written in entry.stages for root in written.roots)
@@ -185,10 +253,10 @@ class Funcs:
 def _entry(table: Table, terms: Terms) -> Entry:
     name = table.text("name")
     args = table.texts("args")
-    if table.text("extern_name"):
-        raise UnsupportedError(f"{name} is an extern stage, which needs native code and is not supported.")
     if len(args) > MOST_DIMENSIONS or not all([name, *args, table.tables("types", "Type")]):
         raise Damaged("a Func has no name, no type, or too many dimensions")
+    if table.text("extern_name"):
+        return Entry(table, name, args, [], table.table("schedule", "FuncSchedule"))
     definitions = [table.table("pure", "Definition"), *table.tables("updates", "Definition")]
     stages = [(each, written_in(each, terms)) for each in definitions]
     return Entry(table, name, args, stages, table.table("schedule", "FuncSchedule"))
@@ -196,23 +264,16 @@ def _entry(table: Table, terms: Terms) -> Entry:
 
 def _passes_through(entry: Entry, kind: str) -> bool:
     """Whether its one definition only reads something of this kind at the same point."""
+    if len(entry.stages) != 1:
+        return False
     written = entry.stages[0][1]
     reads = [each for each in written.values if each.kind == kind and each.args == written.args]
     is_in_order = kind != "func" or [each.detail for each in reads] == list(range(len(reads)))
-    return len(entry.stages) == 1 and 0 < len(reads) == len(written.values) and is_in_order
+    return 0 < len(reads) == len(written.values) and is_in_order
 
 
 def _calls(roots: Iterable[Term]) -> list[Term]:
-    seen = set[Term]()
-    pending = list(roots)[::-1]
-    found = []
-    while pending:
-        if (term := pending.pop()) not in seen:
-            seen.add(term)
-            pending += term.args[::-1]
-            if term.kind == "func":
-                found.append(term)
-    return found
+    return [term for term in walk(roots) if term.kind == "func"]
 
 
 def _in(wrapped: Func | InputImage, consumers: list[Func] | None) -> Func:

@@ -1,12 +1,17 @@
-"""Where serialisation version 18.0.1 keeps things. Later versions move them."""
+"""Where the file keeps things."""
 
 VERSION = "18.0.1"
+# Halide's main branch only adds fields, after those that are read here, and members at the ends of enumerations. That
+# is known from its schema alone. No file of it has been tried.
+UNTRIED_VERSION = "21.0.0"
 
 # The fields of each table, in order. One that ends in `*` is a union, and takes a slot for its tag before its own.
 _FIELDS = {
     "Pipeline": "funcs outputs requirements* order parameters inputs buffers halide_version version",
     "Func": "name origin types required_types required_rank args schedule pure updates debug_file buffers "
-    "extern_args extern_name mangling extern_device proxy* trace_loads trace_stores trace_realizations trace_tags",
+    "extern_args extern_name mangling extern_device proxy* trace_loads trace_stores trace_realizations trace_tags "
+    "no_profiling profiled_as frozen global_wrapper",
+    "ExternArgument": "kind func buffer value* input",
     "Definition": "is_pure predicate* values* args* schedule specializations",
     "Specialization": "condition* definition failure",
     "StageSchedule": "ranges splits loops prefetches shared fused_pairs touched allow_races atomic trusted",
@@ -57,14 +62,15 @@ EXPRESSIONS = (
 ASSERTION_TAG = 2
 TYPE_CODES = "int uint float handle bfloat"
 CALL_KINDS = "image extern extern extern func intrinsic intrinsic"
-SPLIT_KINDS = "split rename fuse"
+SPLIT_KINDS = "split rename fuse purify"
+EXTERN_ARGUMENTS = "none func buffer value input"
 LOOP_KINDS = "serial parallel vectorize unroll extern gpu_blocks gpu_threads gpu_lanes"
 TAILS = (
     "RoundUp GuardWithIf Predicate PredicateLoads PredicateStores ShiftInwards ShiftInwardsAndBlend RoundUpAndBlend "
     "Auto"
 )
-DEVICES = "None Host Default_GPU CUDA OpenCL Metal Hexagon HexagonDma D3D12Compute Vulkan WebGPU"
-MEMORIES = "Auto Heap Stack Register GPUShared GPUTexture LockedCache VTCM AMXTile"
+DEVICES = "None Host Default_GPU CUDA OpenCL Metal Hexagon HexagonDma D3D12Compute Vulkan WebGPU SMEStreaming"
+MEMORIES = "Auto Heap Stack Register GPUShared GPUTexture LockedCache VTCM AMXTile GPUSharedAsync"
 PARTITIONS = "Auto Never Always"
 PREFETCH_STRATEGIES = "Clamp GuardWithIf NonFaulting"
 ALIGNMENTS = "AlignStart AlignEnd NoAlign Auto"

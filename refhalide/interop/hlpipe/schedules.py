@@ -41,6 +41,8 @@ class Entry:
     stages: list[tuple[Table, Written]]
     schedule: Table
     func: Func | None = None
+    # An extern stage, or a Func that scatters, is read as a copy of something else.
+    keeps_its_loops: bool = True
     # Reduction variables are renamed with their RDom.
     rvars: dict[str, RVar] = field(default_factory=dict)
 
@@ -70,14 +72,14 @@ class Scheduler:
         """Loops come first, since a Func is placed in the loops of another."""
         made = [(entry, entry.func) for entry in self._entries.values() if entry.func]
         for entry, func in made:
-            for index, (table, written) in enumerate(entry.stages):
+            for index, (table, written) in enumerate(entry.stages if entry.keeps_its_loops else ()):
                 self._stage(entry, func.update(index - 1) if index else func, table, written)
         for entry, func in made:
             self._placement(entry, func)
             self._storage(entry, func)
             self._regions(entry, func)
             self._options(entry, func)
-            for index, (table, _) in enumerate(entry.stages):
+            for index, (table, _) in enumerate(entry.stages if entry.keeps_its_loops else ()):
                 self._sharing(entry, func.update(index - 1) if index else func, table)
 
     def _amount(self, table: Table, name: str) -> Any:
@@ -143,6 +145,9 @@ class Scheduler:
             if kind == "fuse":
                 pair = taken(inner), taken(outer)
                 stage.fuse(*pair, made(old, *pair))
+            elif kind == "purify":
+                # Halide 19's rfactor has already made the variable pure.
+                continue
             elif kind == "rename":
                 stage.rename(var := taken(old), made(outer, var))
             else:

@@ -54,10 +54,7 @@ class File:
         return self.data[span.start : span.stop]
 
     def text_at(self, at: int) -> str:
-        try:
-            return self.bytes_at(at).decode()
-        except UnicodeError:
-            raise Damaged("a name is not UTF-8") from None
+        return self.bytes_at(at).decode(errors="backslashreplace")
 
     def vtable(self, table: int) -> tuple[int, ...]:
         self.spend(4)
@@ -94,6 +91,9 @@ class Table:
     def number(self, field: str, code: str = "i") -> Any:
         at = self._place(field)
         return self._file.number(code, at) if at else 0
+
+    def has(self, field: str) -> bool:
+        return bool(self._place(field))
 
     def flag(self, field: str) -> bool:
         return bool(self.number(field, "B"))

@@ -1,5 +1,6 @@
 """The file's expressions, before any name in them is resolved. The file repeats what was shared, and this shares it."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +28,17 @@ class Term:
     type: ScalarType | None = None
     detail: Any = None
     args: tuple["Term", ...] = ()
+
+
+def walk(roots: Iterable[Term]) -> Iterator[Term]:
+    """Each distinct term, before its operands."""
+    seen = set[Term]()
+    pending = list(roots)[::-1]
+    while pending:
+        if (term := pending.pop()) not in seen:
+            seen.add(term)
+            pending += term.args[::-1]
+            yield term
 
 
 def type_in(table: Table) -> ScalarType | None:

@@ -1,4 +1,4 @@
-"""Where trials run: in this process, in several, or on a Dask cluster."""
+"""Where work runs: in this process, in several, or on a Dask cluster."""
 
 import multiprocessing
 import os
