@@ -1,6 +1,7 @@
 """The pytest plugin. Every run of pytest loads this, so it imports nothing heavy until a test asks for `golden`."""
 
-from collections.abc import Generator
+import os
+from collections.abc import Generator, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,7 +19,10 @@ _NARROWING = "keyword markexpr deselect ignore ignore_glob lf stepwise collecton
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("golden", "golden images (refhalide)")
     group.addoption("--golden-update", action="store_true", help="Write the goldens that are missing or differ.")
+    group.addoption("--golden-only", metavar="NAME", action="append", default=[], help="Update only this golden.")
+    group.addoption("--golden-prune", action="store_true", help="Remove the goldens that no test uses.")
     group.addoption("--golden-report", metavar="FILE", type=Path, help="Where to write the HTML report.")
+    group.addoption("--golden-summary", metavar="FILE", type=Path, help="Where to write a summary in Markdown.")
     parser.addini("golden_dir", "The folder of goldens, from the root directory.", default="golden_images")
 
 
@@ -53,14 +57,32 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 @pytest.fixture
-def golden(request: pytest.FixtureRequest) -> "GoldenFixture":
+def golden(request: pytest.FixtureRequest) -> Iterator["GoldenFixture"]:
     """`golden.check(array_or_buffer, name=None, **limits)` compares with this test's stored golden image."""
     with _our_packages():
         from conformance.goldens.fixture import GoldenFixture
 
-    fixture = GoldenFixture(_folder(request.config), request.node.nodeid, request.config.getoption("golden_update"))
+    config, node_id = request.config, request.node.nodeid
+    updates, only = config.getoption("golden_update"), config.getoption("golden_only")
+    file = os.path.relpath(request.node.path, config.invocation_params.dir)
+    fixture = GoldenFixture(_folder(config), node_id, updates, only, f"{file}::{node_id.partition('::')[2]}")
     request.node.stash[_FIXTURE] = fixture
-    return fixture
+    yield fixture
+    # Another fixture may have checked a golden as it was torn down.
+    if failures := fixture._unreported():
+        pytest.fail(failures, pytrace=False)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
+    """A check that fails lets the test go on, so that the later ones are compared too. It fails the test here."""
+    outcome = yield
+    if _FIXTURE not in item.stash or not (failures := item.stash[_FIXTURE]._unreported()):
+        return
+    if outcome.excinfo and not isinstance(outcome.excinfo[1], pytest.skip.Exception):
+        outcome.excinfo[1].add_note(failures)
+    else:
+        outcome.force_exception(pytest.fail.Exception(failures, pytrace=False))
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -87,7 +109,8 @@ class _Tally:
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         config, folder = self._config, _folder(self._config)
-        if not self._records and not (folder / "version.txt").exists() and not config.getoption("golden_report"):
+        is_asked = config.getoption("golden_report") or config.getoption("golden_summary")
+        if not self._records and not (folder / "version.txt").exists() and not is_asked:
             return
         is_full = exitstatus in (0, 1) and not session.shouldfail and not session.shouldstop
         is_full &= not any(config.getoption(name, None) for name in _NARROWING.split())

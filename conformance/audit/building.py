@@ -3,13 +3,13 @@
 The shim runs this as a program, with a libHalide and the link to make, when a process first calls that Halide.
 """
 
-import fcntl
 import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from conformance.support.caching import cached_file
+from conformance.support.locking import locked
 from conformance.support.processes import run_with_timeout, tail
 from conformance.support.tools import CXX
 from refhalide.support.errors import HalideError, UnsupportedError
@@ -51,8 +51,7 @@ def _library(name: str, flags: Sequence[str], others: Sequence[Path], scratch: P
 def _link_recorder(library: Path, link: Path) -> None:
     """A failure leaves an empty file in the link's place, so that it is tried only once."""
     # Processes that start together wait for the first to compile it.
-    with open(link.with_suffix(".lock"), "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(link.parent):
         if link.exists():
             return
         try:

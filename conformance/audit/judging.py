@@ -11,12 +11,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from numpy.typing import NDArray
-
 from conformance.audit.places import Place, place_of
 from conformance.audit.sharing import shared_inputs
+from conformance.backends.finished import Finished
 from conformance.backends.halide.lowered import LoweredBackend
-from conformance.backends.protocol import Job, compiles
+from conformance.backends.protocol import compiles
 from conformance.backends.registry import find_backend
 from conformance.backends.replay import ReplayBackend
 from conformance.errors import FailureKind
@@ -114,14 +113,8 @@ def _models(paths: tuple[Path, ...]) -> Models:
     return Models(paths)
 
 
-@dataclass(frozen=True)
-class _Recorded:
-    """A backend that returns what the program got."""
-
-    outputs: Sequence[Memory]
-
-    def run(self, job: Job) -> list[NDArray[Any]]:
-        return [each.array.data.T for each in self.outputs]
+def _returning(outputs: Sequence[Memory]) -> Finished:
+    return Finished([each.array.data.T for each in outputs])
 
 
 class _Call:
@@ -192,7 +185,7 @@ class _Call:
             # The program may mean to leave points of a new buffer unwritten. Whatever they hold is then right.
             request = pipeline._request(buffers_over(pipeline, after))
             reference = reference_for(request, self._as_built)
-            if judge("", _Recorded(after), request, reference, self._as_built).status != "match":
+            if judge("", _returning(after), request, reference, self._as_built).status != "match":
                 raise undefined from None
             self._notes.append("It leaves some points of its output unwritten, and those were not judged.")
             return request, reference
@@ -210,7 +203,7 @@ class _Call:
         replayed = self._replayed(request, reference)
         if after:
             with _within(2 * self._seconds, "The oracle's intervals"):
-                real = judge("", _Recorded(after), request, reference, self._as_built)
+                real = judge("", _returning(after), request, reference, self._as_built)
         else:
             real = self._never_returned(request, reference)
         if real.status == "mismatch":

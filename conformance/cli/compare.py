@@ -26,6 +26,7 @@ from refhalide.support.errors import UsageError
 @click.option(
     "--psnr", metavar="DB", type=float, help="Require this peak signal-to-noise ratio. Alone, it is the only test."
 )
+@click.option("--ignore-transparent", is_flag=True, help="Ignore colour where both alphas are 0.")
 @click.option("--diff", metavar="FILE", type=Path, help="Write a picture of where they differ.")
 @json_option
 def compare(expected: Path, actual: Path, diff: Path | None, as_json: bool, **given: Any) -> None:

@@ -25,7 +25,7 @@ from refhalide.support.errors import UsageError
     type=Path,
     multiple=True,
     required=True,
-    help="A .png, .tif, .pgm, .ppm, .jpg or .npy file, or a raw frame such as out.yuv:nv12. "
+    help="An image or .npy file, or a raw frame such as out.yuv:nv12. "
     "Repeat it for each output and each element of a Tuple.",
 )
 def run(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:

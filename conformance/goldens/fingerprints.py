@@ -16,11 +16,13 @@ from refhalide.ir.expr import (
     BufferField,
     Call,
     Const,
+    FuncSymbol,
     Load,
     Node,
     Op,
     ParamValue,
     ReductionVar,
+    Symbol,
     Var,
     postorder,
     rewrite,
@@ -30,6 +32,8 @@ from refhalide.support.errors import UsageError
 from refhalide.support.files import write_text
 
 NAME, VERSION = "fingerprints.json", 1
+# A golden of a test has its record in a file beside it, so that tests share none.
+BESIDE = ".fingerprint.json"
 
 
 class Fingerprint(NamedTuple):
@@ -49,8 +53,17 @@ def of_arrays(arrays: Iterable[NDArray[Any]]) -> str:
     return _digest(*[(each.dtype.name, each.shape, hashlib.sha256(each.tobytes()).hexdigest()) for each in little])
 
 
-def of_request(request: Request) -> Fingerprint:
-    """No schedule changes it, and nor does renaming a Func or a variable."""
+def of_request(request: Request, minds_names: bool = True) -> Fingerprint:
+    """No schedule changes it, and nor does renaming a Func or a variable.
+
+    Without `minds_names`, inputs and Params go by their order of use. In a test, a name may depend on what
+    ran before.
+    """
+    numbers: dict[object, str] = {}
+
+    def name_of(symbol: Symbol) -> str:
+        return symbol.name if minds_names else numbers.setdefault(symbol, str(len(numbers)))
+
     known: dict[object, str] = {}
     data: set[str] = set()
 
@@ -65,14 +78,15 @@ def of_request(request: Request) -> Fingerprint:
             case Op():
                 return node.name
             case ParamValue():
-                data.add(_digest(node.param.name, request.params[node.param]))
-                return node.param.name
+                data.add(_digest(name_of(node.param), request.params[node.param]))
+                return name_of(node.param)
         assert isinstance(node, Load | BufferField)
         if node.image not in known:
             array = request.inputs.get(node.image)
             contents = _digest(array.mins, of_arrays([array.data.T])) if array else "output"
-            known[node.image] = node.image.name if node.image.role == "input" else contents
-            data.update([_digest(node.image.name, contents)] * (node.image.role == "input"))
+            known[node.image] = name_of(node.image) if node.image.role == "input" else contents
+            if node.image.role == "input":
+                data.add(_digest(name_of(node.image), contents))
         return known[node.image], (node.field, node.dimension) if isinstance(node, BufferField) else ()
 
     def stage(definition: Definition, args: tuple[str, ...]) -> str:
@@ -87,24 +101,34 @@ def of_request(request: Request) -> Fingerprint:
         return _digest(len(definition.values), *[digests[root] for root in roots])
 
     functions = request.program.functions
-    reads = {func: set(callees(functions[func].definitions)) - {func} for func in request.program.algorithm}
-    for func in TopologicalSorter(reads).static_order():
+
+    def reads(func: FuncSymbol) -> list[FuncSymbol]:
+        return [each for each in callees(functions[func].definitions) if each is not func]
+
+    # Funcs are met in an order that depends on the expressions alone, and not on names or schedules.
+    graph: dict[FuncSymbol, list[FuncSymbol]] = {}
+    waiting = list(request.outputs)
+    while waiting:
+        if (func := waiting.pop()) not in graph:
+            graph[func] = reads(func)
+            waiting += graph[func]
+    for func in TopologicalSorter(graph).static_order():
         known[func] = _digest(*[stage(each, functions[func].args) for each in functions[func].definitions])
     regions = [arrays[0].region for arrays in request.outputs.values()]
     return Fingerprint(_digest(*[known[func] for func in request.outputs]), _digest(sorted(data), regions))
 
 
-def read_fingerprints(folder: Path) -> dict[str, Fingerprint]:
+def read_fingerprints(path: Path) -> dict[str, Fingerprint]:
     """A damaged file, such as one with a merge conflict, only costs the hint that a failure would have had."""
     try:
-        table = json.loads((folder / NAME).read_text("utf-8-sig"))
+        table = json.loads(path.read_text("utf-8-sig"))
         if table["version"] > VERSION:
-            raise UsageError(f"{folder / NAME} is version {table['version']}, and this refhalide reads {VERSION}.")
+            raise UsageError(f"{path} is version {table['version']}, and this refhalide reads {VERSION}.")
         return {name: Fingerprint(**each) for name, each in table["goldens"].items()}
     except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
         return {}
 
 
-def write_fingerprints(folder: Path, prints: Mapping[str, Fingerprint]) -> None:
+def write_fingerprints(path: Path, prints: Mapping[str, Fingerprint]) -> None:
     table = {"version": VERSION, "goldens": {name: prints[name]._asdict() for name in sorted(prints)}}
-    write_text(folder / NAME, json.dumps(table, indent=2) + "\n")
+    write_text(path, json.dumps(table, indent=2) + "\n")

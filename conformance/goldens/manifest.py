@@ -87,7 +87,9 @@ def _listing(folder: Path, name: str, given: Any) -> Listing:
 
     return Listing(
         name,
-        placed(given["spec"]) if re.search(r"\.(py|hlpipe)(:|$)", given["spec"], re.IGNORECASE) else given["spec"],
+        placed(given["spec"])
+        if re.search(r"\.(py|hlpipe|hlrec)(:|$)", given["spec"], re.IGNORECASE)
+        else given["spec"],
         None if size is None else tuple(size),
         {key: placed(file) for key, file in inputs.items()},
         {key: str(value) for key, value in params.items()},

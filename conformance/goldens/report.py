@@ -12,7 +12,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from conformance.goldens.entries import Entry
-from conformance.goldens.page.embedding import Embedded, are_comparable, embed, is_drawable
+from conformance.goldens.page.embedding import Embedded, embed, in_common, is_drawable
 from conformance.goldens.page.listing import Listing
 from refhalide.support.files import write_text
 
@@ -24,7 +24,7 @@ _SCRIPTS = ("pixels.js", "drawing.js", "viewer.js")
 
 
 def write_report(path: Path, entries: Sequence[Entry]) -> None:
-    failures = sorted((entry for entry in entries if entry.status != "match"), key=_worst_first)
+    failures = sorted((entry for entry in entries if entry.status != "match"), key=worst_first)
     matches = [entry for entry in entries if entry.status == "match"]
     sections = []
     room = MAX_PICTURE_BYTES
@@ -34,8 +34,8 @@ def write_report(path: Path, entries: Sequence[Entry]) -> None:
         sections.append(section)
         room -= used
         incomplete += is_incomplete
-    headline = _headline(len(failures), len(entries))
-    body = [f'<header><h1 class="{"good" if matches and not failures else "bad"}">{headline}</h1>']
+    title = headline(len(failures), len(entries))
+    body = [f'<header><h1 class="{"good" if matches and not failures else "bad"}">{title}</h1>']
     if failures:
         body.append(_summary(failures, len(matches)))
     if incomplete:
@@ -44,10 +44,10 @@ def write_report(path: Path, entries: Sequence[Entry]) -> None:
             f"holds at most {MAX_PICTURE_BYTES / 1e6:g} MB of them, and no one golden may fill it.</p>"
         )
     body += ["</header>", *sections, _matches(matches)]
-    write_text(path, _page(headline, "\n".join(body)))
+    write_text(path, _page(title, "\n".join(body)))
 
 
-def _worst_first(entry: Entry) -> float:
+def worst_first(entry: Entry) -> float:
     return -1 if math.isnan(entry.severity) else -entry.severity
 
 
@@ -64,7 +64,7 @@ def _message(entry: Entry) -> str:
     return f'<pre class="message">{_text(entry.message[:MAX_MESSAGE_CHARACTERS])}{rest}</pre>'
 
 
-def _headline(failed: int, total: int) -> str:
+def headline(failed: int, total: int) -> str:
     if not total:
         return "No goldens were checked"
     if total == 1:
@@ -98,13 +98,18 @@ def _failure(number: int, entry: Entry, room: int) -> tuple[str, int, bool]:
     """Its HTML, how much of the room its pictures took, and whether they lacked room."""
     sides = {"expected": entry.expected, "actual": entry.actual}
     arrays = {side: array for side, array in sides.items() if array is not None and is_drawable(array)}
-    listing = Listing(arrays["expected"], arrays["actual"]) if are_comparable(arrays) else None
+    shared = in_common(arrays)
+    listing = Listing(*shared) if shared else None
     embedded = embed(arrays, listing.first_point if listing else (0, 0), room) if arrays else None
     parts = [f'<section class="failure" id="golden-{number}"><h2>{_label(entry)}</h2>', _message(entry)]
+    if entry.accept:
+        parts.append(f'<p class="accept">To accept this golden alone: <code>{_text(entry.accept)}</code></p>')
     if any(array is not None for array in sides.values()):
         kinds = " ".join(f"{side.capitalize()}: {_kind(array)}." for side, array in sides.items())
         if len(arrays) == 2 and not listing:
-            kinds += " They differ in size or type, so there is no picture of the difference."
+            kinds += " They differ in type or in rank, so there is no picture of the difference."
+        elif listing and arrays["expected"].shape != arrays["actual"].shape:
+            kinds += " The part that they share is compared, from the first pixel."
         parts.append(f'<p class="kinds">{kinds}</p>')
     shortfall = _shortfall(embedded) if arrays else ""
     if shortfall:

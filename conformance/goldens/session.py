@@ -6,10 +6,12 @@ from typing import Any
 
 import pytest
 
+from conformance.goldens.fingerprints import BESIDE
 from conformance.goldens.fixture import stem_for, unpacked
 from conformance.goldens.manifest import input_files
 from conformance.goldens.report import write_report
 from conformance.goldens.store import stem_of
+from conformance.goldens.summary import write_summary
 from refhalide.support.errors import UsageError
 from refhalide.support.files import make_folder
 
@@ -20,17 +22,24 @@ def conclude(
     """`unfinished` has the tests that were skipped or failed. It is None if the run left other tests out."""
     lines = [f"written: {stem}" for stem in sorted(each["stem"] for each in records if each["written"])]
     if unfinished is not None:
-        lines += [f"unused: {path}" for path in _unused(config, folder, {each["stem"] for each in records}, unfinished)]
+        for unused in list(_unused(config, folder, {each["stem"] for each in records}, unfinished)):
+            if config.getoption("golden_prune"):
+                unused.unlink()
+                (folder / f"{stem_of(unused, folder)}{BESIDE}").unlink(missing_ok=True)
+            lines.append(f"{'removed' if config.getoption('golden_prune') else 'unused'}: {unused}")
+    elif config.getoption("golden_prune"):
+        lines.append("Nothing was removed, since the run left tests out.")
     entries = [unpacked(each["entry"]) for each in records]
     path: Path | None = config.getoption("golden_report")
     if path is None and any(entry.status != "match" for entry in entries) and hasattr(config, "cache"):
         path = config.cache.mkdir("golden") / "report.html"
-    if path:
-        path = config.invocation_params.dir / path
+    wanted = [("report", path, write_report), ("summary", config.getoption("golden_summary"), write_summary)]
+    for kind, given, write in [each for each in wanted if each[1]]:
+        path = config.invocation_params.dir / given
         try:
             make_folder(path.parent)
-            write_report(path, entries)
-            lines.append(f"report: {path}")
+            write(path, entries)
+            lines.append(f"{kind}: {path}")
         except UsageError as error:
             lines.append(error.message)
     return lines

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from conformance.goldens.entries import Entry
-from conformance.images.limits import Limits, compare
+from conformance.images.limits import Difference, Limits, compare
 from conformance.images.reading import read_image
 from conformance.images.writing import write_image
 from refhalide.ir.types import type_of_dtype
@@ -52,6 +52,7 @@ def as_array(value: Any) -> NDArray[Any]:
 
 
 def _is_channels_last(array: NDArray[Any]) -> bool:
+    """For choosing the file, so it cannot change."""
     return array.ndim == 3 and array.shape[2] in (3, 4) and array.shape[0] > 4
 
 
@@ -100,23 +101,36 @@ class Golden:
         for stale in [each for each in self.files() if each != path]:
             stale.unlink(missing_ok=True)
 
-    def judge(self, name: str, actual: NDArray[Any], limits: Limits, how_to_update: str) -> Entry:
-        shown = np.moveaxis(actual, -1, 0) if _is_channels_last(actual) else actual
+    def judge(self, name: str, actual: NDArray[Any], limits: Limits, accept: str, is_planar: bool = False) -> Entry:
+        """An array that `is_planar` is known to have its channels first, as a Buffer has."""
+        shown = actual if is_planar else _as_planes(actual)
         try:
             expected = self.read(actual)
         except UsageError as error:
-            return Entry(name, "refused", f"{error.message} To make it again, {how_to_update}.", 1, None, shown)
+            return Entry(name, "refused", error.message, 1, None, shown, accept)
         if expected is None:
-            message = f"There is no golden at {self._path(_suffix(actual))}. To make it, {how_to_update}."
-            return Entry(name, "missing", message, 1, None, shown)
-        if expected.shape == actual.shape and _is_channels_last(actual):
-            expected, actual = np.moveaxis(expected, -1, 0), shown
-        difference = compare(expected, actual, limits)
+            message = f"There is no golden at {self._path(_suffix(actual))}."
+            return Entry(name, "missing", message, 1, None, shown, accept)
+        right = expected if is_planar else _as_planes(expected)
+        difference = compare(right, shown, limits)
+        if expected.shape != actual.shape and right.shape == shown.shape:
+            moved = f"The shape changed: the channels moved, from {expected.shape} to {actual.shape}."
+            difference = Difference(False, f"{moved} No limit allows that.", 1, {})
+        if limits.pixels and not limits.ignore_transparent and expected.shape == actual.shape:
+            # What a pixel is decides that limit, and version 1 of the folder took it from how the array is stored.
+            stored = [np.moveaxis(each, -1, 0) if _is_channels_last(each) else each for each in (expected, actual)]
+            as_stored = compare(stored[0], stored[1], limits)
+            difference = difference if as_stored.passes == difference.passes else as_stored
         if difference.passes:
             return Entry(name, "match", difference.message)
-        expected = np.moveaxis(expected, -1, 0) if _is_channels_last(expected) and actual is not shown else expected
-        message = f"{difference.message}\nThe golden is {self.files()[0]}. To accept the change, {how_to_update}."
-        return Entry(name, "mismatch", message, difference.severity, expected, shown)
+        message = f"{difference.message}\nThe golden is {self.files()[0]}."
+        return Entry(name, "mismatch", message, difference.severity, right, shown, accept)
+
+
+def _as_planes(array: NDArray[Any]) -> NDArray[Any]:
+    """Three or four along the last axis are channels, unless the first axis has three."""
+    is_interleaved = array.ndim == 3 and array.shape[2] in (3, 4) and array.shape[0] != 3
+    return np.moveaxis(array, -1, 0) if is_interleaved else array
 
 
 def stem_of(path: Path, folder: Path) -> str | None:

@@ -28,6 +28,14 @@ def difference_picture(expected: NDArray[Any], actual: NDArray[Any]) -> NDArray[
     return picture
 
 
+def common_parts(expected: NDArray[Any], actual: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]] | None:
+    """What both have, counted from the first pixel. It is None if their types or their ranks differ."""
+    if (expected.dtype.name, expected.ndim, expected.shape[:-3]) != (actual.dtype.name, actual.ndim, actual.shape[:-3]):
+        return None
+    window: Any = (*(slice(min(extents)) for extents in zip(expected.shape, actual.shape, strict=True)), ...)
+    return expected[window], actual[window]
+
+
 def differing_values(expected: NDArray[Any], actual: NDArray[Any]) -> NDArray[np.bool_]:
     if (expected.shape, expected.dtype.name) != (actual.shape, actual.dtype.name):
         raise ValueError(f"Cannot compare {expected.dtype}{expected.shape} with {actual.dtype}{actual.shape}.")

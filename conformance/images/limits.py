@@ -3,12 +3,13 @@
 import math
 import numbers
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from conformance.images.difference import common_parts, differing_values
 from conformance.support.differences import POINTS_SHOWN, differing, distance, steps_apart
 from refhalide.ir.types import type_of_dtype
 from refhalide.support.errors import UsageError
@@ -16,19 +17,32 @@ from refhalide.support.errors import UsageError
 
 @dataclass(frozen=True)
 class Limits:
-    """A value may stray by `atol` or by `ulp`, and `pixels` pixels by more. `psnr` is a floor, in dB."""
+    """A value may stray by `atol` or by `ulp`, and `pixels` pixels by more. `psnr` is a floor, in dB.
+
+    With `ignore_transparent`, a colour may be anything where both alphas are 0.
+    """
 
     atol: float | None = None
     ulp: int | None = None
     pixels: int | None = None
     psnr: float | None = None
+    ignore_transparent: bool = False
+
+    @property
+    def has_tolerance(self) -> bool:
+        return any(each is not None for each in (self.atol, self.ulp, self.pixels, self.psnr))
 
     @staticmethod
     def of(given: Mapping[str, Any]) -> "Limits":
         names = [each.name for each in fields(Limits)]
+        given = {name.replace("-", "_"): value for name, value in given.items()}
         for name, value in given.items():
             if name not in names:
                 raise UsageError(f"There is no limit called {name}. There are {', '.join(names)}.")
+            if name == "ignore_transparent":
+                if not isinstance(value, bool):
+                    raise UsageError(f"The limit {name} must be true or false, and it is {value!r}.")
+                continue
             kind, most = (numbers.Integral, 2**31) if name in ("ulp", "pixels") else (numbers.Real, math.inf)
             if value is not None and (isinstance(value, bool) or not isinstance(value, kind) or not 0 <= value < most):  # type: ignore[operator]
                 raise UsageError(
@@ -38,8 +52,9 @@ class Limits:
         return Limits(**given)
 
     def __str__(self) -> str:
-        given = [f"{each.name} {value:g}" for each in fields(self) if (value := getattr(self, each.name)) is not None]
-        return ", ".join(given) or "exact"
+        amounts = {"atol": self.atol, "ulp": self.ulp, "pixels": self.pixels, "psnr": self.psnr}
+        given = ", ".join(f"{name} {value:g}" for name, value in amounts.items() if value is not None) or "exact"
+        return f"{given}, ignoring what is transparent" if self.ignore_transparent else given
 
 
 @dataclass(frozen=True)
@@ -65,7 +80,12 @@ def compare(expected: NDArray[Any], actual: NDArray[Any], limits: Limits, bits: 
     changed = [aspect for aspect, same in is_same.items() if not same]
     if changed:
         message = f"The {' and the '.join(changed)} changed: expected {describe(expected)}, got {describe(actual)}."
-        return Difference(False, f"{message} No limit allows that.", 1, {})
+        return Difference(False, "\n".join([f"{message} No limit allows that.", *_in_common(expected, actual)]), 1, {})
+    hidden = _hidden_changes(expected, actual)
+    if limits.ignore_transparent and hidden.any():
+        found = compare(expected, np.where(hidden, expected, actual), limits, bits)
+        ignored = f"Pixels whose colour differs under an alpha of 0 were ignored: {_pixels(hidden):,}."
+        return replace(found, message=f"{ignored}\n{found.message}")
     type_ = type_of_dtype(expected.dtype)
     assert type_ is not None
     inexact = beyond = differing(expected, actual, type_)
@@ -82,10 +102,10 @@ def compare(expected: NDArray[Any], actual: NDArray[Any], limits: Limits, bits: 
         return Difference(True, f"All {total:,} pixels are equal.", 0, figures)
     psnr = figures["psnr"]
     lines = [f"{changes:,} of {total:,} pixels differ. Limits in force: {limits}."]
-    has_floor_only = limits.psnr is not None and limits == Limits(psnr=limits.psnr)
+    has_floor_only = limits.psnr is not None and (limits.atol, limits.ulp, limits.pixels) == (None,) * 3
     too_many = strays > (limits.pixels or 0) and not has_floor_only
     too_noisy = limits.psnr is not None and (psnr is None or psnr < limits.psnr) and figures["largest"] != 0
-    if too_many and limits != Limits():
+    if too_many and limits.has_tolerance:
         beyond_what = "are beyond the limit on values" if beyond is not inexact else "differ"
         lines.append(f"{strays:,} {beyond_what}, and at most {limits.pixels or 0:,} may.")
     if too_noisy:
@@ -93,8 +113,30 @@ def compare(expected: NDArray[Any], actual: NDArray[Any], limits: Limits, bits: 
     lines.append(_reached(figures))
     if not (too_many or too_noisy):
         return Difference(True, "\n".join(lines), 0.0, figures)
+    if hidden.any() and not (inexact & ~hidden).any():
+        lines.append("All lie under an alpha of 0, where they are transparent. --ignore-transparent allows that.")
     lines += _first_points(expected, actual, beyond if too_many else inexact)
     return Difference(False, "\n".join(lines), changes / total, figures)
+
+
+def _hidden_changes(expected: NDArray[Any], actual: NDArray[Any]) -> NDArray[np.bool_]:
+    """Where a colour differs and both alphas are 0. Alpha is the last of two or four channels."""
+    if expected.ndim != 3 or len(expected) not in (2, 4):
+        return np.zeros((), bool)
+    return np.asarray(differing_values(expected, actual) & (expected[-1] == 0) & (actual[-1] == 0))
+
+
+def _in_common(expected: NDArray[Any], actual: NDArray[Any]) -> list[str]:
+    if not (parts := common_parts(expected, actual)):
+        return []
+    wrong = differing_values(*parts)
+    shared = f"the {describe(parts[0]).partition(' of ')[0]} that they share"
+    if not wrong.any():
+        return [f"They are equal in {shared}."]
+    return [
+        f"In {shared}, {_pixels(wrong):,} of {_pixels(np.ones_like(wrong)):,} pixels differ.",
+        *_first_points(*parts, wrong),
+    ]
 
 
 def _pixels(mask: NDArray[np.bool_]) -> int:

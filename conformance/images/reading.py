@@ -23,22 +23,29 @@ _SIGNATURES = {
     rb"II[*+]\0|MM\0[*+]": "tiff",
     rb"(\xef\xbb\xbf)?P[2356][\s#]": "netpbm",
     rb"\x93NUMPY": "npy",
+    rb"(?s)BM.{12}[\x0c-\x7c]\0\0\0": "bmp",
+    rb"(?s)RIFF.{4}WEBP": "webp",
+    rb"P[Ff]\s": "pfm",
+    rb"v/1\x01": "exr",
+    rb"MATLAB 5": "matlab",
 }
 _MISTAKES = {
     rb"\Z": "it is empty",
     rb"version https://git-lfs": "it is a Git LFS pointer. Run `git lfs pull` to get the image",
     rb"PK\x03\x04": "it is a zip archive, as .npz is. Save the array that you want with numpy.save",
+    rb"MATLAB 7": "it is a MAT-file of version 7.3. Save it with -v7 or -v6",
     rb".PNG": "it is a PNG that is cut short, or was copied as text. Copy it again, as binary",
 }
 _UNKNOWN = (
-    f"it is not a PNG, JPEG, TIFF, PGM, PPM or .npy file. Convert it to one of those, or give a raw frame as {FORM}"
+    "it is not a PNG, JPEG, TIFF, BMP, WebP, PGM, PPM, PFM, EXR, .npy, .mat or .tmp file. "
+    f"Convert it to one of those, or give a raw frame as {FORM}"
 )
 
 
 def read_image(path: Path) -> NDArray[Any]:
     """A new array that is dense in x. The file's contents decide its format, and its name does not.
 
-    A raw frame is the exception, since its format and size follow its name.
+    A raw frame and Halide's .tmp are the exceptions, since they have no signature.
     """
     if frame := frame_of(path):
         return frame.read(_check_size)
@@ -69,6 +76,8 @@ def _format_of(path: Path) -> str:
         if re.match(signature, start):
             return name
     cause = next((cause for signature, cause in _MISTAKES.items() if re.match(signature, start)), _UNKNOWN)
+    if cause is _UNKNOWN and path.suffix.lower() == ".tmp":
+        return "imagestack"
     raise UsageError(f"Cannot read {path}: {cause}.")
 
 

@@ -33,7 +33,13 @@ _PICTURES = {
     "TIFF": _Picture("tiff", _NUMBERS, (1, 2, 3, 4)),
     "PGM": _Picture("netpbm", _UNSIGNED, (1,)),
     "PPM": _Picture("netpbm", _UNSIGNED, (3,)),
+    "BMP": _Picture("bmp", ("uint8",), (1, 3)),
+    "WebP": _Picture("webp", ("uint8",), (3, 4), 16_383),
+    "PFM": _Picture("pfm", ("float32",), (1, 3)),
+    "EXR": _Picture("exr", ("float16", "float32", "uint32"), (1, 2, 3, 4)),
 }
+# These hold arrays of any shape, up to so many dimensions, and of any type but bool and float16.
+_ARRAYS = {"TMP": ("imagestack", 4), "MAT": ("matlab", 32)}
 _FORMATS = {
     ".png": "PNG",
     ".jpg": "JPEG",
@@ -42,7 +48,13 @@ _FORMATS = {
     ".tiff": "TIFF",
     ".pgm": "PGM",
     ".ppm": "PPM",
+    ".bmp": "BMP",
+    ".webp": "WebP",
+    ".pfm": "PFM",
+    ".exr": "EXR",
     ".npy": "NPY",
+    ".tmp": "TMP",
+    ".mat": "MAT",
 }
 
 
@@ -69,6 +81,11 @@ def check_writable(path: Path, array: NDArray[Any]) -> str:
         frame.check_fits(array)
     if kind in _PICTURES and (misfit := _misfit(_PICTURES[kind], array)):
         raise UsageError(f"Cannot write {path}: {kind} holds {misfit}.")
+    if kind in _ARRAYS and (array.dtype.name in ("bool", "float16") or array.ndim > _ARRAYS[kind][1]):
+        raise UsageError(
+            f"Cannot write {path}: it holds no bool or float16, and at most {_ARRAYS[kind][1]} dimensions. "
+            "Write a .npy file."
+        )
     return kind
 
 
@@ -91,7 +108,7 @@ def write_image(path: Path, array: NDArray[Any]) -> None:
     if frame := frame_of(path):
         frame.write(array)
         return
-    module = _PICTURES[kind].module if kind in _PICTURES else "npy"
+    module = _PICTURES[kind].module if kind in _PICTURES else _ARRAYS.get(kind, ("npy",))[0]
     writer = format_module(module)
     with replacing(path) as file:
         writer.write(file, array)

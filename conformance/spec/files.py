@@ -18,6 +18,8 @@ from refhalide.support.errors import UsageError
 def values_in_file(program: Program, symbol: ImageSymbol, path: Path) -> NDArray[Any]:
     """With x first."""
     array = read_image(path)
+    if path.suffix.lower() in (".tmp", ".mat"):
+        array = _with_rank(array, symbol.dimensions)
     check_input_file(program, symbol, path, array)
     # A bfloat16 is the high half of a float32, and is written as one.
     if symbol.type is BF16 and (array.dtype != np.float32 or (array.view(np.uint32) & 0xFFFF).any()):
@@ -42,3 +44,10 @@ def values_in_file(program: Program, symbol: ImageSymbol, path: Path) -> NDArray
             symbol.source,
         )
     return array.T
+
+
+def _with_rank(array: NDArray[Any], rank: int) -> NDArray[Any]:
+    """For a format that pads an array's shape with extents of 1."""
+    while array.ndim > rank and len(array) == 1:
+        array = array[0]
+    return array.reshape((1,) * (rank - array.ndim) + array.shape)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+from conformance.goldens.folder import Folder
 from conformance.goldens.manifest import read_manifest
 from conformance.images.reading import read_image
 from refhalide import gallery
@@ -154,3 +156,44 @@ def test_an_update_that_is_killed_leaves_every_golden_whole(golden, steps):
         assert np.unique(added).tolist() in ([3], [9])
     golden("update")
     assert [status for status, _ in golden("check")] == ["match", "match"]
+
+
+TONE = "f[x] = hl.exp(hl.f32(x) / %s) * 0.3 + 0.1\nf.vectorize(x, 8)\nSIZE = [256]"
+
+
+@pytest.mark.parametrize("options", [["halide"], ["halide", "--fast-math"], ["native:arm-64-linux", "--fast-math"]])
+def test_floats_pass_on_any_build_and_fail_once_a_constant_changes(cli, spec, native_tools, options):
+    spec(TONE % 64)
+    Path("manifest.toml").write_text('version = 1\n[golden.tone]\nspec = "p.py:f"\n')
+    assert cli("golden", "update", ".").exit_code == 0
+    right = cli("golden", "check", ".", "--backend", *options)
+    assert (right.exit_code, "intervals" in right.stdout) == (0, True), right.output
+    spec(TONE % 64.064)
+    assert cli("golden", "check", ".", "--backend", *options).exit_code == 1
+    Path("fingerprints.json").unlink()
+    assert cli("golden", "check", ".", "--backend", *options).exit_code == 1
+
+
+def test_one_golden_is_accepted_and_unused_ones_are_removed_on_request(cli, spec):
+    spec("f[x] = x\nSIZE = [4]")
+    entries = "".join(f'[golden."{name}"]\nspec = "p.py:f"\n' for name in ("a", "b `c`"))
+    Path("manifest.toml").write_text(f"version = 1\n{entries}")
+    assert cli("golden", "update", ".").exit_code == 0
+    spec("f[x] = x + 1\nSIZE = [4]")
+    found = json.loads(cli("golden", "check", ".", "--json", "--summary=s.md", "--junit=r.xml").stdout)["results"]
+    assert "`` b `c` on replay ``" in Path("s.md").read_text()
+    assert "skipped" not in ElementTree.parse("r.xml").getroot().attrib
+    Path("gone.png").touch()
+    assert cli(*shlex.split(found[1]["accept"])[1:]).exit_code == 0
+    after = json.loads(cli("golden", "check", ".", "--json").stdout)["results"]
+    assert ([each["status"] for each in after], Path("gone.png").exists()) == (["mismatch", "match"], True)
+    assert (cli("golden", "update", ".", "--prune").exit_code, Path("gone.png").exists()) == (0, False)
+
+
+def test_two_updates_at_once_keep_each_others_fingerprints(cli, spec):
+    spec("f[x] = x\nSIZE = [4]")
+    Path("manifest.toml").write_text('version = 1\n[golden.a]\nspec = "p.py:f"\n[golden.b]\nspec = "p.py:f"\n')
+    updates = [Folder(Path(), [name]) for name in "ab"]
+    for each in updates:
+        each.update(each.listings[0])
+    assert list(json.loads(Path("fingerprints.json").read_text())["goldens"]) == ["a", "b"]

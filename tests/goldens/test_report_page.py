@@ -8,6 +8,8 @@ import pytest
 from conformance.goldens import report
 from conformance.goldens.entries import Entry
 from conformance.goldens.report import write_report
+from conformance.goldens.store import Golden
+from conformance.images.limits import Limits
 from conformance.images.reading import read_image
 from refhalide.gallery import COLOUR_PHOTOGRAPH
 
@@ -338,3 +340,38 @@ def test_pictures_past_the_limit_are_cropped_then_left_out(show, monkeypatch, tm
 def test_only_a_match_counts_as_one(tmp_path, statuses, headline):
     write_report(tmp_path / "report.html", [Entry("golden", status, "") for status in statuses])
     assert f"<title>{headline}</title>" in (tmp_path / "report.html").read_text()
+
+
+def judged(folder, expected, actual):
+    (golden := Golden(folder, "picture")).write(expected)
+    return golden.judge("picture", actual, Limits(), "refhalide golden update --only=picture")
+
+
+def test_the_common_part_of_a_wider_picture_is_compared(show, tmp_path):
+    expected = np.full((48, 64, 3), 80, np.uint8)
+    actual = np.full((48, 66, 3), 80, np.uint8)
+    actual[5, 7, 1] = actual[30, 63, 0] = 200
+    viewer = Viewer(page := show(judged(tmp_path, expected, actual)))
+    assert viewer.section.locator("td button").all_text_contents() == ["x=7, y=5", "x=63, y=30"]
+    assert (viewer.place, viewer.readout[1]) == ("x=7, y=5 (1 of 2)", ["80", "200"])
+    assert viewer.bright_spot("difference")[0] > 0
+    assert ("64x48x3" in (text := page.inner_text("body")), "3x64x48" in text) == (True, False)
+    assert page.inner_text(".accept code") == "refhalide golden update --only=picture"
+
+
+def test_next_goes_on_from_the_chosen_difference_wherever_the_mouse_has_been(show, tmp_path):
+    actual = np.zeros((48, 64), np.uint8)
+    actual[[5, 20, 40], [7, 30, 60]] = 9
+    viewer = Viewer(page := show(judged(tmp_path, actual * 0, actual)))
+    viewer.section.locator("td button").first.click()
+    box = viewer.canvas("actual").bounding_box()
+    page.mouse.move(box["x"] + 60, box["y"] + 60)
+    page.mouse.move(box["x"] + 20, box["y"] + 20, steps=3)
+    viewer.find("[data-action=next]").click()
+    assert viewer.place == "x=30, y=20 (2 of 3)"
+
+
+def test_a_small_interleaved_picture_has_its_change_where_it_is(show, tmp_path):
+    actual = np.zeros((4, 6, 3), np.uint8)
+    actual[1, 5, 2] = 9
+    assert Viewer(show(judged(tmp_path, actual * 0, actual))).place == "x=5, y=1 (1 of 1)"

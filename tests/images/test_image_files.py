@@ -133,7 +133,7 @@ def two_arrays(path):
         (lambda path: None, "No such file"),
         (lambda path: path.mkdir(), "directory"),
         (lambda path: path.touch(), "empty"),
-        (lambda path: Image.new("L", (2, 2)).save(path, "GIF"), "not a PNG, JPEG, TIFF, PGM, PPM or .npy"),
+        (lambda path: Image.new("L", (2, 2)).save(path, "GIF"), "not a PNG, JPEG, TIFF, BMP"),
         (lambda path: path.write_text("version https://git-lfs.github.com/spec/v1\n"), "Git LFS pointer"),
         (lambda path: zipfile.ZipFile(path, "w").writestr("a.npy", ""), "zip archive"),
         (lambda path: path.write_bytes(PHOTOGRAPH.read_bytes().replace(b"\r\n", b"\n")), "copied as text"),

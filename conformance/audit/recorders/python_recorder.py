@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
+import math
 import os
 import sys
 import weakref
@@ -118,6 +119,8 @@ class _Recorder:
             if buffers:
                 section.fields["outputs"] = list(map(section.buffer, buffers))
             else:
+                element_bytes = sum(each.bytes() for func in pipeline().outputs() for each in func.types())
+                section.make_room(math.prod(map(int, items)) * element_bytes)
                 section.fields["sizes"] = list(map(int, items))
 
         def conclude(section: Any, returned: Any, call: Any) -> None:

@@ -341,6 +341,11 @@ Realization record_realize_sizes(Pipeline &pipeline, JITUserContext *context, st
     Recording recording(name_of(pipeline), joined(extents), [&](Section &call) {
         Described(pipeline).add_with_bound_values(call);
         call.add("sizes", joined(extents));
+        double bytes = 0;
+        for (const Func &output : pipeline.outputs())
+            for (const Type &type : output.types()) bytes += type.bytes();
+        for (int32_t each : sizes) bytes *= std::max(each, 0);
+        call.make_room(std::min(bytes, 1e18));
     });
     Realization made = recording.run([&] { return pipeline.realize(context, sizes, target); });
     Buffers outputs;

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from conformance.images import difference
-from conformance.images.difference import as_slices, difference_levels, tile_grid, value_range
+from conformance.images.difference import as_slices, common_parts, difference_levels, tile_grid, value_range
 
 # However well an array compresses, the browser has to hold all of it.
 MAX_UNPACKED_BYTES = 128_000_000
@@ -38,8 +38,9 @@ def is_drawable(array: NDArray[Any]) -> bool:
     return array.size > 0 and array.dtype.kind in "biuf" and array.itemsize <= 8
 
 
-def are_comparable(arrays: Arrays) -> bool:
-    return len(arrays) == 2 and len({(array.shape, array.dtype.name) for array in arrays.values()}) == 1
+def in_common(arrays: Arrays) -> tuple[NDArray[Any], NDArray[Any]] | None:
+    """The parts that can be compared, if there are two sides that have any."""
+    return common_parts(arrays["expected"], arrays["actual"]) if len(arrays) == 2 else None
 
 
 def as_embedded(array: NDArray[Any]) -> NDArray[Any]:
@@ -76,9 +77,9 @@ def _as_json(arrays: Arrays, xs: range, ys: range, limit: int) -> str:
     parts = {side: as_slices(array)[..., ys.start : ys.stop, xs.start : xs.stop] for side, array in arrays.items()}
     if max(part.nbytes for part in parts.values()) > MAX_UNPACKED_BYTES:
         raise _TooLarge
-    comparable = are_comparable(arrays)
+    is_alike = len(arrays) == 2 and len({(array.shape, array.dtype.name) for array in arrays.values()}) == 1
     bits = {side: _bits(part) for side, part in parts.items()}
-    if comparable:
+    if is_alike:
         # Mostly zeros, so a small change costs little more than one picture.
         bits["actual"] = bits["actual"] ^ bits["expected"]
     packed: dict[str, str] = {}
@@ -100,13 +101,24 @@ def _as_json(arrays: Arrays, xs: range, ys: range, limit: int) -> str:
             }
             for side, part in parts.items()
         },
-        "levels": _packed(difference_levels(parts["expected"], parts["actual"]), limit) if comparable else None,
+        "levels": _packed(_levels(parts), limit) if in_common(arrays) else None,
+        "isXored": is_alike,
         "palette": [difference.BACKGROUND_GREYS, difference.SMALLEST_COLOUR, difference.LARGEST_COLOUR],
     }
     text = json.dumps(data, allow_nan=False)
     if len(text) > limit:
         raise _TooLarge
     return text
+
+
+def _levels(parts: Arrays) -> NDArray[np.uint8]:
+    """Over the whole sheet. What only one side has is no difference."""
+    slices, _, height, width = _extents(parts)
+    levels = np.zeros((slices, height, width), np.uint8)
+    if (shared := in_common(parts)) and shared[0].size:
+        found = difference_levels(*shared)
+        levels[:, : found.shape[1], : found.shape[2]] = found
+    return levels
 
 
 def _shown_range(array: NDArray[Any], both: Arrays) -> tuple[float, float]:

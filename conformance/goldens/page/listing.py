@@ -30,7 +30,7 @@ class Listing:
 
     def html(self, embedded: Embedded | None) -> str:
         if not self._count:
-            return '<p class="note">The two arrays hold the same values.</p>'
+            return '<p class="note">No value that both have differs.</p>'
         verb = "differs" if self._count == 1 else "differ"
         rest = f" These are the first {PIXELS_LISTED}." if self._count > PIXELS_LISTED else ""
         tally = f"{self._count:,} of {self._total:,} pixels {verb}, counting any change, however small.{rest}"

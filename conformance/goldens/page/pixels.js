@@ -90,7 +90,7 @@ class Comparison {
       bytes[side] = await unpack(text, ARRAY_OF[type].BYTES_PER_ELEMENT);
     }
     const levels = data.levels && (await unpack(data.levels, 1));
-    if (levels) for (let i = 0; i < bytes.actual.length; i++) bytes.actual[i] ^= bytes.expected[i];
+    if (data.isXored) for (let i = 0; i < bytes.actual.length; i++) bytes.actual[i] ^= bytes.expected[i];
     return new Comparison(data, bytes, levels);
   }
 
@@ -138,7 +138,8 @@ class Comparison {
 
   // Object.is has the rule of conformance.comparison: NaN equals NaN, and 0.0 is not -0.0.
   differs(pixel, channel) {
-    return this.level(pixel) > 0 && !Object.is(this.expected.value(pixel, channel), this.actual.value(pixel, channel));
+    const isShared = this.pictures.every((picture) => picture.has(pixel, channel));
+    return isShared && this.level(pixel) > 0 && !Object.is(this.expected.value(pixel, channel), this.actual.value(pixel, channel));
   }
 
   differencesBefore(pixel) {
@@ -163,6 +164,7 @@ class Comparison {
   differenceColour(pixel) {
     const level = this.level(pixel);
     if (level) return this.ramp[level];
+    if (!this.pictures.every((picture) => picture.has(pixel))) return 0;
     const [darkest, lightest] = this.greys;
     const grey = darkest + (lightest - darkest) * lightness(this.expected.colour(pixel, ALL_CHANNELS));
     return rgb(grey, grey, grey);

@@ -18,6 +18,8 @@ class Viewer {
     this.channel = ALL_CHANNELS;
     this.isSwiping = false;
     this.cursor = comparison.pixelOf(comparison.differences[0] ?? 0);
+    // Next and Previous go on from the pixel that was last chosen, wherever the mouse has passed since.
+    this.chosen = this.cursor;
     this.valueZoom = zoomForValues(comparison, this.cursor);
     this.furnish();
     this.showPanes();
@@ -110,17 +112,17 @@ class Viewer {
 
   jump(pixel) {
     const { x, y } = this.comparison.pointOf(pixel);
-    this.cursor = pixel;
+    this.cursor = this.chosen = pixel;
     this.valueZoom = Math.max(this.valueZoom, zoomForValues(this.comparison, pixel));
     this.view = { x: x + 0.5, y: y + 0.5, zoom: Math.max(this.view.zoom, this.valueZoom) };
   }
 
   step(direction) {
-    const { comparison, cursor } = this;
+    const { comparison, chosen } = this;
     const count = comparison.differences.length;
     if (!count) return;
-    const offset = direction < 0 ? -1 : Number(comparison.level(cursor) > 0);
-    const ordinal = (comparison.differencesBefore(cursor) + offset + count) % count;
+    const offset = direction < 0 ? -1 : Number(comparison.level(chosen) > 0);
+    const ordinal = (comparison.differencesBefore(chosen) + offset + count) % count;
     this.jump(comparison.pixelOf(comparison.differences[ordinal]));
   }
 
@@ -130,6 +132,7 @@ class Viewer {
     const x = clamp(from.x + dx, 0, comparison.width - 1), y = clamp(from.y + dy, 0, comparison.height - 1);
     // One step more crosses the line between two slices.
     this.cursor = comparison.pixelAt(x, y) ?? comparison.pixelAt(x + Math.sign(dx), y + Math.sign(dy)) ?? this.cursor;
+    this.chosen = this.cursor;
     const to = comparison.pointOf(this.cursor);
     const reachX = Math.max(0, this.mainCanvas.clientWidth / view.zoom - 1) / 2;
     const reachY = Math.max(0, this.mainCanvas.clientHeight / view.zoom - 1) / 2;
@@ -210,8 +213,9 @@ class Viewer {
 
   onPress(event) {
     event.target.setPointerCapture(event.pointerId);
-    this.drag = { movesDivider: this.isOnDivider(event), held: this.pointUnder(event) };
+    this.drag = { movesDivider: this.isOnDivider(event), held: this.pointUnder(event), chosen: this.chosen };
     this.moveCursorTo(this.drag.held);
+    this.chosen = this.cursor;
     this.draw();
   }
 
@@ -224,6 +228,8 @@ class Viewer {
     } else if (drag.movesDivider) {
       this.slider.value = (100 * event.offsetX) / event.target.clientWidth;
     } else {
+      // A pan chooses no pixel.
+      if (event.movementX || event.movementY) this.chosen = drag.chosen;
       view.x = clamp(view.x + drag.held.x - point.x, 0, comparison.width);
       view.y = clamp(view.y + drag.held.y - point.y, 0, comparison.height);
     }

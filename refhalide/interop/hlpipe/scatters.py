@@ -64,14 +64,14 @@ def _update(wide: Func, args: list[str], written: Written, scope: Scope) -> None
     lanes = [Translator(scope, variables, lane=lane) for lane in range(count)]
     step = Expr(domain[0])
     is_put_aside, lane = step < count, step % count
-    sites = [[translate(each) for each in written.args] for translate in lanes]
-    site = [
-        column[0] if all(each.same_as(column[0]) for each in column) else mux(lane, list(column))
-        for column in zip(*sites, strict=True)
-    ]
+
+    def of_this_lane(term: Term) -> Expr:
+        return mux(lane, [translate(term) for translate in lanes]) if any(packets([term])) else lanes[0](term)
+
+    site = list(map(of_this_lane, written.args))
     kept = list(wide[[*site, 1 + lane]])
     values = [
-        select(is_put_aside, mux(lane, [translate(each) for translate in lanes]), kept[element])
+        select(is_put_aside, of_this_lane(each), kept[element])
         for element, each in enumerate(written.values)
     ]
     point = [*site, select(is_put_aside, 1 + lane, 0)]

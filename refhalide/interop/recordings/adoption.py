@@ -2,7 +2,7 @@
 
 import io
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -80,6 +80,29 @@ def _our_buffer(value: Any) -> Any:
         return value
     mins = tuple(value.dim(d).min() for d in range(value.dimensions()))
     return buffer_over(Array(np.asarray(value).T, mins), our_type(value.type()))
+
+
+class Realized(NamedTuple):
+    """What real Halide computed, with numpy's axes, and whether under StrictFloat."""
+
+    arrays: list[Any]
+    is_strict: bool
+
+
+def realized(given: Any, sizes: Any) -> Realized | None:
+    """None unless the Func or Pipeline is a real one. It runs here, for the target that the environment names."""
+    if not _is_real(given, "Func", "Pipeline"):
+        return None
+    hl = sys.modules["halide.halide_"]
+    target = hl.get_jit_target_from_environment()
+    made = given.realize([] if sizes is None else sizes, target)
+    made = sizes if made is None else made
+    buffers = [made] if isinstance(made, hl.Buffer) else list(made)
+    for buffer in buffers:
+        buffer.copy_to_host()
+    return Realized(
+        [np.array(each) for each in buffers], "strict_float" in str(target) and not target.has_gpu_feature()
+    )
 
 
 def our_type(given: Any) -> types.Type:

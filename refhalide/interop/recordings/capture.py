@@ -42,11 +42,12 @@ class Section:
 
     def blob(self, content: bytes) -> int:
         """Returns its number."""
-        self._make_room(len(content))
+        self.make_room(len(content))
         self.blobs.append(content)
         return len(self.blobs) - 1
 
-    def _make_room(self, size: int) -> None:
+    def make_room(self, size: int) -> None:
+        """Raises TooLarge unless that many more bytes would fit."""
         if self.size + size > self._most_bytes:
             raise TooLarge
 
@@ -70,7 +71,7 @@ class Section:
         reaches = [stride * (extent - 1) for stride, extent in zip(view.strides, view.shape, strict=True)]
         first = view.ctypes.data + sum(each for each in reaches if each < 0)
         size = sum(map(abs, reaches)) + view.itemsize if view.size else 0
-        self._make_room(size)
+        self.make_room(size)
         sides = zip(mins, view.shape, view.strides, strict=True)
         return {
             "type": view.dtype.name,
