@@ -239,10 +239,13 @@ class _Call:
         return result
 
     def _never_returned(self, request: Request, reference: Reference) -> Result:
-        """Something else may have ended the program, so it is a fault only if Halide fails on it again."""
+        """Something else may have ended the program, so it is a fault only if Halide fails on it again.
+
+        A second run that is only slow shows nothing.
+        """
         again = self._on("halide", request, reference)
         said = "The program ended during this call."
-        if again.cause and again.cause.kind is not FailureKind.MISMATCH:
+        if again.cause and again.cause.kind not in (FailureKind.MISMATCH, FailureKind.HANG):
             return replace(again, message=f"{said} Run again, it fails too:\n{again.message}")
         return Result("", "unavailable", 0, said)
 

@@ -70,7 +70,8 @@ def test_every_way_to_call_and_every_kind_of_argument(script, cli):
             def generate(self):
                 self.doubled[x] = self.given[x] * 2
 
-        made = hl.create_callable_from_generator(hl.get_jit_target_from_environment(), "doubling")
+        with hl.GeneratorContext(hl.get_jit_target_from_environment()):
+            made = Doubling().compile_to_callable()
         made(np.arange(5, dtype=np.int32), doubled=np.zeros(5, np.int32))
 
         loss, r = hl.Func("loss"), hl.RDom([(0, 9)])

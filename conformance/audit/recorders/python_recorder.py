@@ -25,8 +25,6 @@ def install(hl: Any, capture: Any) -> None:
         _wrap(kind, "compile_jit", recorder.compile_jit)
         _wrap(kind, "compile_to_callable", recorder.compile_to_callable)
     _wrap(hl.Callable, "__call__", recorder.call)
-    _wrap(hl.Generator, "_build_pipeline", recorder.build_pipeline)
-    _wrap(hl, "create_callable_from_generator", recorder.create_callable)
 
 
 def _wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
@@ -63,7 +61,6 @@ class _Recorder:
         self._calls: Counter[Any] = Counter()
         self._loose_targets: dict[str, str] = {}
         self._callables: Any = weakref.WeakKeyDictionary()
-        self._generated: list[Any] = []
         self._pause = getattr(ctypes.CDLL(None), "refhalide_audit_pause", lambda step: None)
         self._libraries = (os.path.dirname(hl.__file__) + os.sep, __file__)
 
@@ -142,23 +139,6 @@ class _Recorder:
     @staticmethod
     def _name_of(argument: Any) -> str:
         return str(argument.name() if callable(argument.name) else argument.name)
-
-    def build_pipeline(self, run: Callable[[], Any], generator: Any) -> Any:
-        pipeline = run()
-        inputs = [each.name for each in generator._get_arginfos() if each.dir == self._hl.ArgInfoDirection.Input]
-        names = [generator._get_input_parameter(name).name() for name in inputs]
-        self._generated[:] = [(pipeline, names, generator.target())]
-        return pipeline
-
-    def create_callable(self, run: Callable[[], Any], *args: Any, **kwargs: Any) -> Any:
-        """A Generator that is written in C++ is left to the recorder for C++."""
-        name = kwargs.get("name", args[1] if len(args) > 1 else "")
-        if name not in sys.modules["halide._generator_helpers"]._python_generators:
-            return run()
-        with self._alone():
-            made = run()
-        self._remember(made, *self._generated.pop())
-        return made
 
     def _remember(self, made: Any, pipeline: Any, inputs: list[str], target: Any) -> None:
         try:

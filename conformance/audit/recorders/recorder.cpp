@@ -205,7 +205,8 @@ struct Described {
     void add_with_bound_values(Section &call) const {
         std::map<string, const void *> values;
         for (auto &[name, it] : parameters)
-            if (!it.is_buffer()) values[name] = it.read_only_scalar_address();
+            if (it.type().is_handle() && !it.is_buffer()) continue;
+            else if (!it.is_buffer()) values[name] = it.read_only_scalar_address();
             else if (it.buffer().defined()) values[name] = it.buffer().raw_buffer();
         add_to(call, values);
     }
@@ -221,7 +222,7 @@ string place() {
         link_map *module;
         if (!dladdr1(addresses[i], &info, (void **)&module, RTLD_DL_LINKMAP)) continue;
         string path = *module->l_name ? module->l_name : program;
-        if (path.find("libHalide") == string::npos && path.rfind(limits.folder, 0) != 0)
+        if (path.find("libHalide") == string::npos && path.rfind(limits.folder + "/", 0) != 0)
             frames.push_back(joined({text(path), to_string((uintptr_t)addresses[i] - module->l_addr - 1)}));
     }
     const char *test = getenv("PYTEST_CURRENT_TEST");

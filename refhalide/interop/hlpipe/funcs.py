@@ -23,6 +23,10 @@ from refhalide.support.errors import HalideError, UnsupportedError
 from refhalide.support.limits import MAX_FUNCS
 
 
+# What copy_to_host and copy_to_device make of a Func that only reads another.
+_COPY = "halide_buffer_copy"
+
+
 class Funcs:
     """`given` has inputs that the caller wants used, by name."""
 
@@ -144,10 +148,10 @@ class Funcs:
     def _defined(self, entry: Entry) -> Func:
         if entry.name not in self._begun:
             self._begun.add(entry.name)
-            if entry.table.text("extern_name"):
-                self._extern_stage(entry)
-            elif entry.name in self._wrapped:
+            if entry.name in self._wrapped:
                 entry.func = self._wrapper(entry)
+            elif entry.table.text("extern_name"):
+                self._extern_stage(entry)
             else:
                 # Each callee first, so that a call back to a Func that is being defined can only be its own.
                 for callee in self._callees(entry):
@@ -169,6 +173,9 @@ class Funcs:
     def _extern_stage(self, entry: Entry) -> None:
         entry.keeps_its_loops = False
         func, name, point = self._handle(entry), entry.table.text("extern_name"), list(map(Var, entry.args))
+        if name == _COPY:
+            func[point] = self._argument(entry.table.tables("extern_args", "ExternArgument")[0])[point]
+            return
         results = [self._result_of(name, type_, len(point)) for type_ in func.types()]
         func[point] = tuple(each[point] for each in results)
         try:
@@ -225,7 +232,12 @@ class Funcs:
         image = self._image_behind(original)
         wrapped = self._input(image) if image else self._defined(original)
         made: Func
-        if _passes_through(entry, "func") and {each.name for each in entry.stages[0][1].values} == {original.name}:
+        if entry.table.text("extern_name") == _COPY:
+            entry.keeps_its_loops = False
+            made = _in(wrapped, None if "" in names else consumers)
+        elif entry.table.text("extern_name"):
+            raise UnsupportedError(f"The wrapper {entry.name} is an extern stage, which is not supported.")
+        elif _passes_through(entry, "func") and {each.name for each in entry.stages[0][1].values} == {original.name}:
             made = _in(wrapped, None if "" in names else consumers)
         elif image and entry.stages[0][1] == original.stages[0][1]:
             made = _in(wrapped, consumers)

@@ -3,7 +3,6 @@
 import io
 import sys
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -16,9 +15,6 @@ from refhalide.lang.expressions import types
 from refhalide.lang.functions.func import Func
 from refhalide.lang.functions.pipeline import Pipeline
 from refhalide.lang.inputs.buffer import Buffer
-
-# The real Parameter that each of our inputs stands for, and the real outputs that read it.
-_ORIGINALS: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 
 
 def _is_real(value: Any, *classes: str) -> bool:
@@ -39,7 +35,9 @@ def adopted(given: Any) -> Any:
     recording = _recorded(serialised, pipeline.outputs(), list(parameters.values()))
     loaded = loaded_from(recording, context.user_line())
     loaded.refuse_externs()
-    _ORIGINALS.update({each._symbol: (parameters[name], pipeline.outputs()) for name, each in loaded.inputs.items()})
+    for name, handle in loaded.inputs.items():
+        # On the handle, so that the copies which the strategies make have it too.
+        handle._original = parameters[name], pipeline.outputs()
     return loaded.pipeline.outputs()[0] if is_func else loaded.pipeline
 
 
@@ -62,7 +60,7 @@ def _request_of_either(given: Any, sizes: Any) -> Request:
     if not hasattr(ours, "_request"):
         kind = f"{type(given).__module__}.{type(given).__qualname__}"
         raise TypeError(f"Expected a Func or a Pipeline, of refhalide or of Halide, and got a {kind}.")
-    if _ORIGINALS and ours is given and isinstance(ours, Func | Pipeline):
+    if "halide.halide_" in sys.modules and ours is given and isinstance(ours, Func | Pipeline):
         _follow_originals(Pipeline(ours) if isinstance(ours, Func) else ours)
     targets = [_our_buffer(each) for each in sizes] if isinstance(sizes, list | tuple) else _our_buffer(sizes)
     return ours._request(targets)  # type: ignore[no-any-return]
@@ -70,8 +68,8 @@ def _request_of_either(given: Any, sizes: Any) -> Request:
 
 def _follow_originals(pipeline: Pipeline) -> None:
     for handle in pipeline._inputs().values():
-        if handle._symbol in _ORIGINALS:
-            parameter, outputs = _ORIGINALS[handle._symbol]
+        if hasattr(handle, "_original"):
+            parameter, outputs = handle._original
             bind(handle, _recorded(b"", outputs, [parameter]).parameters[0].value)
 
 

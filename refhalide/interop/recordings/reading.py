@@ -76,12 +76,15 @@ def read_recording(source: bytes | str | os.PathLike[str]) -> Recording:
             if not mark:
                 raise UsageError(f"{name} is not a recording of refhalide audit.")
             check_not_newer(name, int(mark[1]), VERSION)
-            call = _Section(file)
-            return _recording(call, _Section(file) if file.read(1) and file.seek(-1, os.SEEK_CUR) else None)
+            return _recording(_Section(file), _result(file))
     except OSError as error:
         raise UsageError(f"Cannot read {name}: {error.strerror}.") from error
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise UsageError(f"{name} is damaged: {error}.") from error
+
+
+class _CutShort(ValueError):
+    pass
 
 
 class _Section:
@@ -90,7 +93,7 @@ class _Section:
         start = file.tell()
         left = file.seek(0, os.SEEK_END) - file.seek(start)
         if min(self.fields["blobs"], default=0) < 0 or sum(self.fields["blobs"]) > left:
-            raise ValueError("it is cut short")
+            raise _CutShort("it is cut short")
         self._blobs = [file.read(size) for size in self.fields["blobs"]]
 
     def blob(self, key: str) -> bytes:
@@ -118,6 +121,14 @@ class _Section:
             value = np.frombuffer(bits, "float32" if is_brain else fields["type"])[0].item()
         limits = fields.get("min"), fields.get("max")
         return Parameter(_name(fields["name"]), limits, fields.get("constraints"), fields.get("alignment", 1), value)
+
+
+def _result(file: BinaryIO) -> _Section | None:
+    """None if the program ended before it had written all of it."""
+    try:
+        return _Section(file)
+    except (_CutShort, json.JSONDecodeError):
+        return None
 
 
 def _recording(call: _Section, result: _Section | None) -> Recording:
