@@ -8,14 +8,16 @@ from refhalide.support.neighbours import our_packages
 if TYPE_CHECKING:
     from conformance import strategies
     from conformance.backends.protocol import Backend, Job
+    from conformance.teaching.explaining import explain
     from conformance.verdict.checking import assert_conforms, check
     from conformance.verdict.gradients import check_gradient
     from conformance.verdict.report import Report, Result
 
-__all__ = ["Backend", "Job", "Report", "Result", "assert_conforms", "check", "check_gradient", "strategies"]
+__all__ = ["Backend", "Job", "Report", "Result", "assert_conforms", "check", "check_gradient", "explain", "strategies"]
 
 _HOMES = {
     "backends.protocol": ("Backend", "Job"),
+    "teaching.explaining": ("explain",),
     "verdict.checking": ("assert_conforms", "check"),
     "verdict.gradients": ("check_gradient",),
     "verdict.report": ("Report", "Result"),

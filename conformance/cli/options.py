@@ -55,6 +55,11 @@ def pipeline_options(command: Command) -> Command:
     return click.argument("spec")(binding_options(autoschedule_option(extern_option(_decorated(command, decorators)))))
 
 
+def budget_option(command: Command) -> Command:
+    help = "A limit on work, memory or ms. Default: the BUDGET of --against."
+    return _named("--budget", "budget", "NAME=LIMIT", help)(command)
+
+
 def loaded(options: Mapping[str, Any]) -> Spec:
     spec = load_spec(options["spec"], options["values"], options["target"], options["autoschedule"], options["externs"])
     # A recording's outputs are as they were, unless another size is asked for.

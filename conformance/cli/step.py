@@ -16,6 +16,7 @@ from conformance.spec.definition import Spec
 from conformance.spec.loading import load_spec
 from conformance.spec.seeding import fitted_size
 from conformance.spec.shapes import show_size
+from conformance.teaching.live import serve
 from refhalide.ir.expr import Const
 from refhalide.ir.schedule import Split
 from refhalide.support.errors import UsageError
@@ -40,10 +41,14 @@ _TAIL, _LARGEST_TILE_WITH_A_TAIL = 2, 16
 @model_option
 @click.option("--html", metavar="FILE", type=Path, help="Write a page to step through in a browser.")
 @click.option("--gif", metavar="FILE", type=Path, help="Write an animation, for slides.")
+@click.option("--live", is_flag=True, help="Serve the page on this machine, and redraw it when a file is saved.")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="For --live. Default: a free one.")
 def step(
     specs: Sequence[str],
     html: Path | None,
     gif: Path | None,
+    live: bool,
+    port: int,
     as_json: bool,
     files: Mapping[str, str],
     values: Mapping[str, str],
@@ -65,6 +70,14 @@ def step(
         for path in filter(None, (html, gif)):
             if not path.parent.is_dir():
                 raise UsageError(f"Cannot write {path}: there is no folder {path.parent}.")
+        if live and (html or gif):
+            raise UsageError("--live serves the page, so leave out --html and --gif.")
+        if live:
+            named = [*specs, *(text.rpartition(":")[0] for text in specs), *files.values(), model]
+            serve(record, [Path(each) for each in named if Path(each).is_file()], port, click.echo)
+        return _shown(record(), html, gif)
+
+    def record() -> list[TraceData]:
         analyse = analyser(model, target)
         loaded = [load_spec(text, values, target, autoschedule) for text in specs]
         traces = []
@@ -75,7 +88,7 @@ def step(
             trace = trace_request(request, f"{text} at {show_size(extents)}")
             analysis = analyse(request)
             traces.append(annotated(trace, analysis) if analysis else trace)
-        return _shown(traces, html, gif)
+        return traces
 
     conclude(work, as_json)
 

@@ -34,7 +34,7 @@ def conclude(
     if path is None and any(entry.status != "match" for entry in entries) and hasattr(config, "cache"):
         path = config.cache.mkdir("golden") / "report.html"
     wanted = [("report", path, write_report), ("summary", config.getoption("golden_summary"), write_summary)]
-    for kind, given, write in [each for each in wanted if each[1]]:
+    for kind, given, write in [(kind, given, write) for kind, given, write in wanted if given]:
         path = config.invocation_params.dir / given
         try:
             make_folder(path.parent)

@@ -8,7 +8,7 @@ import numpy as np
 
 import refhalide as hl
 from conformance.recipes.recipe import Recipe
-from conformance.recipes.script import script_of
+from conformance.recipes.script import calls_and_data_of, script_of
 from conformance.support.layouts import copy_of
 from refhalide.execute import query_bounds
 from refhalide.execute.buffers import covers
@@ -22,7 +22,21 @@ _MOST_GROWN_POINTS = 1 << 22
 def request_of(recipe: Recipe) -> Request:
     """An edited recipe may be ill-formed, and then this raises what the front end would."""
     namespace: dict[str, Any] = {"__builtins__": {**vars(builtins), "__import__": _import}}
-    exec(compile(script_of(recipe), "<recipe>", "exec"), namespace)
+    return _built(recipe, script_of(recipe), namespace)
+
+
+def request_sharing_data(recipe: Recipe) -> Request:
+    """As `request_of`, on the recipe's own inputs, which are not written out and read back."""
+    text, inputs = calls_and_data_of(recipe)
+    namespace: dict[str, Any] = {"hl": hl, "np": np}
+    for name, symbol in inputs.items():
+        array = recipe.inputs[symbol][1]
+        namespace[name] = hl.Buffer(public_type(symbol.type), [])._view(array.data, array.mins)
+    return _built(recipe, text, namespace)
+
+
+def _built(recipe: Recipe, script: str, namespace: dict[str, Any]) -> Request:
+    exec(compile(script, "<recipe>", "exec"), namespace)
     pipeline: hl.Func | hl.Pipeline = namespace["build"]()
     if not recipe.supplied:
         return pipeline._request(list(recipe.region.data.shape))

@@ -3,6 +3,7 @@
 import enum
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from conformance.recipes.arrays import buffer_lines
@@ -34,6 +35,18 @@ def calls_of(recipe: Recipe) -> str:
     return "\n".join(_Writer(recipe).body())
 
 
+def calls_and_data_of(recipe: Recipe) -> tuple[str, dict[str, ImageSymbol]]:
+    """A `build()` that holds no data, and the name that it expects each input's Buffer to have."""
+    writer = _Writer(recipe)
+    text = "\n".join(["def build():", *(f"    {line}" for line in writer.body())])
+    return text, {writer.data_name(symbol): symbol for symbol in recipe.inputs}
+
+
+def directives_of(recipe: Recipe, steps: Sequence[Step]) -> list[str]:
+    """To paste after the algorithm. They call each Func and RDom by its own name, and declare any new loop."""
+    return _Writer(replace(recipe, steps=tuple(steps)), aliases={}).directives()
+
+
 def _quoted(text: str) -> str:
     return json.dumps(text) if text.isascii() else ascii(text)
 
@@ -63,8 +76,8 @@ def _aliases(recipe: Recipe) -> dict[str, str]:
 
 
 class _Writer:
-    def __init__(self, recipe: Recipe) -> None:
-        self._recipe, self._names = recipe, Names(_aliases(recipe))
+    def __init__(self, recipe: Recipe, aliases: dict[str, str] | None = None) -> None:
+        self._recipe, self._names = recipe, Names(_aliases(recipe) if aliases is None else aliases)
         self._body: list[str] = []
         self._show = Expressions(self._names, self._body)
         self._show.tuples = {func for func, stages in recipe.funcs.items() if len(stages[0].values) > 1}
@@ -93,20 +106,35 @@ class _Writer:
             *self._body,
         ]
 
+    def directives(self) -> list[str]:
+        recipe, names = self._recipe, self._names
+        for func, definitions in recipe.funcs.items():
+            for definition in definitions:
+                self._definition(func, definition)
+        declared = set(names.vars)
+        self._body.clear()
+        for step in recipe.steps:
+            self._step(step)
+        return [
+            *_declarations("Var", [(own, own) for name, own in names.vars.items() if name not in declared]),
+            *_declarations("RVar", [(name, name) for name in names.rvars.values()]),
+            *self._body,
+        ]
+
     def _name(self, symbol: Any) -> str:
         return self._names.of(symbol, symbol.label)
 
-    def _data_name(self, symbol: ImageSymbol) -> str:
+    def data_name(self, symbol: ImageSymbol) -> str:
         name = self._name(symbol)
         return name if symbol.role == "embedded" else self._names.of((symbol, "data"), f"{name}_data")
 
     def data(self, symbol: ImageSymbol, array: Array) -> list[str]:
         memory = self._names.of((symbol, "memory"), f"{self._name(symbol)}_memory")
-        return buffer_lines(self._data_name(symbol), memory, array, symbol.type)
+        return buffer_lines(self.data_name(symbol), memory, array, symbol.type)
 
     def _inputs(self) -> None:
         for symbol in self._recipe.inputs:
-            name, data = self._name(symbol), self._data_name(symbol)
+            name, data = self._name(symbol), self.data_name(symbol)
             if symbol.role == "input":
                 form = f"{type_text(symbol.type)}, {symbol.dimensions}, {_quoted(symbol.name)}"
                 self._body += [f"{name} = hl.ImageParam({form})", f"{name}.set({data})"]

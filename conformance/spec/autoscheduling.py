@@ -1,16 +1,19 @@
 """Has one of real Halide's autoschedulers schedule a pipeline, and reads the result back."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from conformance.backends.halide import client
+from conformance.recipes.recipe import Step
 from conformance.recipes.recording import recipe_of
-from conformance.recipes.script import script_of
+from conformance.recipes.script import directives_of, script_of
 from conformance.spec.definition import Autoscheduler
 from refhalide import Pipeline
 from refhalide.interop.hlpipe import deserialize_pipeline
 from refhalide.ir.expr import Const, Node
 from refhalide.ir.program import Array, Program, Request
+from refhalide.ir.schedule import Level, LoopName
 from refhalide.lang.functions.copying import unscheduled_copy
 
 # Adams2019 can take minutes.
@@ -55,6 +58,26 @@ def autoscheduled(plain: Request, original: Pipeline, autoscheduler: Autoschedul
     if _updates(pipeline._freeze()) > _updates(plain.program):
         note += " It used rfactor, and the oracle saw the reduction as that left it."
     return pipeline, note
+
+
+def directives_to_paste(scheduled: Request, original: Program) -> list[str]:
+    """The script that Halide scheduled calls implicit variables x, y and c. These lines use their real names."""
+    own = {func.label: function.args for func, function in original.functions.items()}
+
+    def renamed(func: Any, name: str) -> str:
+        args = scheduled.program.functions[func].args if func in scheduled.program.functions else ()
+        return dict(zip(args, own.get(func.label, ()), strict=False)).get(name, name)
+
+    def argument(step: Step, value: Any) -> Any:
+        if isinstance(value, LoopName):
+            return value._replace(name=renamed(step.stage.target, value.name))
+        if isinstance(value, Level) and value.func:
+            return replace(value, var=renamed(value.func, value.var))
+        return tuple(argument(step, each) for each in value) if isinstance(value, tuple) else value
+
+    recipe = recipe_of(scheduled)
+    steps = [replace(step, args=argument(step, step.args)) for step in recipe.steps if step.name != "set_estimate"]
+    return directives_of(recipe, steps)
 
 
 def _region(array: Array, own: Mapping[int, Sequence[Node | None]]) -> Region:

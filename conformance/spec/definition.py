@@ -43,7 +43,8 @@ class Spec:
     """`size` and `images` are defaults, which the command line overrides. `mins` is where the output starts.
 
     `values` are for its Params, and `buffers` for its inputs and outputs, by name. With an `autoscheduler`, binding
-    replaces the schedule. One that `is_constrained` has constraints that its source does not set.
+    replaces the schedule. One that `is_constrained` has constraints that its source does not set. `budget` and
+    `hint` are an exercise's, as its file has them.
     """
 
     pipeline: Pipeline
@@ -56,6 +57,8 @@ class Spec:
     notes: tuple[str, ...] = ()
     buffers: Mapping[str, BufferChoice] = field(default_factory=dict)
     is_constrained: bool = False
+    budget: Any = field(default_factory=dict)
+    hint: str = ""
 
     @property
     def origin(self) -> Origin | None:

@@ -104,6 +104,7 @@ def _from_file(path: Path, name: str, values: Mapping[str, str], target: str, au
         raise UsageError(
             f'{path} exits while it is being loaded. Put that code under `if __name__ == "__main__":`.'
         ) from stop
+    spec = replace(spec, budget=vars(module).get("BUDGET", {}), hint=str(vars(module).get("HINT", "")))
     return replace(spec, size=_numbers(module, path, "SIZE", 1), mins=_numbers(module, path, "MINS", -(2**31)))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from conformance.errors import Cause
 from refhalide.ir.program import Request
+from refhalide.support.notebooks import preformatted
 
 _UNREACHED_SHOWN = 12
 
@@ -70,3 +71,6 @@ class Report:
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.results))
+
+    def _repr_html_(self) -> str:
+        return preformatted(str(self))

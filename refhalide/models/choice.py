@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from refhalide.ir.program import Request
+from refhalide.models.cpu.analysis import Cpu
 from refhalide.models.gpu import Gpu
 from refhalide.models.hexagon.analysis import Hexagon
 from refhalide.models.hls.analysis import Hls
@@ -27,7 +28,7 @@ class Model(Protocol):
     def analyse(self, run: Run, target: str) -> Analysis: ...
 
 
-BUILT_IN: dict[str, Model] = {"hexagon-v75": Hexagon(), "hls": Hls(), "gpu-sm90": Gpu()}
+BUILT_IN: dict[str, Model] = {"cpu": Cpu(), "hexagon-v75": Hexagon(), "hls": Hls(), "gpu-sm90": Gpu()}
 
 
 def analysed(model: Model, request: Request, target: str = "") -> Analysis:

@@ -14,11 +14,19 @@ class Remark(NamedTuple):
     times: int = 1
 
 
+class Cache(NamedTuple):
+    """`layouts` has the innermost dimension and the bytes of a point, by the name of each buffer."""
+
+    lines: int
+    line_bytes: int
+    layouts: Mapping[str, tuple[int, int]]
+
+
 @dataclass(frozen=True)
 class Analysis:
     """A finding is a fault, and a warning is a cost. `asides` has a sentence for the stepper about each Func.
 
-    `idle` says why there was nothing to examine, if so.
+    `idle` says why there was nothing to examine, if so. The stepper follows the lines of its `cache`.
     """
 
     sections: Mapping[str, Sequence[str]]
@@ -28,6 +36,7 @@ class Analysis:
     asides: Mapping[str, str] = field(default_factory=dict)
     picture: str | None = None
     idle: str = ""
+    cache: Cache | None = None
 
     def remarks(self) -> list[str]:
         kinds = (("finding", self.findings), ("warning", self.warnings))

@@ -283,7 +283,7 @@ def test_schedules_move_together_or_singly(show):
     rows = [
         [t.stores, t.repeated, t.wasted, t.loads, t.peak_bytes, t.tasks, t.lanes] for t in (e._totals for e in traces)
     ]
-    assert tab.locator("#comparison td").all_text_contents() == [str(number) for row in rows for number in row]
+    assert tab.locator("#comparison td + td").all_text_contents() == [str(number) for row in rows for number in row]
 
 
 def test_play_stops_at_a_finding(show):

@@ -13,8 +13,10 @@ import itertools
 import multiprocessing
 import os
 import pickle
+import statistics
 import sys
 import tempfile
+import time
 import traceback
 import types
 from collections.abc import Callable
@@ -29,6 +31,7 @@ Message = dict[str, Any]
 _INPUT_PADDING, _CANARY = 0x3C, 0xA5
 # Enough for any double of at least 1e-6. Halide prints smaller ones with an exponent.
 _DECIMALS = 23
+_FEWEST_RUNS, _MOST_RUNS, _TIMED_SECONDS = 3, 25, 0.05
 # In a child that has realized a pipeline: that pipeline, for the next data.
 _compiled: Message = {}
 
@@ -290,6 +293,26 @@ def autoschedule(hl: Any, task: Message) -> Message:
     return {"serialised": hl.serialize_pipeline(pipeline)}
 
 
+def time_runs(hl: Any, task: Message) -> Message:
+    """The script names its `buffers`, and does not hold them."""
+    # MALLOC_PERTURB_ fills every allocation, which would be timed too. This is mallopt(M_PERTURB, 0).
+    with contextlib.suppress(AttributeError):
+        ctypes.CDLL(None).mallopt(-6, 0)
+    kept: list[Any] = []
+    namespace = {"hl": hl, "np": np, **{name: _buffer(hl, each, kept)[0] for name, each in task["buffers"].items()}}
+    exec(compile(task["script"], "<script>", "exec"), namespace)
+    pipeline, target = namespace["build"](), hl.Target(task["target"])
+    outputs = [_buffer(hl, each, kept)[0] for each in task["outputs"]]
+    made = pipeline.realize(outputs or list(task["size"]), target)
+    outputs = outputs or ([made] if isinstance(made, hl.Buffer) else list(made))
+    times: list[float] = []
+    while len(times) < _FEWEST_RUNS or (sum(times) < _TIMED_SECONDS and len(times) < _MOST_RUNS):
+        start = time.perf_counter()
+        pipeline.realize(outputs, target)
+        times.append(time.perf_counter() - start)
+    return {"seconds": statistics.median(times)}
+
+
 def serialise(hl: Any, task: Message) -> Message:
     """The pipeline as the bytes of an .hlpipe."""
     kept: list[Any] = []
@@ -309,6 +332,7 @@ _TASKS: dict[str, Callable[[Any, Message], Message]] = {
     "compile": compile_ahead,
     "lower": lower,
     "autoschedule": autoschedule,
+    "time": time_runs,
     "serialise": serialise,
     "call": call,
 }
@@ -415,7 +439,7 @@ def main() -> None:
         child: _Child | None = None
         while True:
             task = pickle.load(tasks)
-            if task["do"] in ("realize", "call") and not (is_warm or task.get("cold")):
+            if task["do"] in ("realize", "call", "time") and not (is_warm or task.get("cold")):
                 _warm_up(hl)
                 is_warm = True
             if not hasattr(os, "fork"):

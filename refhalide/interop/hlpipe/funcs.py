@@ -22,7 +22,6 @@ from refhalide.lang.schedules.wrappers import wrap_image
 from refhalide.support.errors import HalideError, UnsupportedError
 from refhalide.support.limits import MAX_FUNCS
 
-
 # What copy_to_host and copy_to_device make of a Func that only reads another.
 _COPY = "halide_buffer_copy"
 

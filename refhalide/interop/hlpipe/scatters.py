@@ -70,9 +70,6 @@ def _update(wide: Func, args: list[str], written: Written, scope: Scope) -> None
 
     site = list(map(of_this_lane, written.args))
     kept = list(wide[[*site, 1 + lane]])
-    values = [
-        select(is_put_aside, of_this_lane(each), kept[element])
-        for element, each in enumerate(written.values)
-    ]
+    values = [select(is_put_aside, of_this_lane(each), kept[element]) for element, each in enumerate(written.values)]
     point = [*site, select(is_put_aside, 1 + lane, 0)]
     wide._record.define(list(map(as_node, point)), list(map(as_node, values)), domain._domain)

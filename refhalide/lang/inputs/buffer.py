@@ -22,7 +22,9 @@ from refhalide.lang.expressions.types import Type, public_type, scalar_of
 from refhalide.lang.expressions.variables import coordinates
 from refhalide.lang.handles import linked
 from refhalide.lang.inputs.host_only import HostOnly
+from refhalide.support.errors import HalideError
 from refhalide.support.limits import MAX_ELEMENTS, memory_limit, past_memory_limit
+from refhalide.support.notebooks import picture
 
 
 @dataclass(frozen=True)
@@ -372,6 +374,13 @@ class Buffer(HostOnly):
     transpose = _in_place("transpose", transposed)
     slice = _in_place("slice", sliced)
     embed = _in_place("embed", embedded)
+
+    def _repr_html_(self) -> str | None:
+        """For Jupyter, which takes None to mean the plain form."""
+        try:
+            return picture(repr(self), self._array().data.T)
+        except HalideError:
+            return None
 
     def __repr__(self) -> str:
         if not self.defined():

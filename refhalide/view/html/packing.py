@@ -43,6 +43,8 @@ class _Packer:
         return {
             "title": trace.title,
             "nest": list(trace.nest),
+            "ends": [trace._lines_inside(line).stop for line in range(len(trace.nest))],
+            "parents": [trace._line_around(line) for line in range(len(trace.nest))],
             "algorithm": [each._asdict() for each in trace._algorithm],
             "schedule": [each._asdict() for each in trace._schedule],
             "totals": asdict(trace._totals),
@@ -76,7 +78,6 @@ class _Packer:
             event.loops,
             event.task,
             (event.stores, event.loads, event.live_bytes),
-            event._depth,
             event._source,
             [(cell(each.cell), show_values(each.values), list(map(cell, each.reads))) for each in event.writes],
             [(numbers[region.grid], region.mins, region.extents, state) for region, state in event._regions],
@@ -84,4 +85,5 @@ class _Packer:
             [(cell(point), cell(slot)) for point, slot in event._slots.items()],
             [(numbers[name], *counts) for name, *counts in event._counts if name in numbers],
             list(map(cell, event._suspects)),
+            [(cell(each), is_in) for each, is_in in event._cached],
         ]

@@ -66,8 +66,9 @@ def counts_table(cursor: Cursor) -> list[str]:
 
 def totals_table(traces: Sequence[TraceData], current: int | None = None) -> list[str]:
     """A row of totals for each trace, with a mark on the `current` one."""
-    rows = [["", "stores", "loads", "repeated", "wasted", "peak bytes", "tasks", "lanes"]]
+    rows = [["", "work", "stores", "loads", "repeated", "wasted", "peak bytes", "tasks", "lanes"]]
     for at, trace in enumerate(traces):
-        numbers = astuple(trace._totals)
+        *others, work = astuple(trace._totals)
+        numbers = [sum(work.values()), *others]
         rows.append([f"{'>' if at == current else ' '}{at + 1} {trace.title}", *(f"{each:,}" for each in numbers)])
     return _table(rows)

@@ -87,14 +87,16 @@ class Cursor:
         return next((at for at in range(self.position + 1, len(events)) if test(events[at])), len(events) - 1)
 
     def over(self) -> int:
-        """Past everything inside the current line: to the next iteration, or the next line at this depth."""
-        depth = self.event._depth
-        return self.next_where(lambda event: event._depth <= depth)
+        """Past everything inside the current line: to the next iteration, or to whatever follows it."""
+        return self._past(self.event.line)
 
     def out(self) -> int:
         """Past the rest of the loop or the Func that holds the current line."""
-        depth = self.event._depth
-        return self.next_where(lambda event: event._depth < depth)
+        return self._past(self.trace._line_around(self.event.line))
+
+    def _past(self, line: int) -> int:
+        inside = self.trace._lines_inside(line)
+        return self.next_where(lambda event: event.line not in inside)
 
     def history(self, cell: Cell) -> Iterator[tuple[int, Write]]:
         """Every write to the cell in the whole trace, with its position. A slot of memory has its points' writes."""

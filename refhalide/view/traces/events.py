@@ -63,7 +63,6 @@ class Event:
     live_bytes: int
     writes: Sequence[Write] = ()
     # The rest is for viewers. Regions change before cells do, and `_slots` maps cells to their folded memory.
-    _depth: int = 0
     _source: int | None = None
     _regions: Sequence[tuple[Region, State]] = ()
     _changes: Sequence[tuple[Cell, State]] = ()
@@ -71,6 +70,8 @@ class Event:
     _counts: Sequence[tuple[str, int, int, int]] = ()
     # What the store had read when a finding stopped it.
     _suspects: Sequence[Cell] = ()
+    # The cells that come into a model's cache, or leave it.
+    _cached: Sequence[tuple[Cell, bool]] = ()
 
     @property
     def reads(self) -> list[Cell]:
@@ -118,7 +119,10 @@ class Statement(NamedTuple):
 
 @dataclass(frozen=True)
 class Totals:
-    """`repeated` and `wasted` count the stores that recomputed a point, and those past the region needed."""
+    """`repeated` and `wasted` count the stores that recomputed a point, and those past the region needed.
+
+    `work` has how many points of each of the user's Funcs were worked out, whether or not they were stored.
+    """
 
     stores: int
     loads: int
@@ -127,6 +131,7 @@ class Totals:
     peak_bytes: int
     tasks: int
     lanes: int
+    work: Mapping[str, int]
 
 
 @dataclass(frozen=True)
@@ -140,6 +145,17 @@ class TraceData:
     _algorithm: Sequence[Statement] = field(repr=False)
     _schedule: Sequence[Statement] = field(repr=False)
     _totals: Totals = field(repr=False)
+
+    def _lines_inside(self, line: int) -> range:
+        """Those that are indented under it. Line -1 holds them all."""
+        after = (at for at in range(line + 1, len(self.nest)) if line >= 0 and self._indent(at) <= self._indent(line))
+        return range(line + 1, next(after, len(self.nest)))
+
+    def _line_around(self, line: int) -> int:
+        return next((at for at in reversed(range(line)) if self._indent(at) < self._indent(line)), -1)
+
+    def _indent(self, line: int) -> int:
+        return len(self.nest[line]) - len(self.nest[line].lstrip())
 
     def __iter__(self) -> Iterator[Event]:
         return iter(self.events)

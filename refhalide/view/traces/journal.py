@@ -14,6 +14,7 @@ from refhalide.ir.program import Request
 from refhalide.lower import statements as st
 from refhalide.lower.graph import Target
 from refhalide.lower.stages import Stage
+from refhalide.models.evaluations import evaluations, users_own
 from refhalide.view.traces import limits, sentences
 from refhalide.view.traces.events import Cell, Event, Kind, Point, Region, State, Totals, TraceData, Write
 from refhalide.view.traces.grids import Extents, memory_name
@@ -24,7 +25,6 @@ class Place(NamedTuple):
     """Where the engine is. `task` has the values of the parallel loops, and `func` owns the innermost loop."""
 
     line: int
-    depth: int
     loops: tuple[tuple[str, str], ...] = ()
     task: tuple[Any, ...] = ()
     func: FuncSymbol | None = None
@@ -72,7 +72,7 @@ class Journal:
     """Builds a trace's events. `place` is where the engine was last seen, which is where a finding is put."""
 
     def __init__(self, request: Request, machine: Machine, nest: Sequence[str]) -> None:
-        self.place = Place(0, 0)
+        self.place = Place(0)
         self._request = request
         self._machine = machine
         self._nest = nest
@@ -86,6 +86,7 @@ class Journal:
         self._tasks: dict[tuple[Any, ...], int] = {}
         self._counted: dict[Target, tuple[int, int, int]] = {}
         self._tally = Counter[str]()
+        self._points = Counter[Stage]()
         regions = []
         for func in request.outputs:
             memory = machine.memory[func]
@@ -117,8 +118,7 @@ class Journal:
         task = self._tasks.setdefault(place.task, len(self._tasks)) if place.task else None
         name = self._names[func] if func else ""
         totals = tally["stores"], tally["loads"], tally["live"]
-        more |= {"_depth": place.depth, "_counts": counts}
-        event = Event(kind, sentence, place.line, name, place.loops, task, *totals, **more)
+        event = Event(kind, sentence, place.line, name, place.loops, task, *totals, _counts=counts, **more)
         self._events.append(event)
         self.place = place
         return event
@@ -212,6 +212,7 @@ class Journal:
                 self._extents.touched(target, point)
                 if (held := self._allocations.get(target)) and held.memory:
                     slots[Cell(self._names[target], point)] = Cell(held.memory.grid, held.slot(point))
+        self._points[stage] += len(writes)
         self._tally["lanes"] = max(self._tally["lanes"], len(lanes))
         touched = [func, *(target for lane in lanes for target, _ in lane.reads), *stage.touched]
         event = self._add(
@@ -248,13 +249,25 @@ class Journal:
         for production in self._productions.values():
             self._explain_repeats(production)
         source = self._sources.index_of(finding.source)
-        sentence = f"The sanitizer stops here: {finding.message}"
         suspects = [Cell(self._names[target], point) for target, point in reads]
+        sentence = f"The sanitizer stops here: {finding.message}"
+        if finding.kind == "race":
+            sentence += self._lost_update(suspects)
         self._add("finding", sentence, self.place, self.place.func, _source=source, _suspects=suspects)
+
+    def _lost_update(self, read: Sequence[Cell]) -> str:
+        """A sentence, if an update has read a point of its own Func that another task wrote."""
+        task = self._tasks.setdefault(self.place.task, len(self._tasks)) if self.place.task else None
+        own = [cell for cell in read if self.place.func and cell.grid == self._names[self.place.func]]
+        for event in reversed(self._events):
+            for write in event.writes if task is not None and event.task not in (None, task) else ():
+                if write.cell in own:
+                    return sentences.lost_update(write.cell, event.task or 0, task or 0)
+        return ""
 
     def end(self) -> None:
         """Ends the trace of a run that finished."""
-        self._add("end", sentences.end(self._totals()), Place(0, 0), None, list(self._machine.stats))
+        self._add("end", sentences.end(self._totals()), Place(0), None, list(self._machine.stats))
 
     def _totals(self) -> Totals:
         tally = self._tally
@@ -262,7 +275,13 @@ class Journal:
         by_loops = Counter(tuple(loop for loop, _ in task) for task in self._tasks)
         tasks = max(by_loops.values(), default=1)
         lanes = max(1, tally["lanes"])
-        return Totals(tally["stores"], tally["loads"], tally["repeated"], tally["wasted"], tally["peak"], tasks, lanes)
+        program = self._request.program
+        counts = users_own(program, evaluations(program, self._points))
+        work = {self._names[func]: round(count) for func, count in counts.items()}
+        stores, loads, repeated, wasted, peak = (
+            tally[key] for key in ("stores", "loads", "repeated", "wasted", "peak")
+        )
+        return Totals(stores, loads, repeated, wasted, peak, tasks, lanes, work)
 
     def trace(self, title: str) -> TraceData:
         """The finished trace. Raises HalideError if its grids have too many cells."""

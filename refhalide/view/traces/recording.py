@@ -59,7 +59,7 @@ class _Recorder(Listener):
         lines = outline_lines(nest, machine.bind)
         self._bind = machine.bind
         self._binding_in = functools.cache(machine.binding_in)
-        self._lines = {statement: (number, depth) for number, (statement, depth, _) in enumerate(lines)}
+        self._lines = {statement: number for number, (statement, _, _) in enumerate(lines)}
         self.journal = Journal(self._request, machine, ["  " * depth + text for _, depth, text in lines])
 
     def enter(self, statement: st.Statement, scope: Scope) -> None:
@@ -110,7 +110,7 @@ class _Recorder(Listener):
         loops = [(loop, _shown(scope[loop.var])) for loop in scope.loops if loop in self._lines]
         task = tuple([(loop, value) for loop, value in loops if _makes_tasks(loop.loop.kind)])
         func = loops[-1][0].writes[0] if loops else None
-        return Place(*self._lines[statement], tuple([(loop.title, value) for loop, value in loops]), task, func)
+        return Place(self._lines[statement], tuple([(loop.title, value) for loop, value in loops]), task, func)
 
     def _store_points(self, store: st.Store, scope: Scope) -> list[Point]:
         """The point that each lane stores to. The list is empty if data decides that."""

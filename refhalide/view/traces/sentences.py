@@ -11,7 +11,7 @@ from refhalide.lower.graph import variants
 from refhalide.lower.stages import Stage
 from refhalide.support.errors import show_point, show_region
 from refhalide.support.wording import counted
-from refhalide.view.traces.events import Point, Region, Totals, Write
+from refhalide.view.traces.events import Cell, Point, Region, Totals, Write
 
 _SHIFT_DIRECTIONS = {0: "left", 1: "up"}
 
@@ -82,7 +82,7 @@ def production(func: str, bounds: Bounds, keeps_values: bool) -> str:
         return f"Nothing new is needed of {func}."
     region = show_region([low for low, _ in bounds], [extent for _, extent in bounds])
     kept = " What it computed before is kept." if keeps_values else ""
-    return f"{func} is now computed over {region}.{kept}"
+    return f"{func} is about to be computed over {region}.{kept}"
 
 
 def skipped(condition: str, func: str, axes: Sequence[str], points: Sequence[Point], is_partial: bool) -> str:
@@ -152,10 +152,19 @@ def repeated(stage: Stage, points: Sequence[Point], overlapping: Mapping[int, se
     return "The tiles overlap, so this is computed again."
 
 
+def lost_update(cell: Cell, earlier: int, later: int) -> str:
+    """What can go wrong when two tasks update one point."""
+    return (
+        f" The tasks T{earlier} and T{later} both write {show_point(*cell)}. On real threads each may read the old "
+        "value before the other writes, and then one update is lost."
+    )
+
+
 def end(totals: Totals) -> str:
     """The totals of a run that finished."""
     return (
         f"Done, in {counted(totals.stores, 'store')} and {counted(totals.loads, 'load')}. "
+        f"With inlined Funcs, {counted(sum(totals.work.values()), 'point')} were worked out. "
         f"Of the stores, {totals.repeated:,} repeated earlier work and {totals.wasted:,} were never needed. "
         f"At most {counted(totals.peak_bytes, 'byte')} were live."
     )

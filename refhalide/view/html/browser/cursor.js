@@ -3,10 +3,10 @@ const [UNALLOCATED, ALLOCATED, COMPUTED, RECOMPUTED, OVERCOMPUTED, MASKED, EVICT
 const NO_TASK = -1;
 const NO_CELL = -1;
 
-function unpackEvent([kind, sentence, line, func, loops, task, totals, depth, source, ...effects]) {
-  const [writes, regions, changes, slots, counts, suspects] = effects;
+function unpackEvent([kind, sentence, line, func, loops, task, totals, source, ...effects]) {
+  const [writes, regions, changes, slots, counts, suspects, cached] = effects;
   return {
-    kind, sentence, line, func, loops, task, totals, depth, source, writes, regions, changes, slots, counts, suspects,
+    kind, sentence, line, func, loops, task, totals, source, writes, regions, changes, slots, counts, suspects, cached,
   };
 }
 
@@ -31,7 +31,7 @@ const slotOf = (event, cell) => event.slots.find(([point]) => point === cell)?.[
 
 class Cursor {
   constructor(trace) {
-    this.grids = trace.grids;
+    Object.assign(this, { grids: trace.grids, ends: trace.ends, parents: trace.parents });
     this.events = trace.events.map(unpackEvent);
     this.last = this.events.length - 1;
     const cells = this.grids.reduce((sum, grid) => sum + grid.cells, 0);
@@ -53,6 +53,7 @@ class Cursor {
 
   rewind() {
     this.position = -1;
+    this.cached = new Set();
     this.counts = this.grids.map(() => [0, 0, 0]);
     for (const grid of this.grids) this.wipe(grid, grid.role === "input" ? COMPUTED : UNALLOCATED);
   }
@@ -95,6 +96,7 @@ class Cursor {
           if (slot !== NO_CELL) this.holders[slot] = cell;
         }
       }
+      for (const [cell, isIn] of event.cached) this.cached[isIn ? "add" : "delete"](cell);
       for (const row of event.counts) this.counts[row[0]] = row.slice(1);
     }
     this.position = position;
@@ -115,11 +117,16 @@ class Cursor {
   }
 
   over() {
-    return this.nextWhere((event) => event.depth <= this.event.depth);
+    return this.past(this.event.line);
   }
 
   out() {
-    return this.nextWhere((event) => event.depth < this.event.depth);
+    return this.past(this.parents[this.event.line]);
+  }
+
+  // Line -1 holds all the others.
+  past(line) {
+    return this.nextWhere((event) => event.line <= line || event.line >= this.ends[line]);
   }
 
   // Every write to the cell in the whole trace. A slot of memory has its points' writes.
@@ -135,7 +142,7 @@ class Cursor {
   }
 
   readers(cell) {
-    const reads = (event) => event.writes.some((write) => write[2].includes(cell));
+    const reads = (event) => event.suspects.includes(cell) || event.writes.some((write) => write[2].includes(cell));
     return this.events.flatMap((event, position) => (reads(event) ? [position] : []));
   }
 }

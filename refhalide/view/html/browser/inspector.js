@@ -4,6 +4,11 @@ const [MOST_STEPS_LISTED, MOST_READS_LISTED] = [8, 40];
 class Inspector {
   constructor(pane, cursor, actions) {
     Object.assign(this, { pane, cursor, actions, cell: NO_CELL });
+    this.hint = element("p", "hint", "Click a pixel to see how it was made.");
+    // The button lasts from step to step, since a click on one that is replaced before its release is lost.
+    this.run = button("Run to it (r)", actions.runTo);
+    [this.valueText, this.details] = [element("b", "value"), element("p")];
+    this.shown = [element("p", "", this.run, " ", this.valueText), this.details];
   }
 
   // Nothing writes an input, so its steps are those that read it.
@@ -37,14 +42,13 @@ class Inspector {
   }
 
   draw() {
-    if (this.cell === NO_CELL) {
-      return this.pane.replaceChildren(element("p", "hint", "Click a pixel to see how it was made."));
-    }
-    const run = this.steps.length ? [" ", button("Run to it (r)", this.actions.runTo)] : [];
-    this.pane.replaceChildren(
-      element("p", "", element("b", "value", this.value()), ...run),
-      element("p", "", element("span", "when", ...this.when()), " ", element("span", "reads", ...this.reads())),
-    );
+    const wanted = this.cell === NO_CELL ? [this.hint] : this.shown;
+    if (this.pane.firstChild !== wanted[0]) this.pane.replaceChildren(...wanted);
+    if (this.cell === NO_CELL) return;
+    this.run.hidden = !this.steps.length;
+    this.valueText.textContent = this.value();
+    const details = element("p", "", element("span", "when", ...this.when()), " ", element("span", "reads", ...this.reads()));
+    if (details.innerHTML !== this.details.innerHTML) this.details.replaceChildren(...details.childNodes);
   }
 
   value() {

@@ -1,7 +1,7 @@
 // Where a grid's cells go. Each plane is a block of x by y cells, cut into bands if it is too wide.
 const AXIS_FONT = "12px system-ui, sans-serif";
 const [DIGIT, LABEL_HEIGHT, EDGE, HOLDS_WIDTH] = [8, 15, 5, 88];
-const [NARROWEST_CELL, LONGEST_LINE, TALLEST_PAGE] = [2, 32, 2400];
+const [NARROWEST_CELL, LONGEST_LINE, TALLEST_PAGE] = [8, 32, 2400];
 const CELL_SIZES = [44, 38, 34, 30, 28, 26, 24, 22, 20, 18, 16, 14, 12, 10, 8, 6, 5, 4];
 
 const powerOfTwoBelow = (number) => 2 ** Math.floor(Math.log2(Math.max(1, number)));
@@ -22,7 +22,7 @@ class Layout {
     const right = EDGE + (labelsItsRows(grid) ? HOLDS_WIDTH : 0);
     const inner = room - this.left - right;
     // A picture keeps its shape by narrowing its cells, down to a limit that rises as they are enlarged.
-    const narrowest = rank > 1 ? (size > 14 ? Math.ceil(size / 2) : NARROWEST_CELL) : size;
+    const narrowest = rank > 1 ? clamp(Math.ceil(size / 2), Math.min(size, NARROWEST_CELL), size) : size;
     this.cellWidth = rank ? clamp(Math.floor(Math.min(inner / across, (room - 5 * DIGIT) / widest)), narrowest, size) : 3 * size;
     this.cellHeight = size;
     const most = Math.min(inner / this.cellWidth, rank === 1 && across < 1024 ? LONGEST_LINE : Infinity);

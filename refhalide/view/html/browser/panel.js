@@ -1,7 +1,7 @@
 // One trace on the page.
-const LONG_SENTENCE = 190;
+const [LONG_SENTENCE, SENTENCES_MEASURED] = [190, 12];
 // Below this, scrolling through larger cells is better than seeing every grid at once.
-const [SMALLEST_FITTED, SCROLLED_SIZE] = [8, 12];
+const [SMALLEST_FITTED, SCROLLED_SIZE] = [10, 12];
 const [CARD_FRAME, CARD_HEADING, WIDE_GRID, DEEP_INDENT] = [12, 80, 100, 14];
 
 class Panel {
@@ -55,6 +55,22 @@ class Panel {
     if (!schedule.length) this.find(".schedule").append(element("div", "", "# None: the default schedule."));
   }
 
+  // Room for the longest, so that the grids hold still from step to step. A finding takes what it needs.
+  sentenceHeight() {
+    const box = this.find(".sentence");
+    const all = this.cursor.events.flatMap(({ kind, sentence }) => (kind === "finding" ? [] : [sentence]));
+    const sorted = [...new Set(all)].sort((a, b) => b.length - a.length);
+    const longest = (isLong) => sorted.filter((each) => each.length > LONG_SENTENCE === isLong).slice(0, SENTENCES_MEASURED);
+    box.className = "sentence measured";
+    const heights = [...longest(true), ...longest(false)].map((sentence) => {
+      box.textContent = sentence;
+      box.classList.toggle("long", sentence.length > LONG_SENTENCE);
+      return box.offsetHeight;
+    });
+    box.classList.remove("measured");
+    return Math.max(...heights);
+  }
+
   // Says whether every grid then shows at once.
   measure(size) {
     const pane = this.find(".grids");
@@ -69,8 +85,8 @@ class Panel {
     const isLowEnough = (size) => tallest * size + CARD_HEADING <= clientHeight;
     return (
       CELL_SIZES.find((size) => size >= SMALLEST_FITTED && isLowEnough(size) && this.measure(size)) ??
-      CELL_SIZES.find((size) => size <= SCROLLED_SIZE && isLowEnough(size)) ??
-      CELL_SIZES.at(-1)
+      CELL_SIZES.find((size) => size <= SCROLLED_SIZE && size >= NARROWEST_CELL && isLowEnough(size)) ??
+      NARROWEST_CELL
     );
   }
 
@@ -127,7 +143,7 @@ class Panel {
   drawPictures() {
     const { cursor, inspector: { write, cell } } = this;
     const source = write ? withSlots(cursor.events[write.position], write.reads) : [];
-    const marks = { reading: cursor.reading(), writing: cursor.writing(), source, chosen: [cell] };
+    const marks = { cached: cursor.cached, reading: cursor.reading(), writing: cursor.writing(), source, chosen: [cell] };
     for (const picture of this.pictures) picture.draw(marks);
   }
 

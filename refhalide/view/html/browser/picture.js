@@ -17,8 +17,12 @@ class Picture {
     this.canvas.setAttribute("role", "img");
     this.canvas.setAttribute("aria-label", `The cells of ${grid.name}`);
     const under = (event) => this.layout.cellUnder(this.page, event.offsetX, event.offsetY);
-    this.canvas.onclick = (event) => choose(under(event));
-    this.canvas.ondblclick = runTo;
+    // A first click may move the layout, so a second one chooses nothing. The page sees it wherever it lands.
+    this.canvas.onclick = (event) => {
+      if (event.detail > 1) return;
+      choose(under(event));
+      document.ondblclick = runTo;
+    };
   }
 
   // Cheap enough to try many sizes, since nothing is drawn.

@@ -1,12 +1,15 @@
 // The controls, and what the panels share.
 const SPEEDS = [1, 2, 5, 15, 50, 200, 1000, 5000];
-const [FIRST_SPEED, SCRUB_SHARE, NARROWEST_PANEL, ADDRESS_DELAY] = [5, 1 / 20, 600, 250];
+const [FIRST_SPEED, SCRUB_SHARE, ADDRESS_DELAY] = [5, 1 / 20, 250];
+// Narrower than the first, a panel has its code under its grids. Narrower than the second, it is under the last panel.
+const [NARROWEST_PANEL, NARROWEST_COLUMN] = [600, 400];
 const KEYS = {
   ArrowRight: "step", s: "step", PageDown: "step", ArrowLeft: "back", b: "back", PageUp: "back",
   n: "over", ArrowDown: "over", o: "out", ArrowUp: "out", Home: "start", End: "end", "[": "rewind", "]": "advance",
   " ": "play", ",": "slower", ".": "faster", g: "nextGrid", r: "runTo", Escape: "letGo",
   "-": "smaller", "+": "larger", "=": "larger", "?": "help",
 };
+const CONTROL_KEYS = { SELECT: ["ArrowUp", "ArrowDown", " "], BUTTON: [" "] };
 const NUDGES = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [1, -1], ArrowDown: [1, 1] };
 const [speedMenu, movingMenu, help] = ["#speed", "#moving", "dialog"].map((each) => document.querySelector(each));
 
@@ -27,14 +30,23 @@ class Stepper {
 
   compare() {
     const table = document.querySelector("#comparison");
-    table.hidden = movingMenu.hidden = false;
+    table.parentElement.hidden = movingMenu.hidden = false;
     document.body.classList.add("several");
     for (const { trace: { title, totals }, cursor } of this.panels) {
       const columns = ["stores", "repeated", "wasted", "loads", "peak_bytes", "tasks", "lanes"];
       const name = title + (cursor.events[cursor.last].kind === "finding" ? " (stopped by the sanitizer)" : "");
       const cells = columns.map((key) => element("td", "", grouped(totals[key])));
-      table.tBodies[0].append(element("tr", "", element("th", "", name), ...cells));
+      table.tBodies[0].append(element("tr", "", element("th", "", name), element("td", "", this.work(totals)), ...cells));
     }
+  }
+
+  // With the Func on which the schedules differ most.
+  work({ work }) {
+    const all = this.panels.map((panel) => panel.trace.totals.work);
+    const spread = (name) => Math.max(...all.map((each) => each[name] ?? 0)) - Math.min(...all.map((each) => each[name] ?? 0));
+    const [name] = Object.keys(work).filter(spread).sort((a, b) => spread(b) - spread(a));
+    const total = grouped(Object.values(work).reduce((sum, count) => sum + count, 0));
+    return name && Object.keys(work).length > 1 ? `${total} (${name}: ${grouped(work[name])})` : total;
   }
 
   listen() {
@@ -57,14 +69,16 @@ class Stepper {
     movingMenu.onchange = () => this.redraw();
     // After the mouse has used a control, the keys go back to stepping.
     addEventListener("click", ({ target, detail }) => detail && target.closest("button, a")?.blur());
+    addEventListener("mousedown", ({ detail }) => detail === 1 && (document.ondblclick = null));
     addEventListener("keydown", (event) => this.press(event));
     addEventListener("resize", () => this.fit());
     addEventListener("hashchange", () => (this.pause(), this.readAddress(), this.redraw()));
   }
 
   press(event) {
-    const { key, target } = event;
-    const isForControl = key === " " && target.matches("button");
+    const { target } = event;
+    const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+    const isForControl = CONTROL_KEYS[target.tagName]?.includes(key);
     if (event.ctrlKey || event.metaKey || event.altKey || help.open || isForControl) return;
     if (event.shiftKey && NUDGES[key]) this.nudge(...NUDGES[key]);
     else if (KEYS[key]) this.actions[KEYS[key]]();
@@ -173,6 +187,9 @@ class Stepper {
 
   fit() {
     document.body.classList.toggle("stacked", innerWidth / this.panels.length < NARROWEST_PANEL);
+    document.body.classList.toggle("column", innerWidth / this.panels.length < NARROWEST_COLUMN);
+    const tallest = Math.max(...this.panels.map((panel) => panel.sentenceHeight()));
+    document.body.style.setProperty("--sentence", `${tallest}px`);
     for (const panel of this.panels) panel.drawText();
     // One size for all, so that the schedules' footprints compare.
     const best = CELL_SIZES.indexOf(Math.min(...this.panels.map((panel) => panel.bestSize())));
@@ -189,7 +206,11 @@ class Stepper {
     }
     // Browsers ration changes of address, and a notebook's frame has none to change.
     clearTimeout(this.addressTimer);
-    if (window === top) this.addressTimer = setTimeout(() => history.replaceState(null, "", this.address()), ADDRESS_DELAY);
+    if (window === top) this.addressTimer = setTimeout(() => this.writeAddress(), ADDRESS_DELAY);
+  }
+
+  writeAddress() {
+    history.replaceState(null, "", this.address());
   }
 }
 
@@ -202,5 +223,5 @@ async function unpack(text) {
 
 const traces = await unpack(document.querySelector("#traces").textContent);
 document.querySelector("#notice").remove();
-window.stepper = new Stepper(traces);
+if (traces.length) window.stepper = new Stepper(traces);
 document.body.ariaBusy = "false";

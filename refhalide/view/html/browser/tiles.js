@@ -78,6 +78,10 @@ function tile(state, task, cellWidth, height) {
 
 // Each takes a box in pixels: a cell, or a run of neighbours in a row.
 const MARKS = {
+  cached(pen, x, y, width, height) {
+    pen.fillStyle = "#007a33";
+    pen.fillRect(x, y + height - 4, width - 1, 3);
+  },
   reading(pen, x, y, width, height) {
     pen.beginPath();
     pen.roundRect(x + 0.5, y + 0.5, width - 2, height - 2, Math.min(width, height) / 2);
@@ -128,6 +132,7 @@ function legend(cursors) {
   states[EVICTED][1] += " by a fold";
   const tasks = [...[0, 1].map((task) => tile(COMPUTED, task, 20, 20)), "computed by parallel task 0, 1, \u2026"];
   const marks = [[marked("writing"), "being written"], [marked("reading"), "being read"]];
+  if (cursors.some(({ events }) => events.some((event) => event.cached.length))) marks.push([marked("cached"), "in the cache"]);
   const entries = [...marks, ...states.filter((_, state) => reached.has(state)), ...(hasTasks ? [tasks] : [])];
   return entries.map((entry) => element("li", "", ...entry));
 }

@@ -1,0 +1,1 @@
+"""For learning to schedule: advice, exercises, and a page that follows a file."""

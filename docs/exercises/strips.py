@@ -1,0 +1,19 @@
+"""The window slides on one core. Use them all, with no race."""
+
+import halide as hl
+
+SIZE = [512, 512]
+x, y = hl.vars("x y")
+
+
+def build():
+    src = hl.ImageParam(hl.Float(32), 2, "src")
+    edged = hl.BoundaryConditions.repeat_edge(src)
+    blur_x, blur_y = hl.Func("blur_x"), hl.Func("blur_y")
+    blur_x[x, y] = edged[x - 1, y] + edged[x, y] + edged[x + 1, y]
+    blur_y[x, y] = (blur_x[x, y - 1] + blur_x[x, y] + blur_x[x, y + 1]) / 9
+
+    # Your schedule.
+    blur_y.vectorize(x, 8)
+    blur_x.store_root().compute_at(blur_y, y).vectorize(x, 8)
+    return blur_y

@@ -1,0 +1,1 @@
+"""What a schedule costs on an ordinary processor."""
