@@ -35,11 +35,11 @@ _SLOWEST_MS = 1000
 xo, yo, xi, yi = (LoopName(name, False) for name in ("xo", "yo", "xi", "yi"))
 
 
-def unscheduled(name: str) -> Recipe:
+def unscheduled(name: str, halvings: int = 0) -> Recipe:
     """On seeded data, with as many channels as the gallery's photograph."""
     spec = load_spec(name)
     channels = bind(spec)[0].size[2:]
-    return replace(recipe_of(bind(replace(spec, images={}), size=(*SIZE, *channels))[0]), steps=()).pruned()
+    return replace(recipe_of(bind(replace(spec, images={}), size=(*(each >> halvings for each in SIZE), *channels))[0]), steps=()).pruned()
 
 
 def _loops(recipe: Recipe, func: FuncSymbol) -> list[LoopName]:
@@ -109,14 +109,16 @@ def order() -> None:
 
 def advice(names: Sequence[str]) -> None:
     for name in names or gallery.SCHEDULES:
-        first = request = request_sharing_data(unscheduled(name))
+        # With no schedule, a reduction is done again for each pixel that reads it.
+        requests = (request_sharing_data(unscheduled(name, halvings)) for halvings in range(10))
+        first = request = next(each for each in requests if costs_of(each, Machine()).milliseconds < _SLOWEST_MS)
         taken = 0
         while found := advice_for(request, Machine(), most=1):
             request, taken = found[0].request, taken + 1
         before, after = measured_ms(first), measured_ms(request)
         status = check_request(request, ["halide"], Settings()).results[0].status
         print(
-            f"{name}: {before:.3g} ms to {after:.3g} ms in {taken} steps, {before / after:.1f} times, {status}",
+            f"{name} at {first.size}: {before:.3g} ms to {after:.3g} ms in {taken} steps, {before / after:.1f} times, {status}",
             flush=True,
         )
 

@@ -21,7 +21,7 @@ TROUBLE = """() => {
       const down = Math.min(p.bottom, q.bottom) - Math.max(p.top, q.top);
       if (across > 1 && down > 1) found.add(`${a.className || a.id} covers ${b.className || b.id}`);
     }));
-    for (const each of all(".sentence, .inspector, .counts, .loops, h1")) {
+    for (const each of all(".sentence, .inspector, .counts, .loops, h1, #totals")) {
       if (each.scrollHeight > each.clientHeight + 1 || each.scrollWidth > each.clientWidth + 1) {
         found.add(`${each.className || each.tagName} is cut`);
       }

@@ -48,8 +48,8 @@ class Panel {
       row.style.setProperty("--indent", `${this.indents[number]}ch`);
       this.find(".nest").append(row);
     });
-    // A long chain of calls breaks before a dot, rather than inside a name.
-    const listed = ({ text }) => element("div", "", ...text.split(/(?<=\)|\w{8})(?=\.[A-Za-z])/).flatMap((part) => [part, element("wbr")]));
+    // A long chain of calls breaks before a dot or after a bracket, rather than inside a name.
+    const listed = ({ text }) => element("div", "", ...text.split(/(?=\.[A-Za-z])|(?<=[([])/).flatMap((part) => [part, element("wbr")]));
     this.find(".algorithm").append(...algorithm.map(listed));
     this.find(".schedule").append(...schedule.map(listed));
     if (!schedule.length) this.find(".schedule").append(element("div", "", "# None: the default schedule."));

@@ -1,8 +1,8 @@
 // The controls, and what the panels share.
 const SPEEDS = [1, 2, 5, 15, 50, 200, 1000, 5000];
 const [FIRST_SPEED, SCRUB_SHARE, ADDRESS_DELAY] = [5, 1 / 20, 250];
-// Narrower than the first, a panel has its code under its grids. Narrower than the second, it is under the last panel.
-const [NARROWEST_PANEL, NARROWEST_COLUMN] = [600, 400];
+// In rem. A panel narrower than the first has its code under its grids. Narrower than the second, panels stack.
+const [NARROWEST_PANEL, NARROWEST_COLUMN] = [37.5, 25];
 const KEYS = {
   ArrowRight: "step", s: "step", PageDown: "step", ArrowLeft: "back", b: "back", PageUp: "back",
   n: "over", ArrowDown: "over", o: "out", ArrowUp: "out", Home: "start", End: "end", "[": "rewind", "]": "advance",
@@ -37,6 +37,7 @@ class Stepper {
       const name = title + (cursor.events[cursor.last].kind === "finding" ? " (stopped by the sanitizer)" : "");
       const cells = columns.map((key) => element("td", "", grouped(totals[key])));
       table.tBodies[0].append(element("tr", "", element("th", "", name), element("td", "", this.work(totals)), ...cells));
+      for (const cell of table.tBodies[0].lastChild.cells) cell.dataset.heading = table.rows[0].cells[cell.cellIndex].textContent.trim();
     }
   }
 
@@ -186,8 +187,9 @@ class Stepper {
   }
 
   fit() {
-    document.body.classList.toggle("stacked", innerWidth / this.panels.length < NARROWEST_PANEL);
-    document.body.classList.toggle("column", innerWidth / this.panels.length < NARROWEST_COLUMN);
+    const width = innerWidth / this.panels.length / parseFloat(getComputedStyle(document.documentElement).fontSize);
+    document.body.classList.toggle("stacked", width < NARROWEST_PANEL);
+    document.body.classList.toggle("column", width < NARROWEST_COLUMN);
     const tallest = Math.max(...this.panels.map((panel) => panel.sentenceHeight()));
     document.body.style.setProperty("--sentence", `${tallest}px`);
     for (const panel of this.panels) panel.drawText();
