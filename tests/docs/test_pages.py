@@ -80,3 +80,9 @@ def test_the_python_of_the_operators_page():
     chain, sample = blocks(OPERATORS, "python")
     assert chain.splitlines()[-1] in (DOCS / "examples" / "fused.py").read_text()
     exec(sample, {})
+
+
+def test_the_commands_of_the_cpu_models_page(cli):
+    shutil.copytree(DOCS / "exercises", "docs/exercises")
+    explained, checked = (output_of(cli, line) for line in commands((DOCS / "cpu-model.md").read_text()))
+    assert ("This is an estimate" in explained, "Hint: " in checked) == (True, True)
