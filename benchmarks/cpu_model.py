@@ -39,7 +39,9 @@ def unscheduled(name: str, halvings: int = 0) -> Recipe:
     """On seeded data, with as many channels as the gallery's photograph."""
     spec = load_spec(name)
     channels = bind(spec)[0].size[2:]
-    return replace(recipe_of(bind(replace(spec, images={}), size=(*(each >> halvings for each in SIZE), *channels))[0]), steps=()).pruned()
+    return replace(
+        recipe_of(bind(replace(spec, images={}), size=(*(each >> halvings for each in SIZE), *channels))[0]), steps=()
+    ).pruned()
 
 
 def _loops(recipe: Recipe, func: FuncSymbol) -> list[LoopName]:

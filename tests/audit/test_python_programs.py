@@ -147,3 +147,30 @@ def test_a_damaged_recording_is_refused(cli, content):
 def test_a_newer_recording_asks_for_an_upgrade(cli):
     Path("new.hlrec").write_bytes(b"refhalide recording 2\n")
     assert "Upgrade" in cli("check", "new.hlrec").stderr
+
+
+def test_a_swap_whose_condition_reads_what_it_swaps(script):
+    status, found = script(
+        """
+        f, r = hl.Func("f"), hl.RDom([(0, 5), (0, 5)])
+        f[x] = x * 5 % 7
+        r.where(r.x < 5 - r.y)
+        r.where(f[r.x] > f[r.x + 1])
+        f[hl.scatter([r.x, r.x + 1])] = f[hl.gather([r.x + 1, r.x])]
+        assert list(np.asarray(f.realize([6]))) == [0, 1, 3, 4, 5, 6]
+        """
+    )
+    assert (status, verdicts(found)) == (0, [("f", "match")]), found["printed"]
+
+
+def test_the_lanes_of_an_atomic_scan_keep_their_order(script):
+    status, found = script(
+        """
+        f, r = hl.Func("f"), hl.RDom([(1, 16)])
+        f[x] = x
+        f[r.x] = f[r.x - 1] * 2 - r.x
+        f.update().atomic(True).vectorize(r.x, 8)
+        f.realize([17])
+        """
+    )
+    assert (status, verdicts(found)) == (0, [("f", "match")]), found["printed"]

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from refhalide.ir.schedule import Role
+from refhalide.ir.schedule import LoopKind, Role
 from refhalide.lower import statements as st
 from refhalide.lower.graph import variants
 from refhalide.lower.stages import Stage
 from refhalide.schedule.associativity import as_fold
 from refhalide.symbolic import algebra as alg
-from refhalide.symbolic.terms import Term, const
+from refhalide.symbolic.terms import Term, const, walk
 
 # The index that runs in place of the loop's variable.
 Order = Callable[[st.For], Term]
@@ -58,8 +58,15 @@ def trusted_updates(body: st.Block) -> Iterator[TrustedUpdate]:
             for stage in dict.fromkeys(each.stage for each in stores if each.stage.function.symbol in loop.writes):
                 loops.setdefault(stage, []).append(loop)
     for stage, own in loops.items():
-        if _is_taken_on_trust(stage):
-            yield TrustedUpdate(stage, tuple(own))
+        # Halide regroups the lanes of a reduction. Those of a scan it keeps in order.
+        free = [loop for loop in own if loop.loop.kind is not LoopKind.VECTORIZED or not _is_scan(stage)]
+        if free and _is_taken_on_trust(stage):
+            yield TrustedUpdate(stage, tuple(free))
+
+
+def _is_scan(stage: Stage) -> bool:
+    reads = [term for term in walk(stage.values) if term.op == "load" and term.data[0] is stage.function.symbol]
+    return bool(reads) and all(list(term.args) != stage.site for term in reads)
 
 
 def _is_taken_on_trust(stage: Stage) -> bool:

@@ -5,6 +5,8 @@ that has its values. An update first puts each value aside in a further plane, a
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 from refhalide.interop.hlpipe.definitions import Written, domain_of
@@ -50,16 +52,27 @@ def define_with_scatters(func: Func, name: str, args: list[str], stages: Sequenc
     for written in stages[1:]:
         if list(packets(written.roots)) and any(each.name == name for each in walk(written.args)):
             raise UnsupportedError(f"{name} scatters to sites that it reads from itself, which is not supported.")
-        _update(wide, args, written, scope)
+        _update(wide, name, args, written, scope)
     func[list(pure.values())] = tuple(wide[[*pure.values(), 0]])
 
 
-def _update(wide: Func, args: list[str], written: Written, scope: Scope) -> None:
+def _conjuncts(term: Term | None) -> list[Term]:
+    if term is None:
+        return []
+    return [part for each in term.args for part in _conjuncts(each)] if term.kind == "and" else [term]
+
+
+def _update(wide: Func, name: str, args: list[str], written: Written, scope: Scope) -> None:
     counts = {len(each.args) for each in packets(written.roots)} or {1}
     if len(counts) > 1 or 0 in counts:
         raise Damaged("the scatters and gathers of an update differ in length")
     [count] = counts
-    domain, variables = domain_of(args, written, scope, 2 * count)
+    # A condition on the Func's own values could change between the moves, so it decides what is put aside.
+    conditions = _conjuncts(written.predicate)
+    changing = [each for each in conditions if any(term.name == name for term in walk([each]))]
+    steady = [each for each in conditions if each not in changing]
+    predicate = reduce(lambda a, b: Term("and", args=(a, b)), steady) if steady else None
+    domain, variables = domain_of(args, replace(written, predicate=predicate), scope, 2 * count)
     assert domain
     lanes = [Translator(scope, variables, lane=lane) for lane in range(count)]
     step = Expr(domain[0])
@@ -70,6 +83,9 @@ def _update(wide: Func, args: list[str], written: Written, scope: Scope) -> None
 
     site = list(map(of_this_lane, written.args))
     kept = list(wide[[*site, 1 + lane]])
-    values = [select(is_put_aside, of_this_lane(each), kept[element]) for element, each in enumerate(written.values)]
+    values = list(map(of_this_lane, written.values))
+    for condition in map(lanes[0], changing):
+        values = [select(condition, new, old) for new, old in zip(values, list(wide[[*site, 0]]), strict=True)]
+    values = [select(is_put_aside, new, old) for new, old in zip(values, kept, strict=True)]
     point = [*site, select(is_put_aside, 1 + lane, 0)]
     wide._record.define(list(map(as_node, point)), list(map(as_node, values)), domain._domain)
