@@ -119,10 +119,8 @@ def advice(names: Sequence[str]) -> None:
             request, taken = found[0].request, taken + 1
         before, after = measured_ms(first), measured_ms(request)
         status = check_request(request, ["halide"], Settings()).results[0].status
-        print(
-            f"{name} at {first.size}: {before:.3g} ms to {after:.3g} ms in {taken} steps, {before / after:.1f} times, {status}",
-            flush=True,
-        )
+        gain = f"{before:.3g} ms to {after:.3g} ms, {before / after:.1f} times"
+        print(f"{name} at {first.size}: {gain}, in {taken} steps: {status}", flush=True)
 
 
 if __name__ == "__main__":
