@@ -22,8 +22,10 @@ def evaluations(program: Program, points: Mapping[Stage, float]) -> dict[FuncSym
                 counts[callee] += times
 
     for stage, times in points.items():
-        counts[stage.function.symbol] += times
-        add_callees(stage.function.symbol, stage.definition, times)
+        # A reuse buffer is in no graph, and only moves values.
+        if (func := stage.function.symbol) in counts:
+            counts[func] += times
+            add_callees(func, stage.definition, times)
     for func in reversed(graph.order):
         if graph.is_inlined(function := program.functions[func]):
             add_callees(func, function.schedule.stages[0].definition, counts[func])

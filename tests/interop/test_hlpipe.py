@@ -117,7 +117,7 @@ def test_every_command_takes_one(serialise, cli, monkeypatch):
     [
         (b"18.0.1", b"22.0.0", 3, "serialisation version 22.0.0"),
         (b"saturating_add", b"saturating_xyz", 3, "the intrinsic saturating_xyz"),
-        (b"sqrt_f32", b"cbrt_f32", 3, "the external function cbrt_f32"),
+        (b"sqrt_f32", b"cbrt_f32", 3, "the extern function cbrt_f32"),
         (b"18.0.1", b"\xff8.0.1", 2, "p.hlpipe is damaged"),
     ],
 )
@@ -137,7 +137,7 @@ def test_the_stepper_spells_out_the_schedule(serialise):
 
 
 def test_an_extern_stage_is_unsupported(serialise):
-    with pytest.raises(hl.UnsupportedError, match="g is an extern stage"):
+    with pytest.raises(hl.UnsupportedError, match="calls the extern stage sort"):
         deserialize_pipeline(serialise('g.define_extern("sort", [], hl.Int(32), 1); f[x] = g[x]'))
 
 

@@ -138,8 +138,8 @@ def test_several_schedules_without_colour_and_ctrl_c(console):
     user = console("blur:root", "blur:sliding", NO_COLOR="1")
     # 80 sums of two bytes or 40 of them, and 60 bytes of output.
     shown = user.press("", "q quit")
-    assert re.search(r">1 blur:root at 10x6 +140 +420 +0 +0 +220", shown)
-    assert re.search(r" 2 blur:sliding at 10x6 +140 +420 +0 +0 +140", shown)
+    assert re.search(r">1 blur:root at 10x6 +140 +140 +420 +0 +0 +220", shown)
+    assert re.search(r" 2 blur:sliding at 10x6 +140 +140 +420 +0 +0 +140", shown)
     user.press("\t", ">2 blur:sliding")
     user.resize(50, 12)
     assert len(user.press("s", "step 1 of").splitlines()) == 12

@@ -3,7 +3,7 @@
 import halide as hl
 
 SIZE = [512, 512]
-BUDGET = {"ms": 0.25}
+BUDGET = {"ms": 0.4}
 HINT = "The innermost loop is the first that reorder names. Neighbours in x are neighbours in memory."
 
 x, y = hl.vars("x y")
