@@ -2,6 +2,8 @@
 
 import pytest
 
+import oracle
+import refhalide as hl
 from conformance.fuzz.agreement.measures import Survey
 from oracle.arrays import engine, planning, regions, spot_checks, updates
 
@@ -10,6 +12,15 @@ def labels(profile, numbers):
     outcomes = [outcome for number in numbers for outcome in Survey("forms", profile).run(number)]
     assert not [each.detail for each in outcomes if each.is_failure]
     return {each.label for each in outcomes}
+
+
+def test_a_later_store_does_not_hide_a_trap():
+    x, f = hl.Var("x"), hl.Func("f")
+    f[x] = hl.div_round_to_zero(7, x)
+    f[x] = 1
+    for compute in (lambda: oracle.value_at(f, 0), lambda: oracle.realize(f, [1])):
+        with pytest.raises(hl.UndefinedError):
+            compute()
 
 
 def test_on_programs_with_undefined_points():
