@@ -26,7 +26,7 @@ from refhalide.ir.schedule import LoopName, StageName
 from refhalide.models.cpu.figures import Machine
 from refhalide.support.errors import HalideError
 
-FITTED = ("blur", "brighten", "gaussian5x5", "unsharp", "iir_blur", "equalize", "dilate3x3")
+# The cycles were fitted to blur, brighten, gaussian5x5, unsharp, iir_blur, equalize and dilate3x3.
 HELD_OUT = ("conv3x3", "median3x3", "sobel", "harris", "soften")
 SIZE = (1536, 1024)
 _SCHEDULES_EACH = 40
