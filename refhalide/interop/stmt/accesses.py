@@ -10,7 +10,7 @@ import numpy as np
 from refhalide.execute.sanitizer.findings import Kind
 from refhalide.interop.stmt.dependence import Level, Restart, Retry
 from refhalide.interop.stmt.memory import CLEAN, UNWRITTEN, Allocation, Buffer, Grid, Plane
-from refhalide.interop.stmt.scope import Scope, Stored
+from refhalide.interop.stmt.scope import Machine, Scope, Stored
 from refhalide.interop.stmt.syntax import Alignment
 from refhalide.interop.stmt.values import UNDEF, CannotRun, Value, poison_where, worst
 from refhalide.ir.types import BOOL, I32, I64, U8, ScalarType
@@ -198,7 +198,10 @@ def _racing_reads(access: Access, level: Level, plane: Plane, addresses: Any, ou
     """A read that races is poison, since a dense load may take in lanes that are then dropped."""
     if outside is not None:
         access = Access(access.scope, access.memory, access.index, _both(access.active, ~outside), access.coordinates)
-    foreign = level.read(plane, access.flat(addresses), access.numbers(level))
+    addresses, numbers = access.flat(addresses), access.numbers(level)
+    stored_before = level.read(plane, addresses, numbers)
+    stored_after = access.scope.machine.late_stores.overtaken(level.span, access.memory.name, addresses, numbers)
+    foreign = worst([stored_before, stored_after])
     if foreign is None:
         return None
     code = _race(access, level, foreign, "loaded", "stored")
@@ -210,9 +213,7 @@ def _racing_reads(access: Access, level: Level, plane: Plane, addresses: Any, ou
 def _race(access: Access, level: Level, lanes: Any, ours: str, theirs: str) -> Any:
     """The code of its poison."""
     machine = access.scope.machine
-    if not level.is_concurrent:
-        machine.survey.serial.add(level.loop)
-        raise Retry
+    _insist_on_concurrency(machine, level)
     lacks_barrier = level.loop.kind == "gpu_thread" and "loaded" in (ours, theirs)
 
     def word() -> str:
@@ -221,6 +222,13 @@ def _race(access: Access, level: Level, lanes: Any, ours: str, theirs: str) -> A
         return f"It {ours} {element}, which {other} {theirs}{' with no barrier between' * lacks_barrier}, {place}."
 
     return machine.poison("missing barrier" if lacks_barrier else "race", f"{access.memory.name} {theirs}", word)
+
+
+def _insist_on_concurrency(machine: Machine, level: Level) -> None:
+    """Iterations have met. If the loop is serial, that is no race, and it must run in order."""
+    if not level.is_concurrent:
+        machine.survey.serial.add(level.loop)
+        raise Retry
 
 
 def _both(mask: Any, other: Any) -> Any:
@@ -262,10 +270,9 @@ def _write(access: Access, plane: Plane, addresses: Any, data: Any, state: Any) 
     is_lost = _differs(plane, addresses, data, state) if meetings else None
     for level, meeting in meetings:
         if (overtakes := meeting.read & changes).any():
-            code = _race(access, level, overtakes, "stored to", "loaded")
-            if (overtakes & (state == CLEAN)).any():
-                # The reader already has its value, so there is nothing left to poison.
-                raise machine.causes[code - (CLEAN + 1)]
+            _insist_on_concurrency(machine, level)
+            if (late := overtakes & (state == CLEAN)).any():
+                machine.late_stores.note(level.span, memory.name, addresses[late], access.numbers(level)[late])
         if (clashes := (meeting.before & changes) | (meeting.now & is_lost)).any():
             plane.state[addresses[clashes]] = _race(access, level, clashes, "stored to", "gave another value")
     if machine.listener:

@@ -4,6 +4,8 @@ In a concurrent loop that is a race. In a serial loop that was run as a numpy ax
 order after all.
 """
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,10 +38,41 @@ class Meetings:
     read: Any
 
 
+class LateStores:
+    """Stores to an element that another iteration of a concurrent loop had already loaded.
+
+    Such a load is harmless if its lane is dropped. So one run notes the stores, and the next poisons the loads. Both
+    number alike the *spans*, which reach from the start of a loop or a barrier to the next.
+    """
+
+    def __init__(self, earlier: "LateStores | None" = None) -> None:
+        self.spans = itertools.count()
+        self.noted: dict[tuple[int, str], dict[int, int]] = {}
+        self._known = earlier.noted if earlier else {}
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self.noted) and not self._known
+
+    def note(self, span: int, memory: str, addresses: Any, numbers: Any) -> None:
+        self.noted.setdefault((span, memory), {}).update(zip(addresses.tolist(), numbers.tolist(), strict=True))
+
+    def overtaken(self, span: int, memory: str, addresses: Any, numbers: Any) -> Any:
+        """Which lanes load what another iteration is going to store, or None."""
+        writers = self._known.get((span, memory))
+        if writers is None:
+            return None
+        loads = zip(addresses.tolist(), numbers.tolist(), strict=True)
+        lanes = np.array([writers.get(address, number) != number for address, number in loads], bool)
+        return lanes if lanes.any() else None
+
+
 class Level:
     """One run of a loop. `numbers` tells its iterations apart, for the rows that are running."""
 
-    def __init__(self, loop: For, contents: Contents) -> None:
+    def __init__(self, loop: For, contents: Contents, spans: Iterator[int]) -> None:
+        self._spans = spans
+        self.span = next(spans)
         self.loop = loop
         self.contents = contents
         self.is_concurrent = loop.kind in CONCURRENT
@@ -49,6 +82,7 @@ class Level:
 
     def forget(self) -> None:
         """At a barrier."""
+        self.span = next(self._spans)
         self._writers.clear()
         self._readers.clear()
 

@@ -67,7 +67,7 @@ class Loop:
                     memory.planes = planes
 
     def _all_concurrently(self, scope: Scope) -> Steps:
-        level = Level(self._loop, self._contents)
+        level = Level(self._loop, self._contents, scope.machine.late_stores.spans)
         while self._done < self._longest:
             scope.machine.reach(self._loop.line)
             yield from self._batch(scope, level)
@@ -77,7 +77,7 @@ class Loop:
             # A retry has found the loop to be serial.
             return
         try:
-            yield from self._batch(scope, Level(self._loop, self._contents))
+            yield from self._batch(scope, Level(self._loop, self._contents, scope.machine.late_stores.spans))
         except HalideError as error:
             # It may come of a value that an earlier iteration had yet to store.
             if isinstance(error, UnsupportedError) or not self._contents.carried:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from refhalide.interop.stmt import runtime
-from refhalide.interop.stmt.dependence import Restart, Retry
+from refhalide.interop.stmt.dependence import LateStores, Restart, Retry
 from refhalide.interop.stmt.memory import CLEAN, FIRST_CAUSE, UNWRITTEN, Buffer, Grid
 from refhalide.interop.stmt.scope import Machine, Scope, StatementFinding, Stored
 from refhalide.interop.stmt.statements import run_block
@@ -118,11 +118,17 @@ class Interpreter:
     def _finished(self, machine: Machine, arguments: Arguments) -> dict[str, Buffer]:
         while True:
             outputs = {name: self._output(arguments, name) for name in arguments.outputs}
+            serial_loops = len(self._survey.serial)
             try:
                 self._execute(machine, arguments, outputs)
             except (Retry, Restart):
+                machine.late_stores = LateStores()
                 continue
-            return outputs
+            if not machine.late_stores.has_news:
+                return outputs
+            # A loop that has been found to be serial changes how the next run numbers its spans.
+            is_repeatable = len(self._survey.serial) == serial_loops
+            machine.late_stores = LateStores(machine.late_stores if is_repeatable else None)
 
     def _output(self, arguments: Arguments, name: str) -> Buffer:
         if arguments.supplied:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from refhalide.execute.sanitizer.findings import Finding, Kind
-from refhalide.interop.stmt.dependence import Level
+from refhalide.interop.stmt.dependence import LateStores, Level
 from refhalide.interop.stmt.memory import FIRST_CAUSE, Allocation, Saved
 from refhalide.interop.stmt.survey import Survey
 from refhalide.interop.stmt.syntax import Statement
@@ -57,6 +57,7 @@ class Machine:
     line: int = 0
     waiting: StatementFinding | None = None
     causes: list[StatementFinding] = field(default_factory=list)
+    late_stores: LateStores = field(default_factory=LateStores)
     _codes: dict[tuple[Any, ...], Any] = field(default_factory=dict)
 
     def reach(self, line: int) -> None:

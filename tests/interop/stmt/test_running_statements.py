@@ -115,6 +115,14 @@ def test_an_atomic_update_is_no_race():
     assert (kind, "another iteration of the parallel loop r" in message) == ("race", True)
 
 
+@pytest.mark.parametrize("value", ["slice_vectors({}, {}, 2, 4)", "let t = {} in slice_vectors(t, {}, 2, 4)"])
+def test_a_race_on_a_lane_that_is_dropped_is_harmless(value):
+    text = "for (x, 0, 9) {{\n out[x] = x\n}}\nparallel (y, 0, 2) {{\n out[ramp(y, 2, 4)] = x4(10) + ({})\n}}"
+    dense = "out[ramp(y, 1, 8)]"
+    assert run(text.format(value.format(dense, 0)), 9) == [*range(10, 18), 8]
+    assert finding(text.format(value.format(dense, 1)), size=9)[0] == "race"
+
+
 def test_iterations_may_store_one_value_twice_and_no_other():
     text = "parallel (t, 0, 3) {{\n for (i, 0, 3) {{\n  out[min(t*3, 5) + i] = {}\n }}\n}}"
     assert run(text.format("min(t*3, 5) + i")) == list(range(8))
