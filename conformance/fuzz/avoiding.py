@@ -6,15 +6,16 @@ from conformance.recipes.building import request_of
 from conformance.recipes.recording import recipe_of
 from refhalide.ir.expr import Const, Node, Op, rewrite
 from refhalide.ir.program import Request
-from refhalide.ir.types import I32
 
 
 def without_the_dropped_cast(request: Request) -> Request:
-    """Halide drops a float's cast to int32 if another cast follows at once, so a limit is put between them."""
+    """Halide drops a float's cast to an integer if another cast follows at once, so a limit is put between them."""
 
     def limited(node: Node) -> Node:
         is_from_float = isinstance(node, Op) and node.name == "cast" and node.args[0].type.is_float
-        return Op(I32, (node, Const(I32, I32.max - 1)), "min") if is_from_float and node.type is I32 else node
+        if is_from_float and (node.type.is_int or node.type.is_uint) and not node.type.is_bool:
+            return Op(node.type, (node, Const(node.type, node.type.max - 1)), "min")
+        return node
 
     recipe = recipe_of(request)
     funcs = {

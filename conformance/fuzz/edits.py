@@ -134,9 +134,19 @@ def fewer_stages(recipe: Recipe) -> Iterator[Edit]:
             yield partial(_without_update, recipe, func, index)
         if func not in recipe.outputs:
             yield from _bypasses(recipe, func)
-        if len(stages[0].values) > 1:
-            for index in range(len(stages[0].values)):
-                yield partial(_only_element, recipe, func, index)
+            yield from _single_elements(recipe, func)
+
+
+def fewer_output_elements(recipe: Recipe) -> Iterator[Edit]:
+    """One element of an output that is a Tuple."""
+    for func in recipe.outputs:
+        yield from _single_elements(recipe, func)
+
+
+def _single_elements(recipe: Recipe, func: FuncSymbol) -> Iterator[Edit]:
+    count = len(recipe.funcs[func][0].values)
+    if count > 1:
+        yield from (partial(_only_element, recipe, func, index) for index in range(count))
 
 
 def _as_output(recipe: Recipe, func: FuncSymbol) -> Recipe:
@@ -345,8 +355,9 @@ def plainer_data(recipe: Recipe) -> Iterator[Edit]:
             yield partial(replace, recipe, inputs={**recipe.inputs, symbol: (image, changed)})
 
 
-SCHEDULE_PASSES: tuple[Pass, ...] = (fewer_schedules, fewer_features)
+# These take few runs, and leave what tells one kind of failure from another.
+QUICK_PASSES: tuple[Pass, ...] = (fewer_output_elements, fewer_schedules, fewer_features)
 ALL_PASSES: tuple[Pass, ...] = (
-    *(*SCHEDULE_PASSES, fewer_steps, fewer_stages, fewer_inputs, fewer_dimensions),
+    *(*QUICK_PASSES, fewer_steps, fewer_stages, fewer_inputs, fewer_dimensions),
     *(simpler_expressions, smaller_outputs, plainer_steps, plainer_data),
 )

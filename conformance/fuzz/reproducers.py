@@ -24,9 +24,9 @@ _SAME = {"store_root": "store_at", "hoist_storage_root": "hoist_storage", "Predi
 
 
 def is_known_by_cause(failing: Failing) -> bool:
-    """An internal error says where it is, and a hang takes too long to learn more of."""
+    """An internal error or an assertion says where it is, and a hang takes too long to learn more of."""
     cause = failing.result.cause
-    return cause is not None and cause.kind in (FailureKind.INTERNAL_ERROR, FailureKind.HANG)
+    return cause is not None and (cause.kind in (FailureKind.INTERNAL_ERROR, FailureKind.HANG) or ":" in cause.detail)
 
 
 def signature(failing: Failing, found: Blame) -> str:
@@ -37,7 +37,7 @@ def signature(failing: Failing, found: Blame) -> str:
     used = {_SAME.get(each, each) for each in failing.recipe.features} - COMMON - {"Auto"}
     if is_known_by_cause(failing):
         return how
-    if used <= {"vectorize", *TailStrategy.__members__} and failing.result.status == "mismatch":
+    if used <= {"vectorize", "gpu_tile", *TailStrategy.__members__} and failing.result.status == "mismatch":
         # With so little schedule, it is the arithmetic that tells one fault from another.
         nodes = [node for stages in failing.recipe.funcs.values() for each in stages for node in each.nodes]
         operators = {node.name for node in nodes if isinstance(node, Op)} - {"add", "sub", "likely"}

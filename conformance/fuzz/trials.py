@@ -5,7 +5,7 @@ import traceback
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 
 from conformance.backends.protocol import compiles
@@ -15,7 +15,7 @@ from conformance.fuzz import edits
 from conformance.fuzz.avoiding import without_the_dropped_cast
 from conformance.fuzz.generation import exhaustive
 from conformance.fuzz.generation.data import is_free
-from conformance.fuzz.generation.profiles import profile_for
+from conformance.fuzz.generation.profiles import profile_for, with_single_operators
 from conformance.fuzz.generation.requests import Freedom, dice_for, fitted_request, numbered_request, scheduled_request
 from conformance.fuzz.generation.schedules import Schedules
 from conformance.fuzz.reproducers import evidence, is_known_by_cause, reproducer, signature
@@ -40,6 +40,7 @@ FAILURES = ("mismatch", "fault")
 # Neither is a multiple of the enumeration's split factor.
 _ENUMERATED_SIZE = (7, 6, 3)
 _EVEN_SIZE = (12, 6, 3)
+_OPERATORS_EVERY = 7
 # Building a pipeline touches state that the whole process shares, and Dask may run tasks on threads.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -91,7 +92,7 @@ class Trial:
 def run_trials(plan: Plan, numbers: Sequence[int]) -> list[Trial]:
     """Each failure loses the directives that it does not need, if the plan shrinks."""
     with _ONE_AT_A_TIME, progress.hidden():
-        return [bench_for(plan).run(number, passes=edits.SCHEDULE_PASSES if plan.shrinks else ()) for number in numbers]
+        return [bench_for(plan).run(number, passes=edits.QUICK_PASSES if plan.shrinks else ()) for number in numbers]
 
 
 def shrink_failure(plan: Plan, failure: Failure) -> Failure:
@@ -131,11 +132,16 @@ class Bench:
             )
         if plan.spec is None and (plan.is_exhaustive or plan.files or plan.values or plan.size or plan.target):
             raise UsageError("--exhaustive, --input, --param, --size and --target need a SPEC.")
-        self._draw: Callable[[int], Request] = partial(numbered_request, self._profile, plan.seed)
-        if plan.skips_known:
-            self._draw = lambda number: without_the_dropped_cast(numbered_request(self._profile, plan.seed, number))
+        self._draw: Callable[[int], Request] = self._random_pipeline
         if plan.spec is not None:
             self._draw = self._from_spec(plan.spec, varies_schedule=len(fixed) < len(plan.backends))
+
+    def _random_pipeline(self, number: int) -> Request:
+        profile = self._profile
+        if number % _OPERATORS_EVERY == _OPERATORS_EVERY - 1 and profile.device != "fpga":
+            profile = with_single_operators(profile)
+        request = numbered_request(profile, self._plan.seed, number)
+        return without_the_dropped_cast(request) if self._plan.skips_known else request
 
     def _from_spec(self, text: str, varies_schedule: bool) -> Callable[[int], Request]:
         plan = self._plan
@@ -184,7 +190,7 @@ class Bench:
         schedules = Schedules(spec.pipeline, replace(self._profile, exact_floats=False))
         return lambda number: scheduled_request(dice_for(plan.seed, number), schedules, freedom)
 
-    def run(self, number: int, only: str = "", passes: Sequence[edits.Pass] = edits.SCHEDULE_PASSES) -> Trial:
+    def run(self, number: int, only: str = "", passes: Sequence[edits.Pass] = edits.QUICK_PASSES) -> Trial:
         """On every backend, or `only` on one. A failure is cut down by `passes`."""
         trial = Trial(number)
         names = [only] if only else self._plan.backends
@@ -232,7 +238,7 @@ class Bench:
         name, settings = failing.result.backend, self._plan.settings
         backend = self._backends[name]
         found = Blame() if passes is edits.ALL_PASSES else self._blamed(failing)
-        if passes is edits.SCHEDULE_PASSES and (is_known_by_cause(failing) or (found.known and found.known.certain)):
+        if passes is edits.QUICK_PASSES and (is_known_by_cause(failing) or (found.known and found.known.certain)):
             passes = ()
         least = shrunk(failing, backend, settings, passes)
         if least is not failing or passes is edits.ALL_PASSES:

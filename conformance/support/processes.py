@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -15,6 +16,8 @@ from refhalide.support.errors import UnsupportedError
 
 _LINES_SHOWN = 12
 _BYTES_KEPT = 1 << 20
+# Every abort has the same signal. A failed C++ assertion gives its place, and LLVM the start of a reason.
+_LAST_WORDS = re.compile(r"\w+\.(?:cpp|h):\d+(?=: .*Assertion)|LLVM ERROR:(?: [A-Za-z]+){1,6}")
 
 
 def run_with_timeout(
@@ -60,7 +63,8 @@ def hung(what: str, seconds: float) -> BackendFault:
 
 def crashed(what: str, status: int, printed: str = "") -> BackendFault:
     """The fault of a program that was killed by a signal, or ended with a status other than 0."""
-    detail = _signal_name(status) or f"exit status {status}"
+    last_words = _LAST_WORDS.search(printed)
+    detail = last_words[0] if last_words else _signal_name(status) or f"exit status {status}"
     return BackendFault(FailureKind.CRASH, f"{what} {ending(status)}.{tail(printed)}", detail=detail)
 
 

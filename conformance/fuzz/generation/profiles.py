@@ -48,6 +48,9 @@ _FOR_HVX = replace(
 _FOR_VECTORS = replace(
     _GENERAL, types={U8: 20, I16: 18, U16: 14, I8: 12, I32: 10, U32: 10, F32: 8, F64: 2, I64: 2, U64: 3, F16: 1}
 )
+_EVERY_TYPE = replace(
+    _GENERAL, types={U8: 3, I8: 3, U16: 3, I16: 3, U32: 3, I32: 3, U64: 2, I64: 2, F32: 3, F64: 2, F16: 1}
+)
 _MIXED = replace(
     _GENERAL,
     types={U8: 2, I16: 2, U16: 1, I8: 1, I32: 1, U32: 1, I64: 1, U64: 1, F32: 2, F64: 1, F16: 1, BF16: 1},
@@ -98,6 +101,8 @@ class Profile:
     # The chance of a small kernel in the patterns of a vector unit, and the bytes in one of that unit's vectors.
     kernel_chance: int = 0
     vector_bytes: int = 16
+    # The chance of single operators at the edges of their types.
+    operators_chance: int = 0
     # The chance of a linear stencil, as a reuse buffer needs.
     stencil_chance: int = 0
     # The chance, wherever one fits, of a bool Func, an empty RDom, a predicate on data, a Var or a Param as a value, or
@@ -126,6 +131,7 @@ PROFILES = {
     "gpu": Profile("gpu"),
     "hvx": Profile("hvx", weights=_FOR_HVX, any_size_chance=10),
     "vectors": Profile(weights=_FOR_VECTORS, kernel_chance=75),
+    "operators": Profile(weights=_EVERY_TYPE, operators_chance=100),
     "fpga": Profile("fpga", stencil_chance=60),
     "stencils": Profile("fpga", stencil_chance=100),
     "algorithms": Profile(weights=_MIXED, directives="root", any_size_chance=100, rare_construct_chance=15),
@@ -144,3 +150,9 @@ def profile_for(device: str = "cpu", exact_floats: bool = False, vector_bytes: i
     if vector_bytes and device == "cpu":
         return replace(PROFILES["vectors"], exact_floats=exact_floats, vector_bytes=vector_bytes)
     return replace(PROFILES["default" if device == "cpu" else device], exact_floats=exact_floats)
+
+
+def with_single_operators(profile: Profile) -> Profile:
+    """For the same device. HVX keeps to the types that it has."""
+    weights = profile.weights if profile.device == "hvx" else _EVERY_TYPE
+    return replace(profile, weights=weights, operators_chance=100, reals_chance=0)

@@ -13,6 +13,7 @@ from conformance.fuzz.generation.algorithms import random_algorithm
 from conformance.fuzz.generation.dice import Dice
 from conformance.fuzz.generation.hardware import customize, lay_out_plainly, random_stencil, reshape_an_output
 from conformance.fuzz.generation.kernels import random_kernel
+from conformance.fuzz.generation.operators import random_operators
 from conformance.fuzz.generation.profiles import Profile, with_idioms
 from conformance.fuzz.generation.promises import add_a_promise, constrain_a_buffer, insist_on_a_fold
 from conformance.fuzz.generation.reals import random_reals
@@ -79,6 +80,8 @@ def random_request(dice: Dice, profile: Profile) -> Request:
     """An algorithm, a schedule, a size and data."""
     if dice.percent(profile.reals_chance):
         return random_reals(dice)
+    if dice.percent(profile.operators_chance):
+        return random_operators(dice, profile)
     if dice.percent(profile.stencil_chance):
         return _stencil_request(dice)
     if dice.percent(profile.kernel_chance):
