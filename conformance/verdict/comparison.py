@@ -13,6 +13,7 @@ from conformance.verdict.reference import Reference
 from oracle.arrays.errors import Unfinished
 from oracle.intervals.leeway import Leeway
 from oracle.intervals.outputs import Intervals
+from refhalide.ir.expr import Const, Op
 from refhalide.ir.program import Element, Program, Request
 from refhalide.lower.graph import variants
 from refhalide.support.wording import counted
@@ -49,8 +50,8 @@ def leeway_for(program: Program, settings: Settings, is_replay: bool) -> Leeway:
 def compare(element: Element, reference: Reference, actual: Request, settings: Settings, leeway: Leeway) -> Comparison:
     right, got = element.of(reference.expected).data, element.of(actual).data
     unequal = differing(right, got, element.type)
-    if settings.is_further_data:
-        # Such data is full of zeros, and Halide does not say which of two a min or a max gives.
+    if settings.is_further_data or (not leeway.rounds_functions and _negates_a_float(actual.program)):
+        # Halide does not fix the sign of a zero from a negation, or from a min or a max, as further data often has.
         unequal &= right != got
     intervals = None
     undecided = 0
@@ -88,6 +89,13 @@ def compare(element: Element, reference: Reference, actual: Request, settings: S
         extent = f"all {right.size:,} points" if right.size > 1 else "its one point"
         lines = [f"{element.name} {'agrees with' if notes else 'equals'} the oracle at {extent}."]
     return Comparison(lines + notes, right.size, _count(wrong), undecided, intervals is not None)
+
+
+def _negates_a_float(program: Program) -> bool:
+    """Halide writes `-a` as `0 - a`."""
+    nodes = (node for stages in program.algorithm.values() for each in stages for node in each.nodes)
+    minuends = (node.args[0] for node in nodes if isinstance(node, Op) and node.name == "sub" and node.type.is_float)
+    return any(isinstance(each, Const) and each.value == 0 for each in minuends)
 
 
 def _mismatch(

@@ -91,3 +91,24 @@ def test_the_corpus(cli, halide_21):
 @pytest.mark.parametrize("number", [0, 2, 3, 4, 5, 6])
 def test_random_programs_give_the_values_of_the_jit(number):
     assert [each.label for each in Survey("statements", seed=1).run(number)] == ["match, and match"]
+
+
+def test_each_thread_has_its_own_of_what_is_allocated_between_thread_loops(halide):
+    x, y, xi, yi = hl.vars("x y xi yi")
+    f, out = hl.Func("f"), hl.Func("out")
+    f[x, y] = x
+    f[x, y] = f[x, y] * 11 + y
+    out[x, y] = f[x, y]
+    out.gpu_tile(x, y, xi, yi, 2, 2)
+    f.compute_at(out, yi)
+    conformance.assert_conforms(out, [8, 4], "lowered:host-cuda")
+
+
+def test_a_scan_in_memory_that_only_the_device_has(halide):
+    x, xi, r = hl.Var("x"), hl.Var("xi"), hl.RDom([(0, 8)])
+    f, out = hl.Func("f"), hl.Func("out")
+    f[x] = x
+    f[r] = f[r - 1]
+    out[x] = f[x]
+    out.gpu_tile(x, xi, 2)
+    conformance.assert_conforms(out, [16], "lowered:host-cuda")

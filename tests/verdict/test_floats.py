@@ -274,3 +274,11 @@ def test_a_share_that_cancels_leaves_its_rounding_behind():
         near = (np.exp(NOISE).view("i4") + steps).view("f4")
         port = (near + np.float32(0.93)) * np.float32(0.4213) - near * np.float32(0.4213)
         assert decided(f, port, fast_math=False) == "match"
+
+
+@pytest.mark.parametrize(("negated", "status"), [(lambda a: -a, "match"), (lambda a: a * -1.0 + 0.0, "mismatch")])
+def test_the_negative_of_zero_may_have_either_sign(negated, status):
+    x, f = hl.Var("x"), hl.Func("f")
+    f[x] = negated(hl.f32(x))
+    [result] = conformance.check(f, [2], lambda: np.float32([-0.0, -1])).results
+    assert result.status == status

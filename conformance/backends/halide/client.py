@@ -28,6 +28,7 @@ from refhalide.support.source import SourceLine
 Message = dict[str, Any]
 PYTHON_SETTING = "REFHALIDE_HALIDE_PYTHON"
 _START_SECONDS = 120
+_KERNEL_NOT_BUILT = "CL_BUILD_PROGRAM_FAILURE"
 _MISSING_DEVICE = "no compatible target feature is enabled"
 _PLACE_IN_HALIDE = re.compile(r"\w+\.(?:cpp|h):\d+")
 
@@ -158,6 +159,9 @@ def _error_of(reply: Message) -> HalideError:
         return UnsupportedError(message, line)
     if message.startswith("Internal") or message == "Error:":
         return _internal_error(f"Halide failed inside its compiler.{tail(message)}", line)
+    if _KERNEL_NOT_BUILT in message:
+        said = f"Halide wrote a kernel that does not compile.{tail(message)}"
+        return BackendFault(FailureKind.COMPILE_ERROR, said, line)
     prefix = "" if raised in ("HalideError", "ValueError") else f"{raised}: "
     return HalideError(f"Halide refuses it: {prefix}{message.removeprefix('Error:').strip()}", line)
 

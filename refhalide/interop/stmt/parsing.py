@@ -266,7 +266,10 @@ class _Statements(_Expressions):
         variable, low, extent = self._given(3)
         if not isinstance(variable, sx.Name):
             raise tokens.error("the loop has no variable")
-        return sx.For(line, self._braced(), kind, device, variable.name, low, extent)
+        body = self._braced()
+        if kind == "gpu_thread":
+            body = _with_private_memory(body)
+        return sx.For(line, body, kind, device, variable.name, low, extent)
 
     def _storage_or_fork(self, word: str, line: int) -> sx.Stmt:
         tokens = self.tokens
@@ -323,3 +326,14 @@ class _Statements(_Expressions):
     def _rest_of_line(self) -> None:
         while self.tokens.next != NEWLINE:
             self.tokens.take()
+
+
+def _with_private_memory(body: sx.Block) -> sx.Block:
+    """All of a block's thread loops are one launch, so each thread has its own of what is allocated between two."""
+    allocations = [each for each in body if isinstance(each, sx.Allocate)]
+    rest = [each for each in body if not isinstance(each, sx.Allocate)]
+    loops = [each for each in rest if isinstance(each, sx.For) and each.kind == "gpu_thread"]
+    if not loops:
+        return body
+    loops[0].body = _with_private_memory([*allocations, *loops[0].body])
+    return rest

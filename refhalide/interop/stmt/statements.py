@@ -67,10 +67,14 @@ def run_block(body: sx.Block, scope: Scope) -> Steps:
 
 
 def _let(statement: sx.Let, scope: Scope) -> None:
-    value = evaluate(statement.value, scope)
+    scope.bind(statement.name, _named(evaluate(statement.value, scope), statement.name))
+
+
+def _named(value: Value, name: str) -> Value:
+    """A buffer passes its first name on to its memory, which is how a loop knows that it stores there."""
     if isinstance(value.data, Buffer):
-        value.data.name = value.data.name or statement.name.removesuffix(".buffer")
-    scope.bind(statement.name, value)
+        value.data.name = value.data.name or name.removesuffix(".buffer")
+    return value
 
 
 def _accesses(statement: sx.Store, scope: Scope) -> list[accesses.Access]:
@@ -180,7 +184,7 @@ def _sizes(extents: Sequence[Any], width: int, scope: Scope) -> Value:
 
 def _allocated(statement: sx.Allocate, scope: Scope) -> Value:
     if statement.pointer:
-        return evaluate(statement.pointer, scope)
+        return _named(evaluate(statement.pointer, scope), statement.name)
     if statement.type is None:
         raise CannotRun(f"{statement.name} holds pointers")
     extents = [evaluate(each, scope).data for each in statement.extents]
