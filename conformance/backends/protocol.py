@@ -53,6 +53,8 @@ class Job:
         # Said only of a failure.
         self._hints = list[str]()
         self._unreached = list[str]()
+        # Why wrong values would not be the backend's fault.
+        self._doubt = ""
         self._origin = origin if is_plain_halide(request.program) else None
         self._settings = settings
         self._outputs = [array for arrays in request.outputs.values() for array in arrays]

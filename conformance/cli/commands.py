@@ -14,6 +14,7 @@ from conformance.cli.gen import gen
 from conformance.cli.golden import golden
 from conformance.cli.inspect import inspect
 from conformance.cli.list import list_
+from conformance.cli.report import report
 from conformance.cli.run import run
 from conformance.cli.step import step
 
@@ -34,5 +35,6 @@ def main() -> None:
     """
 
 
-for _command in (audit, check, compare, conform, doctor, exec_, explain, fuzz, gen, golden, inspect, list_, run, step):
+_COMMANDS = audit, check, compare, conform, doctor, exec_, explain, fuzz, gen, golden, inspect, list_, report, run, step
+for _command in _COMMANDS:
     main.add_command(_command)

@@ -9,14 +9,14 @@ from pathlib import Path
 from conformance.backends.protocol import compiles
 from conformance.backends.registry import find_backend
 from conformance.fuzz.reproducers import evidence, reproducer
-from conformance.fuzz.shrinking import Failing, is_sound, shrunk
+from conformance.fuzz.shrinking import Failing, shrunk
 from conformance.fuzz.trials import FAILURES
 from conformance.recipes.building import request_of
 from conformance.recipes.recording import recipe_of
 from conformance.support import progress
 from conformance.support.settings import Settings
 from conformance.verdict.blame import blame
-from conformance.verdict.judging import judge
+from conformance.verdict.judging import is_sound, judge
 from conformance.verdict.reference import reference_for
 from conformance.verdict.report import Report
 from refhalide.support.files import make_folder, write_text

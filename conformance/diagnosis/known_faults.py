@@ -1,4 +1,4 @@
-"""The faults of Halide 21 that the docs list, and the signs by which a failure is taken for one of them."""
+"""The signs by which a failure is taken for one of Halide's known faults, or for something that it never promised."""
 
 import re
 from collections.abc import Callable, Collection
@@ -7,25 +7,26 @@ from dataclasses import dataclass
 import numpy as np
 
 from conformance.diagnosis.passes import CODE_GENERATION
+from conformance.faults.catalogue import Fault, catalogue
 from conformance.recipes.recipe import Recipe
 from refhalide.interop.stmt.passes import FIRST
 from refhalide.ir.expr import Op, ReductionVar, postorder
-
-_SLIDING, _INTRINSICS = "sliding window", "finding intrinsics"
-_ALLOCATION, _FORKING = "allocation bounds inference", "forking asynchronous producers"
+from refhalide.ir.schedule import TailStrategy
+from refhalide.ir.types import F16, U64
 
 
 @dataclass(frozen=True)
 class Signs:
     """`passes` are those that may be to blame, and `said` is the verdict with what the search for the pass found.
 
-    `features` are the recipe's directives and tails.
+    `features` are the recipe's directives and tails, and `target` is what Halide compiled for.
     """
 
     recipe: Recipe
     features: Collection[str]
     passes: Collection[str]
     said: str
+    target: str
 
     def has(self, *wanted: str) -> bool:
         """Each is a feature, or several with `|` between, of which one will do."""
@@ -37,20 +38,12 @@ class Signs:
 
 
 @dataclass(frozen=True)
-class KnownFault:
-    """`name` is that of its case in the corpus. It is `certain` if its sign needs no shrinking to be believed."""
+class Known:
+    """What a failure was taken for. It `is_certain` if the sign needs no shrinking to be believed."""
 
     name: str
-    first_wrong_pass: str | None
-    way_round: str
-    sign: Callable[[Signs], bool]
-    certain: bool = False
-
-    @property
-    def sentence(self) -> str:
-        """For a verdict."""
-        way_round = f" To avoid it: {self.way_round}." if self.way_round else ""
-        return f"It {'is' if self.certain else 'resembles'} the known fault {self.name}.{way_round}"
+    sentence: str
+    is_certain: bool = False
 
 
 def _reads_unwritten(signs: Signs) -> bool:
@@ -62,8 +55,7 @@ def _has_two_storage_levels(signs: Signs) -> bool:
 
 
 def _compares_a_nan(signs: Signs) -> bool:
-    nodes = [node for stages in signs.recipe.funcs.values() for each in stages for node in each.nodes]
-    compares = any(isinstance(each, Op) and each.name in ("le", "ge") and each.args[0].type.is_float for each in nodes)
+    compares = any(_uses(signs, name, lambda node: node.args[0].type.is_float) for name in ("le", "ge"))
     return compares and any(np.isnan(array.data).any() for _, array in signs.recipe.inputs.values())
 
 
@@ -82,112 +74,112 @@ def _updates_a_tuple(signs: Signs) -> bool:
     return any(len(stages) > 1 and len(stages[0].values) > 1 for stages in signs.recipe.funcs.values())
 
 
+def _uses(signs: Signs, name: str, fits: Callable[[Op], bool] = lambda node: True) -> bool:
+    nodes = (node for stages in signs.recipe.funcs.values() for each in stages for node in each.nodes)
+    return any(isinstance(node, Op) and node.name == name and fits(node) for node in nodes)
+
+
+def _rounds_through_an_integer(signs: Signs) -> bool:
+    has_instruction = re.search("sse41|avx|arm-64|wasm|host", signs.target)
+    return _uses(signs, "round", lambda node: node.type is F16 or not has_instruction) and signs.says("differs")
+
+
+def _interleaves_64_bits_on_arm_32(signs: Signs) -> bool:
+    types = [value.type for stages in signs.recipe.funcs.values() for value in stages[0].values]
+    is_wide = any(type_.bits == 64 for type_ in types)
+    return is_wide and "arm-32" in signs.target and signs.has("vectorize", "align_bounds|bound")
+
+
+def _predicates_an_outer_split(signs: Signs) -> bool:
+    outer_loops = set[tuple[object, object]]()
+    for step in (step for step in signs.recipe.steps if step.name == "split"):
+        old, outer = step.args[:2]
+        if (step.stage, old) in outer_loops and step.args[-1] in _ONLY_INNERMOST:
+            return True
+        outer_loops.add((step.stage, outer))
+    return False
+
+
+Sign = Callable[[Signs], bool]
+_ONLY_INNERMOST = (TailStrategy.PredicateLoads, TailStrategy.PredicateStores)
 _SHIFTS, _BLENDS = "ShiftInwards|Auto|vectorize|unroll", "ShiftInwardsAndBlend|RoundUpAndBlend"
-# Of two that fit, the first is taken.
-KNOWN_FAULTS = (
-    KnownFault(
-        "float_through_int32",
-        "first simplification",
-        "put a mask between the two casts",
-        lambda signs: signs.says(r"a cast to u?int\d+ of a float\d+ that does not fit"),
-        certain=True,
+_DROPPED_CAST = r"a cast to u?int\d+ of a float\d+ that does not fit"
+# Each is tried only where the fault's pass may be to blame. Of two that fit, the first is taken.
+SIGNS: dict[str, Sign] = {
+    "compare_with_nan": _compares_a_nan,
+    "round_through_an_integer": _rounds_through_an_integer,
+    "nan_to_float16": lambda signs: signs.says("expected nan, got -?inf"),
+    "implicit_init_rvar_bounds": _starts_at_an_update,
+    "guarded_tiles_of_two_heights": lambda signs: signs.has("compute_with", "GuardWithIf|Predicate"),
+    "blend_then_round_up": lambda signs: signs.has(_BLENDS),
+    "blend_of_aligned_bounds": lambda signs: signs.has(_BLENDS, "align_bounds"),
+    "tail_beyond_a_bound": lambda signs: signs.has("bound_extent") and signs.says("Nothing is stored"),
+    "window_under_a_late_partner": lambda signs: signs.has("compute_with"),
+    "fused_tail_in_a_window": lambda signs: signs.has("fuse", _SHIFTS) and not _reads_unwritten(signs),
+    "blend_in_a_window": lambda signs: signs.has(f"ShiftInwardsAndBlend|{_SHIFTS}") and not _reads_unwritten(signs),
+    "slide_warmup_mixed_storage": _has_two_storage_levels,
+    "window_ahead_of_its_source": lambda signs: signs.has("RoundUp"),
+    "slide_shift_inwards": lambda signs: signs.has(_SHIFTS),
+    "clamped_tap_beside_a_free_one": lambda signs: signs.says(r"\b(min|max)\("),
+    "rounded_up_scatter": lambda signs: signs.has("rfactor"),
+    "window_under_masked_stores": lambda signs: signs.has("PredicateStores"),
+    "ring_buffer_of_varying_size": lambda signs: (
+        signs.has("ring_buffer", "async_") and all(len(each) == 1 for each in signs.recipe.funcs.values())
     ),
-    KnownFault("memoized_clone", None, "use no clone", lambda signs: signs.says(r"SkipStages\.cpp:318"), certain=True),
-    KnownFault(
-        "clone_after_wrapper", None, "call clone_in first", lambda signs: signs.says(r"Schedule\.cpp:372"), certain=True
+    "ring_buffer_with_an_update": lambda signs: signs.has("ring_buffer"),
+    "tuple_update_hidden_read": lambda signs: _updates_a_tuple(signs) and set(signs.features) <= {"compute_root"},
+    "blend_across_shifted_tiles": lambda signs: signs.has(_BLENDS, "vectorize"),
+    "bound_extent_under_a_shift": lambda signs: signs.has("bound_extent"),
+    "two_taps_in_the_prologue": lambda signs: (
+        any(each.role == "embedded" for each in signs.recipe.inputs) and signs.says(r"likely\(")
     ),
-    KnownFault(
-        "async_deadlock", "storage folding", "use no async_", lambda signs: signs.says("No task can move"), certain=True
+    "rounding_add_wraps": lambda signs: signs.says("rounding_"),
+    "vector_sub_wrapped_product": lambda signs: signs.says("widen"),
+    "interleaved_64_bits": _interleaves_64_bits_on_arm_32,
+    "between_two_thread_loops": lambda signs: signs.says(r"nothing is called \.thread_id") and signs.says("outside"),
+    "shared_bytes_after_words": lambda signs: signs.says(r"allocgroup\S+, outside"),
+}
+# refhalide gives these a meaning, and Halide's header does not. Each has what the header says, and a sign.
+_NOT_PROMISED: dict[str, tuple[str, Sign]] = {
+    "sum_of_a_constant": (
+        "asks that the term of an inline reduction mention its domain",
+        lambda signs: FIRST in signs.passes and _ignores_its_domain(signs),
     ),
-    KnownFault("compare_with_nan", CODE_GENERATION, "write (a < b) | (a == b)", _compares_a_nan),
-    KnownFault(
-        "masked_odd_width",
-        CODE_GENERATION,
-        "use another vector width",
-        lambda signs: signs.has("vectorize", "Predicate|GuardWithIf") and signs.says("LLVM|llvm"),
+    "lerp_with_a_64_bit_weight": (
+        "leaves 64-bit integers out of lerp",
+        lambda signs: CODE_GENERATION in signs.passes and _uses(signs, "lerp", lambda node: node.args[2].type is U64),
     ),
-    KnownFault("implicit_init_rvar_bounds", FIRST, "write a pure definition", _starts_at_an_update),
-    KnownFault("sum_of_a_constant", FIRST, "add 0 * r.x to the term", _ignores_its_domain),
-    KnownFault(
-        "guarded_tiles_of_two_heights",
-        FIRST,
-        "use RoundUp or ShiftInwards",
-        lambda signs: signs.has("compute_with", "GuardWithIf|Predicate"),
+    "pow_of_zero": (
+        "lets pow lose its accuracy near overflow",
+        lambda signs: _uses(signs, "pow") and signs.says("expected -?inf, got"),
     ),
-    KnownFault("blend_then_round_up", FIRST, "give the second split GuardWithIf", lambda signs: signs.has(_BLENDS)),
-    KnownFault("window_under_a_late_partner", _SLIDING, "use no store_root", lambda signs: signs.has("compute_with")),
-    KnownFault(
-        "blend_in_a_window",
-        _SLIDING,
-        "give the update GuardWithIf",
-        lambda signs: signs.has("ShiftInwardsAndBlend") and not _reads_unwritten(signs),
+    "predicated_outer_split": (
+        "allows PredicateLoads and PredicateStores only on an innermost split",
+        lambda signs: bool({FIRST, "vectorizing"} & {*signs.passes}) and _predicates_an_outer_split(signs),
     ),
-    KnownFault(
-        "fused_tail_in_a_window",
-        _SLIDING,
-        "use GuardWithIf",
-        lambda signs: signs.has("fuse", _SHIFTS) and not _reads_unwritten(signs),
-    ),
-    KnownFault(
-        "update_when_the_window_rests",
-        _SLIDING,
-        "use GuardWithIf or RoundUp",
-        lambda signs: signs.has(_SHIFTS) and not _reads_unwritten(signs),
-    ),
-    KnownFault("slide_warmup_mixed_storage", _SLIDING, "store both windows at one level", _has_two_storage_levels),
-    KnownFault("window_ahead_of_its_source", _SLIDING, "use GuardWithIf", lambda signs: signs.has("RoundUp")),
-    KnownFault("slide_shift_inwards", _SLIDING, "use GuardWithIf", lambda signs: signs.has(_SHIFTS)),
-    KnownFault(
-        "clamped_tap_beside_a_free_one", _SLIDING, "use no store_root", lambda signs: signs.says(r"\b(min|max)\(")
-    ),
-    KnownFault("rounded_up_scatter", _ALLOCATION, "use GuardWithIf", lambda signs: signs.has("rfactor")),
-    KnownFault(
-        "window_under_masked_stores",
-        _ALLOCATION,
-        "use GuardWithIf",
-        lambda signs: signs.has("PredicateStores", "store_at|store_root"),
-    ),
-    KnownFault(
-        "ring_buffer_of_varying_size",
-        _FORKING,
-        "use no async_",
-        lambda signs: (
-            signs.has("ring_buffer", "async_") and all(len(each) == 1 for each in signs.recipe.funcs.values())
-        ),
-    ),
-    KnownFault("ring_buffer_with_an_update", _FORKING, "use no ring_buffer", lambda signs: signs.has("ring_buffer")),
-    KnownFault(
-        "tuple_update_hidden_read",
-        "destructuring tuple-valued realizations",
-        "",
-        lambda signs: _updates_a_tuple(signs) and set(signs.features) <= {"compute_root"},
-    ),
-    KnownFault(
-        "blend_across_shifted_tiles", "vectorizing", "use GuardWithIf", lambda signs: signs.has(_BLENDS, "vectorize")
-    ),
-    KnownFault(
-        "bound_extent_under_a_shift",
-        "partitioning loops",
-        "use no bound_extent",
-        lambda signs: signs.has("bound_extent"),
-    ),
-    KnownFault(
-        "two_taps_in_the_prologue",
-        "partitioning loops",
-        "call never_partition_all(), or read an ImageParam",
-        lambda signs: any(each.role == "embedded" for each in signs.recipe.inputs) and signs.says(r"likely\("),
-    ),
-    KnownFault("rounding_add_wraps", _INTRINSICS, "use no vectors", lambda signs: signs.says("rounding_")),
-    KnownFault(
-        "vector_sub_wrapped_product",
-        _INTRINSICS,
-        "compute the product at root, or use no vectors",
-        lambda signs: signs.says("widen"),
-    ),
-)
+}
 
 
-def recognised(signs: Signs) -> KnownFault | None:
-    """The first that fits."""
-    fitting = (each for each in KNOWN_FAULTS if each.certain or each.first_wrong_pass in signs.passes)
-    return next((each for each in fitting if each.sign(signs)), None)
+def recognised(signs: Signs) -> Known | None:
+    """A fault that the verdict's own words point to comes first."""
+    faults = catalogue()
+    if signs.says(_DROPPED_CAST):
+        return _known(faults["float_through_int32"], is_certain=True)
+    for fault in faults.values():
+        is_said = fault.says and signs.says(fault.says)
+        if is_said and fault.on in signs.target and (not fault.needs or signs.has(fault.needs)):
+            return _known(fault, is_certain=True)
+    for name, (header, sign) in _NOT_PROMISED.items():
+        if sign(signs):
+            return Known(name, f"This may be no fault of Halide's: its header {header}.")
+    for name, sign in SIGNS.items():
+        if faults[name].first_wrong_pass in signs.passes and sign(signs):
+            return _known(faults[name], is_certain=False)
+    return None
+
+
+def _known(fault: Fault, is_certain: bool) -> Known:
+    sentence = f"It {'is' if is_certain else 'resembles'} the known fault {fault.name}."
+    if fault.way_round:
+        sentence += f" To avoid it: {fault.way_round.replace('`', '')}."
+    return Known(fault.name, sentence, is_certain)

@@ -5,14 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from conformance.backends.protocol import Backend, compiles
-from conformance.backends.replay import ReplayBackend
 from conformance.errors import Cause, FailureKind
 from conformance.fuzz import edits
 from conformance.recipes.building import request_of, with_inputs_that_fit
 from conformance.recipes.recipe import Recipe
 from conformance.recipes.script import script_of
 from conformance.support.settings import Settings
-from conformance.verdict.judging import judge
+from conformance.verdict.judging import is_sound, judge
 from conformance.verdict.reference import Reference, reference_for
 from conformance.verdict.report import Result
 from refhalide.ir.program import Request
@@ -116,14 +115,6 @@ def shrunk(
     shrinker = Shrinker(failing.recipe, still_fails)
     shrinker.shrink(passes)
     return failing
-
-
-def is_sound(request: Request, reference: Reference, backend: Backend) -> bool:
-    """Whether the schedule is legal and keeps the answer, so that a failure of `backend` is the backend's own."""
-    return (
-        isinstance(backend, ReplayBackend)
-        or judge("", ReplayBackend(), request, reference, Settings()).status == "match"
-    )
 
 
 def _bulk(recipe: Recipe) -> tuple[int, ...]:

@@ -19,7 +19,7 @@ from conformance.fuzz.generation.profiles import profile_for, with_single_operat
 from conformance.fuzz.generation.requests import Freedom, dice_for, fitted_request, numbered_request, scheduled_request
 from conformance.fuzz.generation.schedules import Schedules
 from conformance.fuzz.reproducers import evidence, is_known_by_cause, reproducer, signature
-from conformance.fuzz.shrinking import Failing, is_sound, shrunk
+from conformance.fuzz.shrinking import Failing, shrunk
 from conformance.recipes.building import request_of
 from conformance.recipes.recording import recipe_of
 from conformance.spec.binding import bind
@@ -28,7 +28,7 @@ from conformance.spec.seeding import fitted_size, seeded_inputs
 from conformance.support import progress
 from conformance.support.settings import Settings
 from conformance.verdict.blame import Blame, blame
-from conformance.verdict.judging import judge, judge_widening
+from conformance.verdict.judging import is_sound, judge, judge_widening
 from conformance.verdict.reference import Reference, reference_for
 from conformance.verdict.report import Result
 from refhalide.ir.program import Request
@@ -238,7 +238,7 @@ class Bench:
         name, settings = failing.result.backend, self._plan.settings
         backend = self._backends[name]
         found = Blame() if passes is edits.ALL_PASSES else self._blamed(failing)
-        if passes is edits.QUICK_PASSES and (is_known_by_cause(failing) or (found.known and found.known.certain)):
+        if passes is edits.QUICK_PASSES and (is_known_by_cause(failing) or (found.known and found.known.is_certain)):
             passes = ()
         least = shrunk(failing, backend, settings, passes)
         if least is not failing or passes is edits.ALL_PASSES:

@@ -12,7 +12,7 @@ from conformance.backends.halide.lowered import Lowering, lowering_of
 from conformance.backends.protocol import Backend, Job
 from conformance.backends.registry import halide_target
 from conformance.diagnosis.changes import changes_around, wrong_store
-from conformance.diagnosis.known_faults import KnownFault, Signs, recognised
+from conformance.diagnosis.known_faults import Known, Signs, recognised
 from conformance.diagnosis.passes import Turn, find_turn
 from conformance.errors import FailureKind
 from conformance.recipes.recording import recipe_of
@@ -37,7 +37,7 @@ class Blame:
     lines: Sequence[str] = ()
     turn: Turn | None = None
     wrong_line: str = ""
-    known: KnownFault | None = None
+    known: Known | None = None
 
     @property
     def name(self) -> str | None:
@@ -59,7 +59,7 @@ def blame(
         reason = f"Halide's first wrong pass was not found. {error.message.splitlines()[0]}"
         found = Blame([] if kind is FailureKind.INTERNAL_ERROR else [reason])
     recipe, said = recipe_of(request), "\n".join([failure.message, *found.lines, found.wrong_line])
-    known = recognised(Signs(recipe, recipe.features, found.turn.suspects if found.turn else (), said))
+    known = recognised(Signs(recipe, recipe.features, found.turn.suspects if found.turn else (), said, target))
     return replace(found, lines=[*found.lines, known.sentence], known=known) if known else found
 
 

@@ -107,6 +107,10 @@ def _mismatch(
 
 
 def _is_rounding(element: Element, reference: Reference, got: NDArray[np.generic], wrong: Mask, leeway: Leeway) -> bool:
+    right = element.of(reference.expected).data
+    if not (np.isfinite(right[wrong]).all() and np.isfinite(got[wrong]).all()):
+        # The default build may give anything for these, but that is not rounding.
+        return False
     try:
         intervals = reference.intervals(element, replace(leeway, fast_math=True))
     except Unfinished:

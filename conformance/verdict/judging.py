@@ -71,6 +71,8 @@ def judge(
     )
     if not result.mismatches:
         return result
+    if job._doubt:
+        return Result(name, "unavailable", 0, f"The values differ, which proves nothing here. {job._doubt}")
     return replace(with_lines(result, job._hints), status="mismatch", cause=Cause(FailureKind.MISMATCH))
 
 
@@ -83,6 +85,14 @@ def judge_widening(judge_one: Callable[[Request], Result], request: Request) -> 
             break
         request = wider
     return replace(result, request=request)
+
+
+def is_sound(request: Request, reference: Reference, backend: Backend) -> bool:
+    """Whether the schedule is legal and keeps the answer, so that a failure of `backend` is the backend's own."""
+    return (
+        isinstance(backend, ReplayBackend)
+        or judge("", ReplayBackend(), request, reference, Settings()).status == "match"
+    )
 
 
 def _of_all(results: Mapping[str, Result]) -> Result:

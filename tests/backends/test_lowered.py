@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import conformance
@@ -93,7 +94,7 @@ def test_random_programs_give_the_values_of_the_jit(number):
     assert [each.label for each in Survey("statements", seed=1).run(number)] == ["match, and match"]
 
 
-def test_each_thread_has_its_own_of_what_is_allocated_between_thread_loops(halide):
+def test_each_thread_has_its_own_of_what_is_allocated_between_thread_loops():
     x, y, xi, yi = hl.vars("x y xi yi")
     f, out = hl.Func("f"), hl.Func("out")
     f[x, y] = x
@@ -104,7 +105,7 @@ def test_each_thread_has_its_own_of_what_is_allocated_between_thread_loops(halid
     conformance.assert_conforms(out, [8, 4], "lowered:host-cuda")
 
 
-def test_a_scan_in_memory_that_only_the_device_has(halide):
+def test_a_scan_in_memory_that_only_the_device_has():
     x, xi, r = hl.Var("x"), hl.Var("xi"), hl.RDom([(0, 8)])
     f, out = hl.Func("f"), hl.Func("out")
     f[x] = x
@@ -112,3 +113,26 @@ def test_a_scan_in_memory_that_only_the_device_has(halide):
     out[x] = f[x]
     out.gpu_tile(x, xi, 2)
     conformance.assert_conforms(out, [16], "lowered:host-cuda")
+
+
+def test_shared_memory_that_a_func_of_another_type_had_before():
+    x, y, xi = hl.vars("x y xi")
+    wide, tripled, narrow, out = map(hl.Func, ["wide", "tripled", "narrow", "out"])
+    wide[x, y] = hl.f64(y)
+    tripled[x, y] = hl.i32(wide[x, y]) * 3
+    narrow[x, y] = hl.u16(tripled[x, y])
+    out[x, y] = narrow[x + 1, y] + narrow[x, y]
+    out.gpu_tile(x, xi, 2)
+    narrow.compute_at(out, x)
+    tripled.compute_at(out, x)
+    wide.compute_at(tripled, y)
+    conformance.assert_conforms(out, [4, 4], "lowered:host-cuda")
+
+
+def test_wrong_values_after_a_guess_accuse_nobody(monkeypatch):
+    x, out = hl.Var("x"), hl.Func("out")
+    out[x] = x
+    monkeypatch.setattr(lowered.Interpreter, "run", lambda *_: [np.int32([0, 2])])
+    assert conformance.check(out, [2], "lowered").results[0].status == "mismatch"
+    monkeypatch.setattr(lowered.Interpreter, "has_guessed", True)
+    assert conformance.check(out, [2], "lowered").results[0].status == "unavailable"

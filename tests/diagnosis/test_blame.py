@@ -6,20 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from conformance.backends.registry import find_backend
 from conformance.diagnosis.changes import changes_around
-from conformance.diagnosis.known_faults import KNOWN_FAULTS
 from conformance.diagnosis.passes import find_turn
-from conformance.spec.binding import bind
-from conformance.spec.loading import load_spec
 from conformance.suite.cases import CORPUS
-from conformance.support.settings import Settings
-from conformance.verdict.blame import blame
-from conformance.verdict.judging import judge
-from conformance.verdict.reference import reference_for
 from refhalide.interop.stmt.passes import Pass
 
-FAULTS = (Path(__file__).parents[2] / "docs" / "halide-faults.md").read_text()
 CASES = {path.stem: path for path in CORPUS.glob("*/*.py")}
 
 
@@ -46,28 +37,6 @@ def test_only_the_changes_that_the_wrong_line_depends_on_are_shown():
     before = "let a = 1\nlet b = 2\nfor (x, 0, a) {\n f[x] = 0.33333334326744079589844f\n}\nlet c = 3"
     after = before.replace("= 1", "= 4").replace("= 2", "= 5").replace("= 3", "= 6")
     assert list(changes_around(before, after, 3)) == ["- let a = 1", "+ let a = 4", "> f[x] = 0.33333334f"]
-
-
-@pytest.mark.parametrize("fault", [each for each in KNOWN_FAULTS if each.name in CASES], ids=lambda each: each.name)
-def test_each_known_fault_is_recognised_and_has_its_pass_in_the_docs(halide_21, fault):
-    spec = load_spec(f"{CASES[fault.name]}:build")
-    request, settings = bind(spec)[0], Settings()
-    reference = reference_for(request, settings)
-    backend = find_backend("halide" if fault.first_wrong_pass == "code generation" else "lowered")
-    result = judge("", backend, request, reference, settings, spec.origin)
-    found = blame(result, backend, request, reference, settings, spec.origin)
-    # Only some processors have masked_odd_width.
-    assert found.known is fault or (fault.name, result.status) == ("masked_odd_width", "match")
-    [row] = [line for line in FAULTS.splitlines() if line.startswith(f"| [{fault.name}]")]
-    assert f"| {found.turn.title if found.turn else 'None'} |" in row
-
-
-def test_the_deadlock_in_the_docs(cli, spec, halide_21):
-    [program] = re.findall(r"```python\n(.*?async_.*?)out.realize", FAULTS, re.DOTALL)
-    text = spec('p, out, xi = hl.Func("p"), f, hl.Var("xi")\n' + program)
-    [result] = json.loads(cli("check", text, "--size=1x16", "--backend=lowered", "--json").stdout)["results"]
-    assert (result["status"], result["first_wrong_pass"]) == ("fault", "storage folding")
-    assert "No task can move" in result["message"] and "the known fault async_deadlock" in result["message"]
 
 
 def test_check_names_the_pass_and_the_reproducer_carries_both_statements(cli, halide_21):

@@ -1,4 +1,4 @@
-"""Faults of Halide 21 that the other tests step around. The right values are worked by hand or by numpy."""
+"""Values of Halide 21 that the other tests step around, not all of them faults. Ours are worked by hand or by numpy."""
 
 import math
 
@@ -39,7 +39,7 @@ def test_refhalide_gives_the_right_value(row):
     np.testing.assert_array_equal(table.compute(hl, [CASES[row]])[0][1], FAULTS[row][-1])
 
 
-def test_halide_still_gives_a_wrong_one(halide_21):
+def test_halide_still_gives_another(halide_21):
     results = zip(FAULTS, in_halide("compute", CASES), strict=True)
     assert not [fault for fault, (_, actual) in results if not ulps(actual, np.full_like(actual, fault[-1])).any()]
 

@@ -1,14 +1,13 @@
 """The shipped cases, on the oracle, on the replay and on real Halide."""
 
 import ast
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import oracle
 import refhalide as hl
+from conformance.faults.catalogue import FOLDER, catalogue
 from conformance.scripts.running import running
 from conformance.suite.cases import CORPUS, find_cases
 from conformance.suite.known_failures import SHIPPED, read_known_failures
@@ -55,9 +54,9 @@ def test_a_fuse_that_reorders_a_scan_is_refused():
         case.build()
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_a_case_stands_alone_and_expects_plain_numpy(name):
-    tree = ast.parse(CASES[name].path.read_text())
+@pytest.mark.parametrize("case", find_cases([CORPUS, FOLDER / "cases"]), ids=lambda case: case.name)
+def test_a_case_stands_alone_and_expects_plain_numpy(case):
+    tree = ast.parse(case.path.read_text())
     assert ast.get_docstring(tree)
     imports = [ast.unparse(node) for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
     assert imports == ["import halide as hl", "import numpy as np"]
@@ -72,7 +71,6 @@ def test_real_halide_fails_only_the_known_failures(halide_21):
     assert {(runs[name].grade, runs[name].result.status) for name in ALWAYS_WRONG} == {(Grade.KNOWN, "mismatch")}
 
 
-def test_each_known_failure_is_described():
-    page = (Path(__file__).parents[2] / "docs" / "halide-faults.md").read_text("utf-8")
-    listed = {name for name in CASES if KNOWN.reason("halide", name) or KNOWN.reason("hvx", name)}
-    assert set(re.findall(r"corpus/(\w+/\w+)\.py", page)) == listed
+def test_each_known_failure_of_the_jit_has_an_entry():
+    described = {f"{path.parent.name}/{path.stem}" for fault in catalogue().values() for path in fault.paths}
+    assert {name for name in CASES if KNOWN.reason("halide", name)} - described == {"reductions/sum_of_a_constant"}

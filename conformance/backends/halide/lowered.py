@@ -104,7 +104,10 @@ class LoweredBackend:
             arguments = lowering.arguments(job)
             if job._settings.growth is not Growth.NEVER:
                 arguments = interpreter.with_outputs_enlarged(arguments)
-            return [each.T for each in interpreter.run(arguments)]
+            outputs = [each.T for each in interpreter.run(arguments)]
+        if interpreter.has_guessed:
+            job._doubt = "Halide does not print the type of a load from shared memory, and refhalide had to guess one."
+        return outputs
 
 
 @cache

@@ -1,4 +1,4 @@
-"""A sum over five points of a term that does not mention them: Halide adds the term once."""
+"""A sum over five points of a term that does not mention them. Halide adds the term once, which its header allows."""
 
 import halide as hl
 import numpy as np

@@ -174,7 +174,10 @@ def _garbage(type_: ScalarType) -> Any:
 
 
 def _likeliest_plane(access: Access) -> Plane | None:
-    """A load does not print its type. Where an allocation has several, it is the one that was last stored there."""
+    """A load does not print its type. Where an allocation has several, it is the one in which those elements exist.
+
+    If they exist in two, the one that was stored last is a guess.
+    """
     planes = list(access.memory.planes.values())
     if len(planes) == 1 and not access.memory.name.startswith("allocgroup"):
         return planes[0]
@@ -183,7 +186,12 @@ def _likeliest_plane(access: Access) -> Plane | None:
         addresses, outside = access.locate(plane.type)
         is_written = plane.state[addresses] != UNWRITTEN
         written[plane] = np.count_nonzero(access.flat(is_written if outside is None else is_written & ~outside))
-    return max(written, key=written.__getitem__) if any(written.values()) else None
+    most = max(written.values(), default=0)
+    if not most:
+        return None
+    likeliest = [plane for plane, count in written.items() if count == most]
+    access.scope.machine.survey.has_guessed |= len(likeliest) > 1
+    return likeliest[-1]
 
 
 def _beyond_padding(access: Access, outside: Any, type_: ScalarType) -> Any:

@@ -79,7 +79,8 @@ class Allocation:
         return np.where(outside, 0, addresses)[()], outside
 
     def overwrite_others(self, plane: Plane, addresses: Any) -> None:
-        """A store takes these bytes from the planes of other types."""
+        """A store takes these bytes from the planes of other types. Its own plane becomes the last."""
+        self.planes[plane.type] = self.planes.pop(plane.type)
         for other in [each for each in self.planes.values() if each is not plane]:
             for byte in range(0, plane.type.bytes, other.type.bytes):
                 other.state[(addresses * plane.type.bytes + byte) // other.type.bytes] = UNWRITTEN

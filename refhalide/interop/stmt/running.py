@@ -70,6 +70,11 @@ class Interpreter:
                     raise self._race_of_tasks(arguments, name, np.argwhere(differs)[0])
         return outputs
 
+    @property
+    def has_guessed(self) -> bool:
+        """Whether a load from shared memory could have had either of two types, so that wrong values may be ours."""
+        return self._survey.has_guessed
+
     def last_store(self, arguments: Arguments, name: str, at: Sequence[int]) -> tuple[int, str]:
         """Its line and its loop indices, from another run. `at` counts from the corner of the output."""
         stores: list[Stored] = []

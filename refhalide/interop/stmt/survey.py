@@ -45,6 +45,7 @@ class Survey:
         self.serial: set[sx.For] = set()
         self.most_lanes = 1 << 18
         self.most_slots = 1 << 10
+        self.has_guessed = False
         self._contents: dict[sx.For, Contents] = {}
 
     def of(self, loop: sx.For) -> Contents:

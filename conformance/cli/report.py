@@ -1,0 +1,74 @@
+"""`refhalide report`."""
+
+import difflib
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from conformance.cli.outcome import Outcome, conclude
+from conformance.errors import EXIT_STATUS
+from conformance.faults.catalogue import Fault, catalogue
+from conformance.suite.upstream import NotShown, report_on
+from conformance.support import progress
+from conformance.support.settings import Settings
+from refhalide.support.errors import UnsupportedError, UsageError
+from refhalide.support.files import write_text
+from refhalide.support.wording import counted
+
+_TIMEOUT_SECONDS = 30
+
+
+@click.command()
+@click.argument("subjects", metavar="[FAULT|FILE]...", nargs=-1)
+@click.option("-o", "--output", metavar="FILE", type=Path, required=True, help="The Markdown file to write.")
+@click.option("--backend", metavar="B", help="Where it fails. Default: halide, or a known fault's own backend.")
+@click.option("--fast-math", is_flag=True, help="Report on Halide's default build, and not its StrictFloat one.")
+@click.option(
+    "--timeout",
+    metavar="SECONDS",
+    type=click.FloatRange(0, min_open=True),
+    default=_TIMEOUT_SECONDS,
+    show_default=True,
+    help="For one run of the backend.",
+)
+def report(subjects: Sequence[str], output: Path, backend: str | None, fast_math: bool, timeout: float) -> None:
+    """Write a bug report for Halide's maintainers.
+
+    FAULT is the name of a known fault, and FILE is a reproducer from fuzz or check --out. With neither, every known
+    fault is reported. Each is run first, and is left out if it does not fail.
+    """
+    conclude(lambda: _write(subjects, output, backend, Settings(fast_math=fast_math, timeout=timeout)))
+
+
+def _write(subjects: Sequence[str], output: Path, backend: str | None, settings: Settings) -> Outcome:
+    chosen = {subject: _found(subject) for subject in subjects or catalogue()}
+    if not output.parent.is_dir():
+        raise UsageError(f"Cannot write {output}: there is no folder {output.parent}.")
+    if any(output.resolve() == path.resolve() for path, _ in chosen.values()):
+        raise UsageError(f"-o {output} would replace the program that it reports on.")
+    reports, notes = [], []
+    with progress.counting("report", len(chosen), "cases") as advance, progress.hidden():
+        for subject, (path, fault) in chosen.items():
+            try:
+                reports.append(report_on(path, backend or (fault.backend if fault else "halide"), settings, fault))
+            except NotShown as reason:
+                notes.append(f"{subject} is left out: {reason}.")
+            except UnsupportedError as error:
+                notes.append(f"{subject} is left out, as it cannot run here. {error.message.splitlines()[0]}")
+            advance(1)
+    if reports:
+        write_text(output, "\n".join(reports))
+    text = f"Wrote {counted(len(reports), 'report')} to {output}." if reports else "Nothing was written."
+    return Outcome(text, notes=notes, status=EXIT_STATUS["unavailable"] if notes else 0)
+
+
+def _found(subject: str) -> tuple[Path, Fault | None]:
+    if fault := catalogue().get(subject):
+        return fault.paths[0], fault
+    if Path(subject).is_file():
+        return Path(subject).resolve(), None
+    close = difflib.get_close_matches(subject, catalogue(), 1)
+    raise UsageError(
+        f"{subject} is neither a file nor a known fault." + (f" Did you mean {close[0]}?" if close else "")
+    )
