@@ -15,13 +15,15 @@ _FIXTURE = pytest.StashKey["GoldenFixture"]()
 # With any of these options, a golden that no test used may still belong to one.
 _NARROWING = "keyword markexpr deselect ignore ignore_glob lf stepwise collectonly setuponly"
 
+_REPORT_OPTIONS = ("--golden-report", "--golden-html")
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("golden", "golden images (refhalide)")
     group.addoption("--golden-update", action="store_true", help="Write the goldens that are missing or differ.")
     group.addoption("--golden-only", metavar="NAME", action="append", default=[], help="Update only this golden.")
     group.addoption("--golden-prune", action="store_true", help="Remove the goldens that no test uses.")
-    group.addoption("--golden-report", metavar="FILE", type=Path, help="Where to write the HTML report.")
+    group.addoption(*_REPORT_OPTIONS, metavar="FILE", type=Path, help="Where to write the HTML report.")
     group.addoption("--golden-summary", metavar="FILE", type=Path, help="Where to write a summary in Markdown.")
     parser.addini("golden_dir", "The folder of goldens, from the root directory.", default="golden_images")
 
@@ -39,7 +41,7 @@ def _folder(config: pytest.Config) -> Path:
 def _check_root(config: pytest.Config) -> None:
     """pytest chooses its root before it knows our options, and takes any word that names a file for a test."""
     given, report = config.invocation_params, config.getoption("golden_report")
-    if "--golden-report" not in given.args or config.inipath or config.getoption("rootdir"):
+    if set(_REPORT_OPTIONS).isdisjoint(given.args) or config.inipath or config.getoption("rootdir"):
         return
     path = (given.dir / report).resolve()
     if path.exists() and not path.is_relative_to(given.dir.resolve()):

@@ -118,7 +118,7 @@ def watched_tab(browser):
 def cli(tmp_path, monkeypatch):
     """Runs a command in an empty folder. An exception that would reach the user as a traceback fails the test."""
     monkeypatch.chdir(tmp_path)
-    return lambda *arguments: CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    return lambda *words, input=None: CliRunner().invoke(main, list(map(str, words)), input, catch_exceptions=False)
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import math
 import re
-import shlex
 import shutil
 import warnings
 from pathlib import Path
@@ -19,6 +18,7 @@ from conformance.images.reading import read_image
 from conformance.images.writing import write_image
 from conformance.support.cleanup import temporary_folder
 from conformance.support.processes import crashed, run_with_timeout
+from conformance.support.tools import words_of
 from refhalide.operators.layouts import LAYOUTS
 from refhalide.operators.packing import as_held
 from refhalide.support.errors import HalideError, UnsupportedError, UsageError
@@ -38,7 +38,7 @@ class CommandBackend:
 
     def __init__(self, command: str) -> None:
         try:
-            self._words = shlex.split(command)
+            self._words = words_of(command)
         except ValueError as error:
             raise UsageError(f"The command {command!r} cannot be split into words: {error}.") from None
         if not self._words:

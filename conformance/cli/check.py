@@ -6,10 +6,17 @@ from typing import Any
 import click
 
 from conformance.cli.models import analyser, as_results, model_option
-from conformance.cli.options import budget_option, full_option, loaded, pipeline_options, settings_from, verdict_options
-from conformance.cli.outcome import EarlyText, Outcome, conclude
+from conformance.cli.options import (
+    budget_option,
+    full_option,
+    loaded,
+    out_option,
+    pipeline_options,
+    settings_from,
+    verdict_options,
+)
+from conformance.cli.outcome import EarlyText, Outcome, conclude, title_of
 from conformance.cli.shrunk import write_reproducers
-from conformance.cli.titles import size_of, title_of
 from conformance.errors import EXIT_STATUS, exit_status
 from conformance.exploration.explorer import Explorer
 from conformance.exploration.starting import with_every_param
@@ -37,7 +44,7 @@ from refhalide.support.errors import UsageError
 @budget_option
 @full_option
 @model_option
-@click.option("--out", metavar="DIR", type=Path, help="Shrink what fails, and write it there as a standalone script.")
+@out_option(metavar="DIR", help="Shrink what fails, and write it there as a standalone script.")
 @click.option("--keep", metavar="DIR", type=Path, help="Save a native backend's object, assembly and program there.")
 def check(
     backends: tuple[str, ...], sweep: bool, strict: bool, out: Path | None, as_json: bool, **options: Any
@@ -74,7 +81,7 @@ def check(
             model = model_named(options["model"] or "cpu")
             results.append(budget_result(budget, spec.hint, own, model if isinstance(model, Machine) else Machine()))
         report = Report((*results, *as_results(options["model"], analysis)))
-        data = {**report.as_data(), "size": size_of(request)}
+        data = {**report.as_data(), "size": list(request.size)}
         if analysis:
             data["model"] = analysis.as_data()
             if not analysis.findings:

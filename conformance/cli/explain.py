@@ -7,8 +7,7 @@ import click
 
 from conformance.cli.models import as_results, model_option
 from conformance.cli.options import pipeline_options, prepared
-from conformance.cli.outcome import Outcome, conclude
-from conformance.cli.titles import title_of
+from conformance.cli.outcome import Outcome, conclude, title_of
 from conformance.errors import exit_status
 from conformance.spec.autoscheduling import directives_to_paste
 from conformance.teaching.explaining import explained

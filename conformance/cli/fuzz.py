@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from conformance.cli.options import binding_options, settings_from, verdict_options
+from conformance.cli.options import binding_options, out_option, settings_from, verdict_options
 from conformance.cli.outcome import INTERRUPTED, Outcome, conclude
 from conformance.fuzz import summary
 from conformance.fuzz.campaign import Campaign
@@ -69,9 +69,7 @@ def _shard(_: click.Context, option: click.Parameter, text: str) -> tuple[int, i
     show_default=True,
     help="How many kinds of failure to shrink fully. With 0, nothing is cut down.",
 )
-@click.option(
-    "--out", metavar="DIR", type=Path, default="fuzz-failures", show_default=True, help="Where reproducers go."
-)
+@out_option(metavar="DIR", default="fuzz-failures", show_default=True, help="Where reproducers go.")
 def fuzz(as_json: bool, **options: Any) -> None:
     """Check random schedules of SPEC, or with no SPEC, of random pipelines."""
     conclude(lambda: _campaign(**options), as_json)

@@ -13,7 +13,7 @@ from conformance.backends.building import SUFFIXES, Drafts, EmittedBackend, emit
 from conformance.backends.native.shipped import FileBackend
 from conformance.backends.protocol import Job
 from conformance.backends.registry import find_backend, runs_the_source
-from conformance.cli.options import full_option, pipeline_options, prepared, settings_from, verdict_options
+from conformance.cli.options import full_option, out_option, pipeline_options, prepared, settings_from, verdict_options
 from conformance.cli.outcome import Outcome, conclude
 from conformance.errors import exit_status
 from conformance.exploration.explorer import Explorer
@@ -35,7 +35,7 @@ _OLDER_NAMES = {"h": "c_header", "o": "object", "cpp": "c_source", "html": "stmt
 @click.command()
 @pipeline_options
 @click.argument("assignments", metavar="[target=TARGET] [NAME=VALUE]...", nargs=-1)
-@click.option("-o", "--out", "folder", metavar="DIR", type=Path, required=True, help="Where the files go.")
+@out_option("folder", metavar="DIR", required=True, help="Where the files go.")
 @click.option("-e", "kinds", metavar="KIND,...", default=_DEFAULT_KINDS, show_default=True, help="What to emit.")
 @click.option("-f", "function", metavar="NAME", help="The function's name. Default: the SPEC's.")
 @click.option("-n", "stem", metavar="NAME", help="The files' name, before the suffix. Default: the function's.")

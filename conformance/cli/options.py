@@ -42,6 +42,11 @@ autoschedule_option = click.option(
 )
 
 
+def out_option(keyword: str = "out", **settings: Any) -> Callable[[Command], Command]:
+    """Where a command writes, under the same names in each."""
+    return click.option("-o", "--out", "--output", keyword, type=Path, **settings)
+
+
 def pipeline_options(command: Command) -> Command:
     """Adds SPEC and what binds it, for `prepared`."""
     decorators = [

@@ -10,7 +10,9 @@ from typing import Any, NoReturn
 import click
 
 from conformance.errors import EXIT_STATUS, status_of
+from conformance.spec.shapes import show_size
 from conformance.support.cleanup import clean_up_and_die, keeping_interrupts, on_sigterm
+from refhalide.ir.program import Request
 from refhalide.support.errors import HalideError, UndefinedError, UsageError
 from refhalide.support.files import discard_output
 
@@ -41,6 +43,11 @@ class EarlyText:
         except BrokenPipeError:
             discard_output()
         self.shown = f"{text}\n"
+
+
+def title_of(spec: str, request: Request) -> str:
+    """How a command names what it ran."""
+    return f"{spec} at {show_size(request.size)}" if request.size else spec
 
 
 def conclude(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from conformance.cli.options import json_option, out_option
 from conformance.cli.outcome import Outcome, conclude
 from conformance.errors import EXIT_STATUS
 from conformance.faults.catalogue import Fault, catalogue
@@ -21,8 +22,8 @@ _TIMEOUT_SECONDS = 30
 
 @click.command()
 @click.argument("subjects", metavar="[FAULT|FILE]...", nargs=-1)
-@click.option("-o", "--output", metavar="FILE", type=Path, required=True, help="The Markdown file to write.")
-@click.option("--backend", metavar="B", help="Where it fails. Default: halide, or a known fault's own backend.")
+@out_option("output", metavar="FILE", required=True, help="The Markdown file to write.")
+@click.option("--backend", metavar="NAME", help="Where it fails. Default: halide, or a known fault's own backend.")
 @click.option("--fast-math", is_flag=True, help="Report on Halide's default build, and not its StrictFloat one.")
 @click.option(
     "--timeout",
@@ -32,13 +33,16 @@ _TIMEOUT_SECONDS = 30
     show_default=True,
     help="For one run of the backend.",
 )
-def report(subjects: Sequence[str], output: Path, backend: str | None, fast_math: bool, timeout: float) -> None:
+@json_option
+def report(
+    subjects: Sequence[str], output: Path, backend: str | None, fast_math: bool, timeout: float, as_json: bool
+) -> None:
     """Write a bug report for Halide's maintainers.
 
     FAULT is the name of a known fault, and FILE is a reproducer from fuzz or check --out. With neither, every known
     fault is reported. Each is run first, and is left out if it does not fail.
     """
-    conclude(lambda: _write(subjects, output, backend, Settings(fast_math=fast_math, timeout=timeout)))
+    conclude(lambda: _write(subjects, output, backend, Settings(fast_math=fast_math, timeout=timeout)), as_json)
 
 
 def _write(subjects: Sequence[str], output: Path, backend: str | None, settings: Settings) -> Outcome:
@@ -60,7 +64,7 @@ def _write(subjects: Sequence[str], output: Path, backend: str | None, settings:
     if reports:
         write_text(output, "\n".join(reports))
     text = f"Wrote {counted(len(reports), 'report')} to {output}." if reports else "Nothing was written."
-    return Outcome(text, notes=notes, status=EXIT_STATUS["unavailable"] if notes else 0)
+    return Outcome(text, {"reports": len(reports)}, notes, EXIT_STATUS["unavailable"] if notes else 0)
 
 
 def _found(subject: str) -> tuple[Path, Fault | None]:

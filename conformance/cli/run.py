@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from conformance.backends.replay import replay_schedule
-from conformance.cli.options import pipeline_options, prepared
+from conformance.cli.options import out_option, pipeline_options, prepared
 from conformance.cli.outcome import Outcome, conclude
 from conformance.images.chain_ends import check_output_files
 from conformance.images.frames import file_of
@@ -17,12 +17,9 @@ from refhalide.support.errors import UsageError
 
 @click.command()
 @pipeline_options
-@click.option(
-    "-o",
-    "--output",
+@out_option(
     "paths",
     metavar="FILE",
-    type=Path,
     multiple=True,
     required=True,
     help="An image or .npy file, or a raw frame such as out.yuv:nv12. "

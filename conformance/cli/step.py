@@ -8,14 +8,13 @@ from pathlib import Path
 import click
 
 from conformance.cli.models import analyser, model_option
-from conformance.cli.options import autoschedule_option, binding_options
-from conformance.cli.outcome import Outcome, conclude
+from conformance.cli.options import autoschedule_option, binding_options, extern_option
+from conformance.cli.outcome import Outcome, conclude, title_of
 from conformance.errors import EXIT_STATUS
 from conformance.spec.binding import bind
 from conformance.spec.definition import Spec
 from conformance.spec.loading import load_spec
 from conformance.spec.seeding import fitted_size
-from conformance.spec.shapes import show_size
 from conformance.teaching.live import serve
 from refhalide.ir.expr import Const
 from refhalide.ir.schedule import Split
@@ -38,8 +37,9 @@ _TAIL, _LARGEST_TILE_WITH_A_TAIL = 2, 16
 @click.argument("specs", metavar="SPEC...", nargs=-1, required=True)
 @binding_options
 @autoschedule_option
+@extern_option
 @model_option
-@click.option("--html", metavar="FILE", type=Path, help="Write a page to step through in a browser.")
+@click.option("--html", "--report", metavar="FILE", type=Path, help="Write a page to step through in a browser.")
 @click.option("--gif", metavar="FILE", type=Path, help="Write an animation, for slides.")
 @click.option("--live", is_flag=True, help="Serve the page on this machine, and redraw it when a file is saved.")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="For --live. Default: a free one.")
@@ -55,6 +55,7 @@ def step(
     size: tuple[int, ...] | None,
     target: str,
     autoschedule: str,
+    externs: Sequence[Path],
     model: str,
 ) -> None:
     """Step through the loop nest: in the terminal, unless a file is asked for.
@@ -79,13 +80,15 @@ def step(
 
     def record() -> list[TraceData]:
         analyse = analyser(model, target)
-        loaded = [load_spec(text, values, target, autoschedule) for text in specs]
+        loaded = [load_spec(text, values, target, autoschedule, externs) for text in specs]
         traces = []
         for text, spec in zip(specs, loaded, strict=True):
+            extents = size or _default_size(spec, loaded)
+            # A recording's outputs are as they were only at its own size.
+            buffers = spec.buffers if extents == spec.size else {}
             # Seeded data of the output's size has its edges where a learner can see them. The photograph does not.
-            request, _ = bind(replace(spec, images={}), files, size or _default_size(spec, loaded))
-            extents = request.size
-            trace = trace_request(request, f"{text} at {show_size(extents)}")
+            request, _ = bind(replace(spec, images={}, buffers=buffers), files, extents)
+            trace = trace_request(request, title_of(text, request))
             analysis = analyse(request)
             traces.append(annotated(trace, analysis) if analysis else trace)
         return traces

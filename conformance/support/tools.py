@@ -1,11 +1,26 @@
-"""Finding a program that a backend needs."""
+"""Finding a program that a backend needs, and reading the commands that users give."""
 
 import os
+import re
 import shlex
 import shutil
 from dataclasses import dataclass
 
 from refhalide.support.errors import UnsupportedError
+
+_BACKSLASH_OR_QUOTED = re.compile(
+    r"""
+    '[^']*' | "(?:\\.|[^"\\])*"
+    | (?P<in_a_path> (?<!\S)\\\\(?=[\w.-]+\\) | \\(?=[\w.{-]) )
+    | \\.
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+
+
+def words_of(command: str) -> list[str]:
+    """As a POSIX shell splits it, except that a backslash before a name is part of a path, and escapes nothing."""
+    return shlex.split(_BACKSLASH_OR_QUOTED.sub(lambda found: found[0] * (2 if found["in_a_path"] else 1), command))
 
 
 @dataclass(frozen=True)
@@ -20,7 +35,7 @@ class Tool:
     def command(self) -> list[str]:
         if given := os.environ.get(self.setting):
             try:
-                first, *rest = shlex.split(given)
+                first, *rest = words_of(given)
             except ValueError:
                 raise UnsupportedError(f"{self.setting} is {given!r}, which is not a command.") from None
             if not (found := shutil.which(first)):

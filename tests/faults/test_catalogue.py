@@ -68,6 +68,6 @@ def test_the_sentence_is_picked_from_the_comment_above_a_declaration():
     ids=["sum", "lerp", "pow", "outer split"],
 )
 def test_what_the_header_does_not_promise_is_said_to_be_no_fault(cli, spec, halide_21, body):
-    done = cli("check", spec(body), "--size=1", "--backend=halide")
+    done = cli("check", spec(body), "--size=1", "--backend=halide", "--backend=lowered")
     assert "This may be no fault of Halide's: its header" in done.stdout
     assert "known fault" not in done.stdout
