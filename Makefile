@@ -5,7 +5,7 @@ DEV := .venv-dev
 # PngSuite is not part of the project. Its tests run where this names a folder that holds it.
 export REFHALIDE_PNGSUITE ?= $(abspath $(wildcard ../shared/pngsuite))
 
-.PHONY: native-tools hvx-tools vulkan-tools opencl-tools browser-tools cpp-tools ffmpeg-tools demo test lint bench mutants clean
+.PHONY: native-tools hvx-tools vulkan-tools opencl-tools browser-tools cpp-tools ffmpeg-tools demo test lint docs slow-docs bench mutants clean
 
 demo: $(DEMO)/installed
 	$(DEMO)/bin/refhalide check blur
@@ -20,6 +20,12 @@ lint: $(DEV)/installed
 	$(DEV)/bin/ruff format --check .
 	$(DEV)/bin/mypy
 	$(DEV)/bin/lint-imports
+
+docs: $(DEV)/installed
+	$(DEV)/bin/python -m tests.docs.generated
+
+slow-docs: $(DEV)/installed
+	REFHALIDE_SLOW_DOCS=1 $(DEV)/bin/pytest -q -n 2 tests/docs
 
 bench: $(DEV)/installed
 	$(DEV)/bin/python -m benchmarks.speed

@@ -28,7 +28,7 @@ class Bound(NamedTuple):
     absolute: float = 0
 
 
-# docs/floats.md gives the source of each.
+# docs/guides/floats.md gives the source of each.
 BOUNDS = {
     **dict.fromkeys(["sin", "cos", "tan", "asin", "acos", "atan", "atan2"], Bound(4)),
     **dict.fromkeys(["sinh", "cosh", "tanh", "asinh", "acosh", "atanh"], Bound(4)),

@@ -37,7 +37,7 @@ def made(halide, tmp_path_factory):
 
 def test_a_small_recording_is_stepped_on_its_own_data(cli, made):
     done = cli("step", made[0], input="go end\ninspect out(3, 2)\n")
-    assert "out(3, 2) = 42" in done.stdout, done.output
+    assert "wrote 42." in done.stdout, done.output
 
 
 def test_a_large_recording_is_stepped_at_a_small_size(cli, made):

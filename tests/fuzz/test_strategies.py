@@ -2,7 +2,6 @@
 
 import random
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -181,9 +180,3 @@ def test_the_enumeration_is_the_stated_space_once_each():
     # A stage has 7 forms. With n loops to be at, f is inline or has 1 + 2 + ... + (n + 1) pairs of levels.
     whole_or_vectors, split_serially = 1 + 7 * 3, 1 + 7 * 6
     assert len(copies) == len(texts) == 4 * whole_or_vectors + 3 * split_serially
-
-
-def test_the_example_in_the_docs():
-    page = (Path(__file__).parents[2] / "docs/fuzzing.md").read_text()
-    exec(page.partition("```python\n")[2].partition("```")[0], example := {"__name__": "example"})
-    example["test_any_schedule"]()

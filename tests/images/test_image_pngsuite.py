@@ -17,7 +17,7 @@ pytestmark = pytest.mark.skipif(not SUITE, reason="set REFHALIDE_PNGSUITE to a f
 
 
 def decoded(path):
-    """[y, x, c], by the rules of docs/images.md."""
+    """[y, x, c], by the rules of docs/reference/images.md."""
     width, height, rows, info = png.Reader(bytes=path.read_bytes()).read()
     samples = np.array(list(rows), int).reshape(height, width, info["planes"])
     if info["planes"] == 1 and not info["greyscale"]:

@@ -171,8 +171,8 @@ def test_sharing_cannot_make_a_small_file_endless(serialise):
 
 
 def test_a_cpp_generator_that_prefetches_for_hvx(cli, native_tools, cpp_compiler, halide):
-    """The commands are those of docs/existing.md."""
-    block = (EXAMPLES.parent / "existing.md").read_text().split("```sh\n# C++\n")[1].split("```")[0]
+    """The commands are those of docs/guides/existing.md."""
+    block = (EXAMPLES.parent / "guides/existing.md").read_text().split("```sh\n# C++\n")[1].split("```")[0]
     build, _, check = block.partition("refhalide check")
     Path("edges_generator.cpp").write_text((EXAMPLES / "edges_generator.cpp").read_text())
     activated = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}

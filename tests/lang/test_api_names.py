@@ -1,4 +1,4 @@
-"""No public name of Halide is left to chance. The tables of docs/python.md say what refhalide does with each."""
+"""No public name of Halide is left to chance. docs/reference/python.md says what refhalide does with each."""
 
 import json
 import re
@@ -24,7 +24,7 @@ class Row(NamedTuple):
 
 
 def rows_of_the_page():
-    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/python.md").read_text()
     for line in page.partition("## Every name")[2].splitlines():
         if line.startswith("| ") and "`" in line:
             owners, names, *reason = line.strip("| ").split(" | ")

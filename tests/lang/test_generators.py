@@ -103,7 +103,7 @@ def test_an_error_about_an_input_names_its_declaration():
 
 
 def test_the_example_in_the_docs(tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/python.md").read_text()
     # This module has taken the example's name.
     example = page.partition("```python")[2].partition("```")[0].replace('"window"', '"documented"')
     (path := tmp_path / "example.py").write_text(example)

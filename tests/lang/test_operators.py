@@ -48,7 +48,7 @@ def halide_cannot_compile(text, types):
 
 
 def halide_is_wrong(text, types, columns, expected):
-    """The operands that meet a fault listed in docs/differences.md. test_halide_faults.py has the right values."""
+    """The operands on which Halide gives another value. test_halide_faults.py has ours."""
     function, first = text.partition("(")[0], types[0]
     if first in table.FLOATS:
         if "<=" in text or ">=" in text:

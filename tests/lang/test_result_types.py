@@ -21,7 +21,7 @@ _FOR_INTEGERS = re.compile(r"shift|<<|>>|[&|^]|saturating_[as]|halving|extract_b
 
 
 def documented(text, types, theirs, ours):
-    """The differences that docs/differences.md lists."""
+    """The differences that docs/reference/differences.md lists."""
     has_float = any(name in table.FLOATS for name in types) or "0.5" in text or "2.0" in text
     if theirs is None:
         return "clamp" in text and ours.endswith("float16")

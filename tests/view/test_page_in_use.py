@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-LESSONS = re.findall(r"^refhalide step (.*?) --html", (ROOT / "docs" / "course.md").read_text(), re.MULTILINE)
+LESSONS = re.findall(r"^refhalide step (.*?) --html", (ROOT / "docs/tutorial/scheduling.md").read_text(), re.MULTILINE)
 RACE = next(each for each in LESSONS if "racy" in each)
 
 TROUBLE = """() => {

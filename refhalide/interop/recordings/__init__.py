@@ -1,4 +1,4 @@
 """One call of a pipeline on real Halide: capturing it, reading it back, and making our own pipeline of it.
 
-docs/audit.md describes the file.
+docs/guides/audit.md describes the file.
 """
