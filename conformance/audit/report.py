@@ -94,9 +94,8 @@ class Audit:
                 "The command realized no pipeline that could be seen. Code compiled ahead of time is not, "
                 "nor a program that links libHalide statically."
             )
-        if self.watched.status:
-            notes.append(f"The command itself ended with exit status {self.watched.status}.")
-        return [*self.watched.unseen, *notes]
+        ending = [f"The command itself ended with exit status {self.watched.status}."] if self.watched.status else []
+        return [*ending, *self.watched.unseen, *notes]
 
     def __str__(self) -> str:
         return "\n".join(self._lines())

@@ -10,7 +10,8 @@ from conformance.cli.options import json_option, out_option
 from conformance.cli.outcome import Outcome, conclude
 from conformance.errors import EXIT_STATUS
 from conformance.faults.catalogue import Fault, catalogue
-from conformance.suite.upstream import NotShown, report_on
+from conformance.suite.cases import find_cases
+from conformance.suite.upstream import HOW_TO_SHRINK, NotShown, report_on
 from conformance.support import progress
 from conformance.support.settings import Settings
 from refhalide.support.errors import UnsupportedError, UsageError
@@ -23,7 +24,7 @@ _TIMEOUT_SECONDS = 30
 @click.command()
 @click.argument("subjects", metavar="[FAULT|FILE]...", nargs=-1)
 @out_option("output", metavar="FILE", required=True, help="The Markdown file to write.")
-@click.option("--backend", metavar="NAME", help="Where it fails. Default: halide, or a known fault's own backend.")
+@click.option("--backend", metavar="NAME", help="Where it fails. Default: the backend that it was found on.")
 @click.option("--fast-math", is_flag=True, help="Report on Halide's default build, and not its StrictFloat one.")
 @click.option(
     "--timeout",
@@ -39,23 +40,23 @@ def report(
 ) -> None:
     """Write a bug report for Halide's maintainers.
 
-    FAULT is the name of a known fault, and FILE is a reproducer from fuzz or check --out. With neither, every known
-    fault is reported. Each is run first, and is left out if it does not fail.
+    FAULT is the name of a known fault, and FILE is a reproducer from fuzz or check --out, or a folder of them.
+    With neither, every known fault is reported. Each is run first, and is left out if it does not fail.
     """
     conclude(lambda: _write(subjects, output, backend, Settings(fast_math=fast_math, timeout=timeout)), as_json)
 
 
 def _write(subjects: Sequence[str], output: Path, backend: str | None, settings: Settings) -> Outcome:
-    chosen = {subject: _found(subject) for subject in subjects or catalogue()}
+    chosen = {name: found for subject in subjects or catalogue() for name, found in _found(subject).items()}
     if not output.parent.is_dir():
         raise UsageError(f"Cannot write {output}: there is no folder {output.parent}.")
-    if any(output.resolve() == path.resolve() for path, _ in chosen.values()):
-        raise UsageError(f"-o {output} would replace the program that it reports on.")
+    if output.suffix == ".py":
+        raise UsageError(f"-o {output} would put Markdown in place of a program. Give a name such as report.md.")
     reports, notes = [], []
     with progress.counting("report", len(chosen), "cases") as advance, progress.hidden():
         for subject, (path, fault) in chosen.items():
             try:
-                reports.append(report_on(path, backend or (fault.backend if fault else "halide"), settings, fault))
+                reports.append(report_on(path, backend, settings, fault))
             except NotShown as reason:
                 notes.append(f"{subject} is left out: {reason}.")
             except UnsupportedError as error:
@@ -67,12 +68,13 @@ def _write(subjects: Sequence[str], output: Path, backend: str | None, settings:
     return Outcome(text, {"reports": len(reports)}, notes, EXIT_STATUS["unavailable"] if notes else 0)
 
 
-def _found(subject: str) -> tuple[Path, Fault | None]:
+def _found(subject: str) -> dict[str, tuple[Path, Fault | None]]:
     if fault := catalogue().get(subject):
-        return fault.paths[0], fault
+        return {subject: (fault.paths[0], fault)}
+    if Path(subject).is_dir():
+        return {case.name: (case.path, None) for case in find_cases([Path(subject)])}
     if Path(subject).is_file():
-        return Path(subject).resolve(), None
+        return {subject: (Path(subject).resolve(), None)}
     close = difflib.get_close_matches(subject, catalogue(), 1)
-    raise UsageError(
-        f"{subject} is neither a file nor a known fault." + (f" Did you mean {close[0]}?" if close else "")
-    )
+    advice = f"Did you mean {close[0]}?" if close else HOW_TO_SHRINK
+    raise UsageError(f"{subject} is neither a known fault nor a reproducer. {advice}")

@@ -12,7 +12,7 @@ from conformance.recipes.recipe import Recipe
 from refhalide.interop.stmt.passes import FIRST
 from refhalide.ir.expr import Op, ReductionVar, postorder
 from refhalide.ir.schedule import TailStrategy
-from refhalide.ir.types import F16, U64
+from refhalide.ir.types import F16, F64, U64, ScalarType
 
 
 @dataclass(frozen=True)
@@ -79,9 +79,17 @@ def _uses(signs: Signs, name: str, fits: Callable[[Op], bool] = lambda node: Tru
     return any(isinstance(node, Op) and node.name == name and fits(node) for node in nodes)
 
 
+def _has_type(signs: Signs, type_: ScalarType) -> bool:
+    return any(node.type is type_ for stages in signs.recipe.funcs.values() for each in stages for node in each.nodes)
+
+
 def _rounds_through_an_integer(signs: Signs) -> bool:
+    """The wrong value must be a lost sign, the limit of an integer, or a float16 that no int16 holds."""
+    lost_sign, limit = r"expected -0\.0, got 0\.0", r"got -?(2\.1474836e\+09|9\.22337\d*e\+18|214748364[78])\b"
+    if _uses(signs, "round", lambda node: node.type is F16):
+        return signs.says(rf"{lost_sign}|expected -?(inf|[3-6]\.\d+e\+04)")
     has_instruction = re.search("sse41|avx|arm-64|wasm|host", signs.target)
-    return _uses(signs, "round", lambda node: node.type is F16 or not has_instruction) and signs.says("differs")
+    return not has_instruction and _uses(signs, "round") and signs.says(f"{lost_sign}|{limit}")
 
 
 def _interleaves_64_bits_on_arm_32(signs: Signs) -> bool:
@@ -108,7 +116,10 @@ _DROPPED_CAST = r"a cast to u?int\d+ of a float\d+ that does not fit"
 SIGNS: dict[str, Sign] = {
     "compare_with_nan": _compares_a_nan,
     "round_through_an_integer": _rounds_through_an_integer,
-    "nan_to_float16": lambda signs: signs.says("expected nan, got -?inf"),
+    "nan_to_float16": lambda signs: _has_type(signs, F16) and signs.says("expected nan, got -?inf"),
+    "float64_to_float16": lambda signs: (
+        signs.says("Failed to materialize symbols") and _has_type(signs, F16) and _has_type(signs, F64)
+    ),
     "implicit_init_rvar_bounds": _starts_at_an_update,
     "guarded_tiles_of_two_heights": lambda signs: signs.has("compute_with", "GuardWithIf|Predicate"),
     "blend_then_round_up": lambda signs: signs.has(_BLENDS),
@@ -151,7 +162,7 @@ _NOT_PROMISED: dict[str, tuple[str, Sign]] = {
     ),
     "pow_of_zero": (
         "lets pow lose its accuracy near overflow",
-        lambda signs: _uses(signs, "pow") and signs.says("expected -?inf, got"),
+        lambda signs: _uses(signs, "pow") and not _uses(signs, "exp") and signs.says("expected -?inf, got 0"),
     ),
     "predicated_outer_split": (
         "allows PredicateLoads and PredicateStores only on an innermost split",
@@ -168,7 +179,7 @@ def recognised(signs: Signs) -> Known | None:
     for fault in faults.values():
         is_said = fault.says and signs.says(fault.says)
         if is_said and fault.on in signs.target and (not fault.needs or signs.has(fault.needs)):
-            return _known(fault, is_certain=True)
+            return _known(fault, is_certain=not fault.is_vague)
     for name, (header, sign) in _NOT_PROMISED.items():
         if sign(signs):
             return Known(name, f"This may be no fault of Halide's: its header {header}.")

@@ -31,6 +31,8 @@ class Fault:
     says: str = ""
     on: str = ""
     needs: str = ""
+    is_vague: bool = False
+    is_refusal: bool = False
 
     @property
     def paths(self) -> list[Path]:

@@ -37,15 +37,17 @@ def signature(failing: Failing, found: Blame) -> str:
     used = {_SAME.get(each, each) for each in failing.recipe.features} - COMMON - {"Auto"}
     if is_known_by_cause(failing):
         return how
-    if used <= {"vectorize", "gpu_tile", *TailStrategy.__members__} and failing.result.status == "mismatch":
-        # With so little schedule, it is the arithmetic that tells one fault from another.
-        nodes = [node for stages in failing.recipe.funcs.values() for each in stages for node in each.nodes]
-        operators = {node.name for node in nodes if isinstance(node, Op)} - {"add", "sub", "likely"}
-        if operators and not found.turn:
-            how += f" of {', '.join(sorted(operators))}"
     if found.turn:
         # One fault of a pass can show as wrong values on one day, and as a crash on the next.
         how = found.turn.title
+    is_in_a_pass = found.turn and found.turn.wrong
+    is_barely_scheduled = used <= {"vectorize", "gpu_tile", *TailStrategy.__members__}
+    if is_barely_scheduled and failing.result.status == "mismatch" and not is_in_a_pass:
+        # With so little schedule, it is the arithmetic that tells one fault from another.
+        nodes = [node for stages in failing.recipe.funcs.values() for each in stages for node in each.nodes]
+        operators = {node.name for node in nodes if isinstance(node, Op)} - {"add", "sub", "likely"}
+        if operators:
+            how += f" of {', '.join(sorted(operators))}"
     return f"{how} with {', '.join(sorted(used)) or ('plain loops' if failing.recipe.steps else 'no schedule')}"
 
 

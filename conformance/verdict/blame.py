@@ -8,7 +8,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from conformance.backends.halide.lowered import Lowering, lowering_of
+from conformance.backends.halide.lowered import GUESSED, Lowering, lowering_of
 from conformance.backends.protocol import Backend, Job
 from conformance.backends.registry import halide_target
 from conformance.diagnosis.changes import changes_around, wrong_store
@@ -75,10 +75,13 @@ class _Statement:
     def run(self, job: Job) -> list[NDArray[Any]]:
         arguments = replace(self.lowering.arguments(job), enlarged=self.enlarged.enlarged)
         try:
-            return [each.T for each in self.interpreter.run(arguments)]
+            outputs = [each.T for each in self.interpreter.run(arguments)]
         except StatementFinding as finding:
             self.line_of_finding = finding.line
             raise
+        if self.interpreter.has_guessed:
+            job._doubt = GUESSED
+        return outputs
 
 
 class Search:

@@ -4,7 +4,8 @@ import time
 from dataclasses import replace
 
 from conformance.backends.protocol import Backend
-from conformance.backends.registry import find_backend, runs_the_source
+from conformance.backends.registry import find_backend, halide_target, runs_the_source
+from conformance.backends.replay import ReplayBackend
 from conformance.diagnosis.opinions import second_opinions
 from conformance.diagnosis.stages import first_wrong_stage
 from conformance.scripts.origin import Origin
@@ -29,9 +30,14 @@ class Diagnosis:
     def explained(self, failure: Result, reference: Reference, origin: Origin | None) -> Result:
         request = failure.request
         assert request
+        if halide_target(self._backend, self._settings.fast_math) and self._replay_fails(request, reference):
+            return with_lines(failure, ["The replay fails on this schedule too, so no pass of Halide is blamed."])
         found = blame(failure, self._backend, request, reference, self._settings, origin)
         lines = self._lines(request, origin) if failure.status == "mismatch" else []
         return replace(with_lines(failure, [*lines, *found.lines]), first_wrong_pass=found.name)
+
+    def _replay_fails(self, request: Request, reference: Reference) -> bool:
+        return judge("", ReplayBackend(), request, reference, Settings()).status in ("mismatch", "fault")
 
     def _lines(self, request: Request, origin: Origin | None) -> list[str]:
         lines = []

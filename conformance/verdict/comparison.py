@@ -13,7 +13,7 @@ from conformance.verdict.reference import Reference
 from oracle.arrays.errors import Unfinished
 from oracle.intervals.leeway import Leeway
 from oracle.intervals.outputs import Intervals
-from refhalide.ir.expr import Const, Op
+from refhalide.ir.expr import Call, Const, FuncSymbol, Node, Op, postorder
 from refhalide.ir.program import Element, Program, Request
 from refhalide.lower.graph import variants
 from refhalide.support.wording import counted
@@ -50,8 +50,10 @@ def leeway_for(program: Program, settings: Settings, is_replay: bool) -> Leeway:
 def compare(element: Element, reference: Reference, actual: Request, settings: Settings, leeway: Leeway) -> Comparison:
     right, got = element.of(reference.expected).data, element.of(actual).data
     unequal = differing(right, got, element.type)
-    if settings.is_further_data or (not leeway.rounds_functions and _negates_a_float(actual.program)):
-        # Halide does not fix the sign of a zero from a negation, or from a min or a max, as further data often has.
+    other_zeros = 0
+    # Halide does not fix the sign of a zero from a negation, or from a min or a max, as further data often has.
+    if settings.is_further_data or (not leeway.rounds_functions and _follows_a_negation(element, actual.program)):
+        other_zeros = _count(unequal & (right == got))
         unequal &= right != got
     intervals = None
     undecided = 0
@@ -73,6 +75,8 @@ def compare(element: Element, reference: Reference, actual: Request, settings: S
         notes = wording.intervals(element, intervals, _count(unequal & ~wrong), undecided)
     else:
         wrong, notes = unequal, []
+    if other_zeros:
+        notes = [*notes, f"Zeros of the other sign, which Halide allows here: {other_zeros:,}."]
     if wrong.any():
         lines = _mismatch(element, reference, actual, wrong, intervals)
         if (
@@ -91,11 +95,27 @@ def compare(element: Element, reference: Reference, actual: Request, settings: S
     return Comparison(lines + notes, right.size, _count(wrong), undecided, intervals is not None)
 
 
-def _negates_a_float(program: Program) -> bool:
+def _follows_a_negation(element: Element, program: Program) -> bool:
+    if not element.type.is_float:
+        return False
+    pending: list[tuple[FuncSymbol, int]] = [(element.func, element.index)]
+    seen = set(pending)
+    while pending:
+        func, index = pending.pop()
+        for node in postorder([each.values[index] for each in program.algorithm[func]]):
+            if _is_a_float_negation(node):
+                return True
+            if isinstance(node, Call) and (node.func, node.index) not in seen:
+                seen.add((node.func, node.index))
+                pending.append((node.func, node.index))
+    return False
+
+
+def _is_a_float_negation(node: Node) -> bool:
     """Halide writes `-a` as `0 - a`."""
-    nodes = (node for stages in program.algorithm.values() for each in stages for node in each.nodes)
-    minuends = (node.args[0] for node in nodes if isinstance(node, Op) and node.name == "sub" and node.type.is_float)
-    return any(isinstance(each, Const) and each.value == 0 for each in minuends)
+    if not (isinstance(node, Op) and node.name == "sub" and node.type.is_float):
+        return False
+    return isinstance(node.args[0], Const) and node.args[0].value == 0
 
 
 def _mismatch(

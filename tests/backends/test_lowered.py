@@ -136,3 +136,13 @@ def test_wrong_values_after_a_guess_accuse_nobody(monkeypatch):
     assert conformance.check(out, [2], "lowered").results[0].status == "mismatch"
     monkeypatch.setattr(lowered.Interpreter, "has_guessed", True)
     assert conformance.check(out, [2], "lowered").results[0].status == "unavailable"
+
+
+@pytest.mark.parametrize(("neighbour", "status"), [(1, "fault"), (0, "match")])
+def test_a_race_in_a_condition_that_fails(neighbour, status):
+    x, r, f = hl.Var("x"), hl.RDom([(0, 7)]), hl.Func("f")
+    f[x] = 7 - x
+    r.where(f[r + neighbour] <= 1 - neighbour)
+    f[r] = 0
+    f.update().allow_race_conditions().parallel(r)
+    assert [each.status for each in conformance.check(f, [8], ["replay", "lowered"]).results] == [status] * 2

@@ -108,7 +108,7 @@ def directives():
 
 def faults():
     groups = {title: [each for each in catalogue().values() if each.group == key] for key, title in GROUPS.items()}
-    rows = ["| Kind | Faults | Seen | Appear fixed on main |", "|---|--:|--:|--:|"]
+    rows = ["| Kind | Faults | Cause confirmed | Appear fixed on main |", "|---|--:|--:|--:|"]
     for title, members in groups.items():
         seen = sum(each.is_seen for each in members)
         fixed = sum(each.on_main not in ("", "unchanged") for each in members)
@@ -133,7 +133,7 @@ def entry(fault):
         "On main": fault.state_of_main,
     }
     yield f"### {fault.name}"
-    yield filled(f"{fault.trigger}. {fault.symptom}" + (" *Seen.*" if fault.is_seen else ""))
+    yield filled(f"{fault.trigger}. {fault.symptom}" + (" *Cause confirmed.*" if fault.is_seen else ""))
     yield "\n".join(f"- {name}: {text.rstrip('.')}." for name, text in facts.items())
 
 

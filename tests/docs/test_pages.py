@@ -25,7 +25,7 @@ NEEDS = {
     r"halide|lowered|audit|report| gen |compiler\.py|autoschedule": "halide_21",
     "native|hvx|android": "native_tools",
 }
-NEEDS_A_SHELL = re.compile(r"^refhalide (audit|exec|report \S*\*)|^(?!refhalide)")
+NEEDS_A_SHELL = re.compile(r"^refhalide (audit|exec)|^(?!refhalide)")
 
 
 def blocks(text):

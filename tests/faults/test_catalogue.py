@@ -1,6 +1,7 @@
 """Each known fault of Halide still shows, in the way that its entry says."""
 
 import importlib.util
+import re
 from pathlib import Path
 
 import pytest
@@ -71,3 +72,23 @@ def test_what_the_header_does_not_promise_is_said_to_be_no_fault(cli, spec, hali
     done = cli("check", spec(body), "--size=1", "--backend=halide", "--backend=lowered")
     assert "This may be no fault of Halide's: its header" in done.stdout
     assert "known fault" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("body", "backend"),
+    [
+        ("f[x] = hl.round(hl.f32(x)), hl.extract_bits(hl.UInt(8), hl.u8(x + 1), hl.u8(x * 32))", "native:x86-64-linux"),
+        ("f[x] = hl.exp(hl.f32(x) * 2e9), hl.pow(hl.f32(x + 1), 0.5)", "halide"),
+    ],
+    ids=["round", "pow"],
+)
+def test_an_innocent_operator_does_not_explain_a_failure(cli, spec, halide_21, native_tools, body, backend):
+    done = cli("check", spec(body), "--size=4", f"--backend={backend}")
+    assert done.exit_code == 1
+    assert not re.search("known fault|may be no fault", done.stdout), done.stdout
+
+
+def test_halide_is_not_blamed_for_a_race_of_your_own(cli, spec, halide_21):
+    body = "r = hl.RDom([(0, 8)])\nf[x] = 0\nf[r / 2] += r\nf.update().allow_race_conditions().parallel(r)"
+    done = cli("check", spec(body), "--size=4", "--backend=lowered")
+    assert (done.exit_code, "no pass of Halide is blamed" in done.stdout) == (1, True), done.stdout

@@ -57,12 +57,30 @@ def test_nothing_is_reported_of_a_case_that_is_right_or_expects_the_wrong_values
 
 
 @pytest.mark.parametrize(
+    ("option", "said"), [("--backend=lowered:bogus", "refuses it"), ("--timeout=0.001", "a longer --timeout")]
+)
+def test_a_failure_for_another_reason_is_not_reported(cli, option, said):
+    done = cli("report", "rounding_add_wraps", option, "-o", "report.md")
+    assert (done.exit_code in (2, 3), Path("report.md").exists()) == (True, False)
+    assert said in done.output
+
+
+def test_a_folder_of_reproducers_is_run_on_their_own_backend(cli):
+    case = catalogue()["rounding_add_wraps"].paths[0]
+    cli("check", f"{case}:build", "--backend=lowered:arm-64-android", "--out=failures")
+    assert cli("report", "failures", "-o", "report.md").exit_code == 0
+    assert 'hl.Target("arm-64-android' in Path("report.md").read_text()
+
+
+@pytest.mark.parametrize(
     ("words", "said"),
     [
         ("rounding_add_wrap -o report.md", "Did you mean rounding_add_wraps?"),
         ("rounding_add_wraps --backend replay -o report.md", "Halide does not compile for"),
         ("rounding_add_wraps -o nowhere/report.md", "there is no folder nowhere"),
-        ("mine.py -o mine.py", "would replace the program"),
+        ("mine.py -o mine.py", "in place of a program"),
+        ("mine.py -o report.md", "refhalide check SPEC --backend halide --out DIR"),
+        ("mine.py:out -o report.md", "refhalide check SPEC --backend halide --out DIR"),
     ],
 )
 def test_bad_usage(cli, words, said):

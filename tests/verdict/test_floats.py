@@ -282,3 +282,11 @@ def test_the_negative_of_zero_may_have_either_sign(negated, status):
     f[x] = negated(hl.f32(x))
     [result] = conformance.check(f, [2], lambda: np.float32([-0.0, -1])).results
     assert result.status == status
+
+
+def test_a_negation_excuses_only_the_zeros_that_follow_from_it():
+    x, negated, f = hl.Var("x"), hl.Func("negated"), hl.Func("f")
+    negated[x] = -hl.f32(x)
+    f[x] = negated[x], hl.f32(x)
+    [result] = conformance.check(f, [1], lambda: [np.float32([-0.0])] * 2).results
+    assert (result.mismatches, "Zeros of the other sign" in result.message) == (1, True)

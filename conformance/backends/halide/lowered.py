@@ -23,6 +23,7 @@ from refhalide.support.errors import UnsupportedError
 
 # At level 1 Halide prints its last statement, and at level 2 the one after each pass.
 _LAST_ONLY, _EVERY_PASS = ({"HL_DEBUG_CODEGEN": f"{level},Lower.cpp", "HL_COLORS": "0"} for level in (1, 2))
+GUESSED = "Halide does not print the type of a load from shared memory, and refhalide had to guess one."
 _ROUNDED_FLOAT = re.compile(r"\b[0-9]+\.[0-9]{6}(?:e[+-][0-9]+)?[fh]?\b")
 
 
@@ -106,7 +107,7 @@ class LoweredBackend:
                 arguments = interpreter.with_outputs_enlarged(arguments)
             outputs = [each.T for each in interpreter.run(arguments)]
         if interpreter.has_guessed:
-            job._doubt = "Halide does not print the type of a load from shared memory, and refhalide had to guess one."
+            job._doubt = GUESSED
         return outputs
 
 

@@ -1,6 +1,6 @@
 """Finds races from the accesses themselves, whatever order the iterations happened to run in."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Container, Hashable, Sequence
 from typing import Any
 
 from refhalide.execute.evaluation import Values
@@ -72,19 +72,29 @@ class StoreRaces:
 
     def log(self, values: Values, place: Hashable, point: Sequence[Any], value: Any, lane: int) -> list[LazyFinding]:
         """Logs one lane's reads and its store to `place`, an element and an index. Returns the races that they make."""
-        accesses: list[tuple[RaceLog, int | None, str, Target, Sequence[Any]]] = []
-        for load, logs, load_point, index in self.reads:
+        races = self.log_reads(values, lane)
+        for log in self._own_logs:
+            rival = log.write((self._func, place), at_lane(values[log.slot], lane), value)
+            if rival is not None:
+                races.append(self._race(values, log, rival, "stored to", self._func, point, lane))
+        return races
+
+    def log_reads(self, values: Values, lane: int, only: Container[Term] | None = None) -> list[LazyFinding]:
+        """Logs one lane's reads, or `only` some of them. Returns the races that they make."""
+        races = []
+        for load, logs, point, index in self.reads:
+            if only is not None and load not in only:
+                continue
             target, element = load.data
             address = target, (element, *[at_lane(each, lane) for each in index])
             for log in logs:
                 rival = log.read(address, at_lane(values[log.slot], lane))
-                accesses.append((log, rival, "read", target, load_point))
-        for log in self._own_logs:
-            rival = log.write((self._func, place), at_lane(values[log.slot], lane), value)
-            accesses.append((log, rival, "stored to", self._func, point))
-        races = []
-        for log, rival, verb, target, where in accesses:
-            if rival is not None:
-                reason = f"racing with iteration {rival} of the {log.loop.loop.kind.value} loop {log.loop.title}"
-                races.append(self._reporter.finding(values, "race", verb, target, where, lane, reason))
+                if rival is not None:
+                    races.append(self._race(values, log, rival, "read", target, point, lane))
         return races
+
+    def _race(
+        self, values: Values, log: RaceLog, rival: int, verb: str, target: Target, point: Sequence[Any], lane: int
+    ) -> LazyFinding:
+        reason = f"racing with iteration {rival} of the {log.loop.loop.kind.value} loop {log.loop.title}"
+        return self._reporter.finding(values, "race", verb, target, point, lane, reason)

@@ -17,6 +17,7 @@ from refhalide.ir.operators import EFFECTS
 from refhalide.ir.printing import show_message
 from refhalide.lower.statements import Store
 from refhalide.support.errors import HalideError
+from refhalide.symbolic.algebra import conjuncts
 from refhalide.symbolic.terms import TRUE, Term, walk
 
 
@@ -51,6 +52,11 @@ class Operands:
         roots = [self.enabled, self._load_mask, self.takes_effect, *self.site, *self.results, *self.defined]
         for root in [self._load_mask, *roots]:
             self._slot(root)
+        # A `where` that fails has still read memory, unless a condition that reads none had ruled the lane out.
+        self._tested = {term for term in walk([self.enabled]) if term.op == "load"}
+        conditions = [*conjuncts(self.enabled), *conjuncts(self.takes_effect)]
+        guards = [self._load_mask, *(term for term in conditions if not term.reads)]
+        self._guard_slots = [self._slot(term) for term in guards] if self._tested else []
         self._reading = [term for term in walk(roots) if term.reads]
         self._effects = [term for term in self._reading if term.op in EFFECTS]
 
@@ -65,7 +71,19 @@ class Operands:
             self.poison.propagate(values, self.slots, self._reading)
         for effect in self._effects:
             self._run_effect(values, effect, enabled)
+        if self._tested and self.races.reads:
+            self._log_failed_tests(values, enabled)
         return enabled
+
+    def _log_failed_tests(self, values: Values, enabled: Any) -> None:
+        """The lanes that store have their reads logged with the store."""
+        failed = np.logical_not(enabled) & values[self.live_slot]
+        for slot in self._guard_slots:
+            failed = failed & values[slot]
+        failed = failed & (self.poison.of([self.enabled]) == CLEAN)
+        for lane in np.flatnonzero(np.broadcast_to(failed, lane_count(values) or 1)).tolist():
+            if races := self.races.log_reads(values, lane, self._tested):
+                raise races[0]()
 
     def _slot(self, term: Term) -> int:
         if term not in self.slots:

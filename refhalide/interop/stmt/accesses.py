@@ -245,6 +245,8 @@ def _both(mask: Any, other: Any) -> Any:
 
 def store(access: Access, value: Value) -> None:
     scope, memory = access.scope, access.memory
+    if access.index.poison is not None:
+        scope.machine.forbid_races(access.index.poison)
     poison = worst([value.poison, access.index.poison, scope.control])
     access.active = _both(_both(access.active, scope.wave), None if poison is None else poison != UNDEF)
     if value.is_untyped and len(memory.planes) == 1:

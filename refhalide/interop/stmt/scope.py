@@ -71,6 +71,12 @@ class Machine:
     def finding(self, kind: Kind, message: str) -> StatementFinding:
         return StatementFinding(kind, f"{message}\n{self.quote()}", self.line)
 
+    def forbid_races(self, poison: Any) -> None:
+        """For a value that decides whether or where to store. The stores that it prevents cannot carry its poison."""
+        for code in np.unique(poison).tolist():
+            if FIRST_CAUSE <= code < UNDEF and (cause := self.causes[code - FIRST_CAUSE]).kind != "poison":
+                raise cause
+
     def poison(self, kind: Kind, subject: str, word: Callable[[], str]) -> Any:
         """The code of a cause at this line. It is worded once for each subject."""
         key = kind, subject, self.line
@@ -118,6 +124,7 @@ class Scope:
         """For statements that run or not by a value with this poison."""
         if poison is None:
             return self
+        self.machine.forbid_races(poison)
         inner = self.inner()
         inner.bind(CONTROL, Value(np.False_, None, poison=worst([poison, self.control])))
         return inner
