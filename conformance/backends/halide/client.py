@@ -28,6 +28,7 @@ from refhalide.support.source import SourceLine
 Message = dict[str, Any]
 PYTHON_SETTING = "REFHALIDE_HALIDE_PYTHON"
 _START_SECONDS = 120
+_LINES_OF_AN_ERROR = 6
 _KERNEL_NOT_BUILT = "CL_BUILD_PROGRAM_FAILURE"
 _MISSING_DEVICE = "no compatible target feature is enabled"
 _PLACE_IN_HALIDE = re.compile(r"\w+\.(?:cpp|h):\d+")
@@ -158,7 +159,9 @@ def _error_of(reply: Message) -> HalideError:
     if raised == "Unavailable" or _MISSING_DEVICE in message:
         return UnsupportedError(message, line)
     if message.startswith("Internal") or message == "Error:":
-        return _internal_error(f"Halide failed inside its compiler.{tail(message)}", line)
+        # It may go on to list every name that is in scope.
+        opening = "\n".join(message.splitlines()[:_LINES_OF_AN_ERROR])
+        return _internal_error(f"Halide failed inside its compiler.{tail(opening)}", line)
     if _KERNEL_NOT_BUILT in message:
         said = f"Halide wrote a kernel that does not compile.{tail(message)}"
         return BackendFault(FailureKind.COMPILE_ERROR, said, line)
