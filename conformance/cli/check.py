@@ -16,10 +16,10 @@ from conformance.cli.options import (
     verdict_options,
 )
 from conformance.cli.outcome import EarlyText, Outcome, conclude, title_of
-from conformance.cli.shrunk import write_reproducers
 from conformance.errors import EXIT_STATUS, exit_status
 from conformance.exploration.explorer import Explorer
 from conformance.exploration.starting import with_every_param
+from conformance.fuzz.from_a_check import write_reproducers
 from conformance.spec.binding import bind
 from conformance.spec.definition import Spec
 from conformance.spec.loading import load_spec

@@ -10,6 +10,7 @@ from conformance.diagnosis.passes import CODE_GENERATION
 from conformance.faults.catalogue import Fault, catalogue
 from conformance.recipes.recipe import Recipe
 from refhalide.interop.stmt.passes import FIRST
+from refhalide.ir.definition import nodes_in
 from refhalide.ir.expr import Op, ReductionVar, postorder
 from refhalide.ir.schedule import TailStrategy
 from refhalide.ir.types import F16, F64, U64, ScalarType
@@ -75,12 +76,11 @@ def _updates_a_tuple(signs: Signs) -> bool:
 
 
 def _uses(signs: Signs, name: str, fits: Callable[[Op], bool] = lambda node: True) -> bool:
-    nodes = (node for stages in signs.recipe.funcs.values() for each in stages for node in each.nodes)
-    return any(isinstance(node, Op) and node.name == name and fits(node) for node in nodes)
+    return any(isinstance(node, Op) and node.name == name and fits(node) for node in nodes_in(signs.recipe.funcs))
 
 
 def _has_type(signs: Signs, type_: ScalarType) -> bool:
-    return any(node.type is type_ for stages in signs.recipe.funcs.values() for each in stages for node in each.nodes)
+    return any(node.type is type_ for node in nodes_in(signs.recipe.funcs))
 
 
 def _rounds_through_an_integer(signs: Signs) -> bool:

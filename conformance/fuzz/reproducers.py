@@ -10,13 +10,14 @@ from conformance.backends.halide.jit import JitBackend
 from conformance.backends.protocol import Backend
 from conformance.diagnosis.changes import plain_floats
 from conformance.errors import FailureKind
-from conformance.fuzz.edits import COMMON
+from conformance.fuzz.edits.schedules import COMMON
 from conformance.fuzz.shrinking import Failing
 from conformance.recipes.arrays import buffer_lines, values_text
 from conformance.recipes.recipe import Recipe
 from conformance.recipes.script import script_of
 from conformance.support.settings import Settings
 from conformance.verdict.blame import Blame
+from refhalide.ir.definition import nodes_in
 from refhalide.ir.expr import Op
 from refhalide.ir.schedule import TailStrategy
 
@@ -24,7 +25,7 @@ _SAME = {"store_root": "store_at", "hoist_storage_root": "hoist_storage", "Predi
 
 
 def is_known_by_cause(failing: Failing) -> bool:
-    """An internal error or an assertion says where it is, and a hang takes too long to learn more of."""
+    """An internal error or LLVM's reason says where it is, and a hang takes too long to learn more of."""
     cause = failing.result.cause
     return cause is not None and (cause.kind in (FailureKind.INTERNAL_ERROR, FailureKind.HANG) or ":" in cause.detail)
 
@@ -44,7 +45,7 @@ def signature(failing: Failing, found: Blame) -> str:
     is_barely_scheduled = used <= {"vectorize", "gpu_tile", *TailStrategy.__members__}
     if is_barely_scheduled and failing.result.status == "mismatch" and not is_in_a_pass:
         # With so little schedule, it is the arithmetic that tells one fault from another.
-        nodes = [node for stages in failing.recipe.funcs.values() for each in stages for node in each.nodes]
+        nodes = nodes_in(failing.recipe.funcs)
         operators = {node.name for node in nodes if isinstance(node, Op)} - {"add", "sub", "likely"}
         if operators:
             how += f" of {', '.join(sorted(operators))}"

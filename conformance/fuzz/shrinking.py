@@ -98,7 +98,7 @@ def shrunk(
     cause = failing.result.cause
     if not compiles(backend):
         # It runs one program, whatever the recipe says.
-        passes = [each for each in passes if each in (edits.smaller_outputs, edits.plainer_data)]
+        passes = [each for each in passes if each in edits.DATA_PASSES]
 
     def still_fails(recipe: Recipe, request: Request) -> bool:
         nonlocal failing

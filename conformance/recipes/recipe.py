@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from refhalide.ir.definition import Definition, reachable
+from refhalide.ir.definition import Definition, nodes_in, reachable
 from refhalide.ir.expr import BufferField, FuncSymbol, ImageSymbol, Load, Node, ParamSymbol, ParamValue, postorder
 from refhalide.ir.program import Array, Image, Param
 from refhalide.ir.schedule import Level, StageName, TailStrategy
@@ -77,7 +77,7 @@ class Recipe:
         """Without what the outputs do not need, nor the steps that mention any of that."""
         needed = reachable(self.funcs, self.outputs)
         funcs = {func: definitions for func, definitions in self.funcs.items() if func in needed}
-        nodes = [node for definitions in funcs.values() for definition in definitions for node in definition.nodes]
+        nodes = nodes_in(funcs)
         known: set[Target] = {*funcs, *(node.image for node in nodes if isinstance(node, Load))}
         steps = []
         for step in self.steps:

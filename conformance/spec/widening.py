@@ -14,6 +14,7 @@ from conformance.spec.shapes import Shape, Shapes, measured_dimensions
 from conformance.support.layouts import copy_of
 from oracle.coverage.watching import Watch
 from oracle.queries import fill
+from refhalide.ir.definition import nodes_in
 from refhalide.ir.expr import BufferField, ImageSymbol
 from refhalide.ir.program import Request
 from refhalide.support.errors import HalideError
@@ -80,5 +81,5 @@ def _widened(request: Request, symbol: ImageSymbol, reach: Reach) -> Request:
 
 
 def _uses_strides(request: Request, symbol: ImageSymbol) -> bool:
-    nodes = (node for stages in request.program.algorithm.values() for each in stages for node in each.nodes)
+    nodes = nodes_in(request.program.algorithm)
     return any(isinstance(node, BufferField) and (node.image, node.field) == (symbol, "stride") for node in nodes)

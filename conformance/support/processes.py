@@ -16,8 +16,8 @@ from refhalide.support.errors import UnsupportedError
 
 _LINES_SHOWN = 12
 _BYTES_KEPT = 1 << 20
-# Every abort has the same signal. A failed C++ assertion gives its place, and LLVM the start of a reason.
-_LAST_WORDS = re.compile(r"\w+\.(?:cpp|h):\d+(?=: .*Assertion)|LLVM ERROR:(?: [A-Za-z]+){1,6}")
+# Every abort has the same signal, so the start of LLVM's reason tells one from another.
+_LAST_WORDS = re.compile(r"LLVM ERROR:(?: [A-Za-z]+){1,6}")
 
 
 def run_with_timeout(

@@ -19,6 +19,7 @@ from conformance.verdict.comparison import compare, leeway_for
 from conformance.verdict.reference import Reference, with_own_outputs
 from conformance.verdict.report import Result
 from oracle.arrays.errors import Unfinished
+from refhalide.ir.definition import nodes_in
 from refhalide.ir.expr import Op
 from refhalide.ir.program import Request
 from refhalide.support.errors import HalideError
@@ -114,8 +115,7 @@ def with_lines(result: Result, lines: Sequence[str]) -> Result:
 
 def shows_through(request: Request) -> bool:
     """Whether the right answer may keep some of what the outputs held beforehand."""
-    definitions = [each for stages in request.program.algorithm.values() for each in stages]
-    nodes = (node for definition in definitions for node in definition.nodes)
+    nodes = nodes_in(request.program.algorithm)
     return request.supplied and any(isinstance(node, Op) and node.name == "undef" for node in nodes)
 
 

@@ -53,3 +53,8 @@ def reachable(funcs: Mapping[FuncSymbol, Sequence[Definition]], roots: Iterable[
         found |= fresh
         pending += fresh
     return found
+
+
+def nodes_in(funcs: Mapping[FuncSymbol, Sequence[Definition]]) -> list[Node]:
+    """Of every definition of every Func."""
+    return [node for definitions in funcs.values() for definition in definitions for node in definition.nodes]

@@ -60,7 +60,7 @@ def test_each_finding_of_the_sanitizer_has_its_own_kind():
     ("body", "cause"),
     [
         ("__import__('os').abort()", Cause(FailureKind.CRASH, "SIGABRT")),
-        (ABORT.format("python: IR.cpp:12: f(): Assertion `x' failed."), Cause(FailureKind.CRASH, "IR.cpp:12")),
+        (ABORT.format("python: IR.cpp:12: f(): Assertion `x' failed."), Cause(FailureKind.INTERNAL_ERROR, "IR.cpp:12")),
         (ABORT.format("LLVM ERROR: Cannot select: t12"), Cause(FailureKind.CRASH, "LLVM ERROR: Cannot select")),
         ("raise hl.HalideError('Internal Error at src/Lower.cpp:7')", Cause(FailureKind.INTERNAL_ERROR, "Lower.cpp:7")),
     ],

@@ -9,11 +9,12 @@ FIRST_WITH_DMA = 68
 
 @dataclass(frozen=True)
 class Figures:
-    """The first five are published for v75. The rest are round assumptions, and feed only the timeline."""
+    """The first three are published for v75. The rest are round assumptions, and feed only the estimates."""
 
     architecture: int = 75
     vtcm_bytes: int = 8 << 20
     hvx_threads: int = 4
+    # A rule of thumb, and no published figure.
     hmx_pays_from: int = 512
     hmx_loses_up_to: int = 128
     # Each thread does one vector or scalar operation in a cycle.
