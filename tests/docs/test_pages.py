@@ -20,7 +20,7 @@ PAGES = {str(path.relative_to(ROOT)): path for path in [*ROOT.glob("*.md"), *sor
 LESSONS = (DOCS / "tutorial/scheduling.md").read_text().split("\n## ")[1:]
 # These install or test the project, or wait for Ctrl-C. tests/interop runs the C++ Generator.
 NOT_RUN = re.compile(r"^(make|pip|\.venv)|--live|edges|^H=|^#")
-SLOW = re.compile(r"fuzz .*(--examples (60|200)|--time|--exhaustive)|conform --backend halide --junit|refhalide doctor")
+SLOW = re.compile(r"fuzz .*(--examples 60|--time|--exhaustive)|conform --backend halide --junit|refhalide doctor")
 NEEDS = {
     r"halide|lowered|audit|report| gen |compiler\.py|autoschedule": "halide_21",
     "native|hvx|android": "native_tools",
