@@ -149,7 +149,8 @@ def _run_on_the_jit(target: str, count: int, has_mins: bool) -> list[str]:
 
 
 def _evidence(loaded: Loaded, result: Result, found: Blame) -> Iterator[str]:
-    yield _fenced(result.message.replace(f"{loaded.origin.path.parent}/", ""))
+    # A report is for others, who have no use for the folders of this machine.
+    yield _fenced(re.sub(r"(?<!\S)/\S*/", "", result.message.replace(f"{loaded.origin.path.parent}/", "")))
     if loaded.refusal:
         yield "`expected()` has the values of `algorithm()`, which is the same pipeline without that schedule."
         return

@@ -25,7 +25,9 @@ def test_a_fault(halide_21, request, fault):
     for word, fixture in TOOLS.items():
         if word in fault.backend:
             request.getfixturevalue(fixture)
-    case, backend = load(Case(fault.paths[0])), find_backend(fault.backend)
+    # On the JIT, memory that was never written may happen to hold the right value.
+    is_in_the_statement = fault.backend == "halide" and fault.first_wrong_pass not in (None, "code generation")
+    case, backend = load(Case(fault.paths[0])), find_backend("lowered" if is_in_the_statement else fault.backend)
     assert case.own_values.status == "match", case.own_values.message
     assert case.refusal or is_sound(case.request, case.reference, backend)
     result = judge(fault.backend, backend, case.request, case.reference, Settings(), case.origin)
