@@ -1,10 +1,7 @@
 """A failure as a script that needs only `halide` and numpy, and what it has in common with others."""
 
-import itertools
-import json
 import re
 import shlex
-from collections.abc import Iterator
 
 from conformance.backends.halide.jit import JitBackend
 from conformance.backends.protocol import Backend
@@ -12,8 +9,8 @@ from conformance.diagnosis.changes import plain_floats
 from conformance.errors import FailureKind
 from conformance.fuzz.edits.schedules import COMMON
 from conformance.fuzz.shrinking import Failing
-from conformance.recipes.arrays import buffer_lines, values_text
-from conformance.recipes.recipe import Recipe
+from conformance.recipes.arrays import values_text
+from conformance.recipes.running import run_on_the_jit, with_its_imports
 from conformance.recipes.script import script_of
 from conformance.support.settings import Settings
 from conformance.verdict.blame import Blame
@@ -77,10 +74,8 @@ def reproducer(failing: Failing, backend: Backend, settings: Settings) -> str:
         f"    return {', '.join(right)}",
     ]
     if is_jit:
-        lines += ["", 'if __name__ == "__main__":', *(f"    {line}" for line in _main(recipe, target, len(right)))]
-    text = "\n".join(lines) + "\n"
-    is_packed = "zlib.decompress" in text and "import zlib" not in text
-    return text.replace("import halide", "import base64\nimport zlib\n\nimport halide", 1) if is_packed else text
+        lines += ["", 'if __name__ == "__main__":', *(f"    {line}" for line in run_on_the_jit(recipe, target))]
+    return with_its_imports("\n".join(lines) + "\n")
 
 
 def evidence(found: Blame) -> str:
@@ -92,23 +87,3 @@ def evidence(found: Blame) -> str:
         if after:
             lines += ["", f"The {verdict} statement, after {after.name!r}:", *plain_floats(after.text).splitlines()]
     return "\n" + "".join(f"# {line}".rstrip() + "\n" for each in lines for line in each.splitlines() or [""])
-
-
-def _main(recipe: Recipe, target: str, count: int) -> Iterator[str]:
-    given = f"hl.Target({json.dumps(target)})"
-    if recipe.supplied:
-        types = [value.type for func in recipe.outputs for value in recipe.funcs[func][0].values]
-        names = ["got"] if count == 1 else [f"got{index}" for index in range(count)]
-        for name, type_, array in zip(names, types, itertools.chain(*recipe.outputs.values()), strict=True):
-            yield from buffer_lines(name, f"{name}_memory", array, type_)
-        if count > 1:
-            yield f"got = [{', '.join(names)}]"
-    yield f"build().realize(got, {given})" if recipe.supplied else f"got = build().realize(SIZE, {given})"
-    if count == 1:
-        if target not in ("host", "host-strict_float"):
-            yield "got.copy_to_host()"
-        yield "np.testing.assert_array_equal(np.asarray(got), expected())"
-        return
-    yield "for buffer, right in zip(got, expected(), strict=True):"
-    yield "    buffer.copy_to_host()"
-    yield "    np.testing.assert_array_equal(np.asarray(buffer), right)"

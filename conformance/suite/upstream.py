@@ -15,6 +15,8 @@ from conformance.backends.registry import find_backend, halide_target
 from conformance.errors import FailureKind
 from conformance.faults.catalogue import MAIN_AS_OF, Fault, catalogue
 from conformance.faults.promises import promises
+from conformance.recipes.recording import recipe_of
+from conformance.recipes.running import run_on_the_jit, with_its_imports
 from conformance.suite.cases import Case
 from conformance.suite.loading import Loaded, load
 from conformance.support.settings import Settings
@@ -121,7 +123,7 @@ def _script(source: str, request: Request, backend: Backend, target: str) -> str
     lines = [line for line in case.rstrip().splitlines() if not line.startswith("# To see it fail")]
     given = f"hl.Target({json.dumps(target)})"
     if isinstance(backend, JitBackend):
-        ending = _run_on_the_jit(given, len(list(request.elements())), request.supplied)
+        ending = list(run_on_the_jit(recipe_of(request), target))
     elif isinstance(backend, LoweredBackend):
         text = "hl.StmtOutputFormat.Text"
         ending = [
@@ -130,22 +132,7 @@ def _script(source: str, request: Request, backend: Backend, target: str) -> str
         ]
     else:
         ending = ["out = build()", f'out.compile_to_assembly("out.s", out.infer_arguments(), "pipeline", {given})']
-    return "\n".join([*lines, "", "", *ending])
-
-
-def _run_on_the_jit(target: str, count: int, has_mins: bool) -> list[str]:
-    """For that many output buffers."""
-    if count == 1 and not has_mins:
-        realize = f"got = build().realize(SIZE, {target})"
-        return [realize, "got.copy_to_host()", "np.testing.assert_array_equal(np.asarray(got), expected())"]
-    lines = ["right = [expected()]" if count == 1 else "right = expected()"]
-    if has_mins:
-        lines += ["got = [hl.Buffer(np.zeros_like(each)).copy() for each in right]"]
-        lines += ["for buffer in got:", "    buffer.set_min(MINS)", f"build().realize(got, {target})"]
-    else:
-        lines += [f"got = build().realize(SIZE, {target})"]
-    lines += ["for buffer, values in zip(got, right):", "    buffer.copy_to_host()"]
-    return [*lines, "    np.testing.assert_array_equal(np.asarray(buffer), values)"]
+    return with_its_imports("\n".join([*lines, "", "", *ending]))
 
 
 def _evidence(loaded: Loaded, result: Result, found: Blame) -> Iterator[str]:
